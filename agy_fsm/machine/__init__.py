@@ -1,0 +1,1 @@
+"""The state machine of one run. Pure: no clock, no files, no processes."""

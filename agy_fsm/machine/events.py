@@ -1,0 +1,132 @@
+"""Facts that drive the machine. Each is recorded whole in the receipt, so a field is part of its format."""
+
+from dataclasses import dataclass, field
+
+from .facts import Findings, Report, Sign, ToolStep, Usage
+from .status import Status
+
+
+@dataclass(frozen=True)
+class Event:
+    at: int = field(default=0, kw_only=True)  # monotonic milliseconds since the run began
+
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__name__.lower()
+
+
+@dataclass(frozen=True)
+class Passed(Event):
+    """The checks of this state found nothing in the way."""
+
+    agy_version: str = ""
+    directory: str = ""
+    warnings: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Failed(Event):
+    """A check refused the run, or the supervisor met a fault of its own."""
+
+    status: Status
+    reason: str
+    next: str = ""
+
+
+@dataclass(frozen=True)
+class Started(Event):
+    """agy's process exists, and is contained."""
+
+    containment: str
+
+
+@dataclass(frozen=True)
+class Identified(Event):
+    """agy named its conversation."""
+
+    conversation: str
+
+
+@dataclass(frozen=True)
+class Activity(Event):
+    """agy sent a valid `init` or `step_update`. Text deltas are merged first."""
+
+    text: str = ""
+    tool: ToolStep | None = None
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True)
+class Diagnosed(Event):
+    """agy wrote to stderr, or wrote something to stdout that is no event."""
+
+    text: str = ""
+    signs: tuple[Sign, ...] = ()
+    wanted_rules: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Answered(Event):
+    """agy sent a `result`."""
+
+    status: str
+    response: str = ""
+    error: str = ""
+    signs: tuple[Sign, ...] = ()
+    usage: Usage | None = None
+    structured: str = ""
+
+
+@dataclass(frozen=True)
+class Exited(Event):
+    """agy's own process ended."""
+
+    code: int
+
+
+@dataclass(frozen=True)
+class Reaped(Event):
+    """The clean-up of agy's process tree is over, and its output has been read."""
+
+    ended: int = 0
+    survivors: int = 0
+
+
+@dataclass(frozen=True)
+class Inspected(Event):
+    """The workspace was compared and the structured output validated."""
+
+    findings: Findings
+
+
+@dataclass(frozen=True)
+class Verified(Event):
+    """The `--verify` command and its process tree ended."""
+
+    code: int | None
+    tail: str = ""
+
+
+@dataclass(frozen=True)
+class Published(Event):
+    """The handoff was written."""
+
+    status: Status
+    report: Report
+
+
+@dataclass(frozen=True)
+class Cancelled(Event):
+    """The supervisor got a signal, or `cancel` was called."""
+
+    by: str
+
+
+@dataclass(frozen=True)
+class Tick(Event):
+    """A deadline came."""
+
+    response_chars: int = 0
+
+
+EVENTS: tuple[type[Event], ...] = tuple(Event.__subclasses__())

@@ -1,0 +1,50 @@
+"""What a run is allowed to do, and for how long. Fixed before it starts. Times are milliseconds."""
+
+from dataclasses import dataclass
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+
+
+@dataclass(frozen=True)
+class Posture:
+    workspace: str
+    add_dirs: tuple[str, ...] = ()
+    mode: str = ""
+    sandbox: bool = False
+    skip_permissions: bool = False
+    allow: tuple[str, ...] = ()
+    trust_workspace: bool = False
+    scope: tuple[str, ...] = ()
+    isolate: bool = False
+    verify: str = ""
+    json_schema: str = ""
+    model: str = ""
+    effort: str = ""
+    agent: str = ""
+    agy_binary: str = ""
+
+    @property
+    def read_only(self) -> bool:
+        return self.mode == "plan"
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout: int = 120 * MINUTE
+    wrapper_timeout: int = 120 * MINUTE + 30 * SECOND
+    idle_timeout: int = 10 * MINUTE
+    idle_grace: int | None = 5 * MINUTE
+    verify_timeout: int = 10 * MINUTE
+
+
+@dataclass(frozen=True)
+class Terms:
+    posture: Posture
+    limits: Limits = Limits()
+    conversation: str = ""
+    continue_latest: bool = False
+
+    @property
+    def resumes(self) -> bool:
+        return bool(self.conversation) or self.continue_latest
