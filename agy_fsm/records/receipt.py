@@ -1,0 +1,185 @@
+"""The receipt's format: a header, then one Markdown line for each transition. See docs/receipts.md."""
+
+import codecs
+import hashlib
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO, NamedTuple
+
+from ..machine.events import EVENTS, Event
+from ..machine.terms import Limits, Posture, Terms
+from .codec import decode, encode
+
+FORMAT = 1
+TITLE = b"# agy-fsm receipt"
+TRANSITIONS = b"## Transitions"
+
+_FIELD = re.compile(rb"- (\w+): `([^`]*)`")
+_LINE = re.compile(
+    rb"- (\d{1,12}) `(\d{1,12})\.(\d{3})s` \*\*([a-z-]+) -> ([a-z-]+)\*\* \(([a-z-]+)\) `(\{[^`]*\})`"
+)
+# What JSON lets through, but would close the code span, break the line, or deceive a terminal.
+_UNSAFE = re.compile("[`\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_KINDS = {event.kind(): event for event in EVENTS}
+
+
+class Unreadable(Exception):
+    """The file is no receipt that this release can read."""
+
+
+class Damaged(Unreadable):
+    def __init__(self, row: int, why: str) -> None:
+        super().__init__(f"line {row}: {why}")
+        self.row, self.why = row, why
+
+
+@dataclass(frozen=True)
+class Header:
+    run_id: str
+    started: str
+    agy_fsm: str
+    rules: str
+    posture: Posture
+    limits: Limits
+    conversation: str = ""
+    continue_latest: bool = False
+    agy: str = ""
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.posture, self.limits, self.conversation, self.continue_latest)
+
+
+class Line(NamedTuple):
+    """A transition as it was recorded. Its names stay text, since another rule table may have written it."""
+
+    number: int
+    at: int
+    source: str
+    target: str
+    rule: str
+    fields: dict[str, Any]
+    row: int = 0
+
+    @property
+    def kind(self) -> str:
+        return str(self.fields.get("kind"))
+
+    def event(self) -> Event:
+        try:
+            event: Event = decode(_KINDS[self.kind], self.fields | {"at": self.at})
+        except (KeyError, TypeError, ValueError) as error:
+            raise Damaged(self.row, f"its event is not a valid one ({error})") from error
+        return event
+
+    def link_after(self, previous: str) -> str:
+        """Ties a line to all before it, so that renumbering does not hide a gap."""
+        words = (previous, self.number, self.at, self.source, self.target, self.rule, ascii(self.kind))
+        return f"{zlib.crc32(' '.join(map(str, words)).encode()):08x}"
+
+
+class Composer:
+    """Turns a run into the bytes of its receipt, piece by piece."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._link = ""
+
+    def header(self, header: Header) -> bytes:
+        fields = {"format": FORMAT} | encode(header)
+        return TITLE + b"\n\n" + "".join(_field(*item) for item in fields.items()).encode()
+
+    def transition(self, source: str, target: str, rule: str, event: Event) -> bytes:
+        self._count += 1
+        fields = {"kind": event.kind()} | encode(event)
+        fields.pop("at", None)
+        line = Line(self._count, event.at, source, target, rule, fields)
+        fields["link"] = self._link = line.link_after(self._link)
+        text = f"- {line.number} `{line.at / 1000:.3f}s` **{source} -> {target}** ({rule}) {_span(fields)}\n"
+        if line.number > 1:
+            return text.encode()
+        # The header is written before agy is found, so its last field waits for the first transition.
+        version = _field("agy", fields.get("agy_version", ""))
+        return version.encode() + b"\n" + TRANSITIONS + b"\n\n" + text.encode()
+
+
+def read(file: BinaryIO) -> tuple[Header | None, Iterator[Line]]:
+    """The header is None if the receipt was cut short inside it."""
+    title = file.readline(64).removeprefix(codecs.BOM_UTF8)
+    if not title or (title.rstrip(b"\r\n") != TITLE and not TITLE.startswith(title)):
+        raise Unreadable(f"not an agy-fsm receipt, which is UTF-8 and starts with `{TITLE.decode()}`")
+    rows = ((row, raw) for row, raw in enumerate(file, 2) if not raw.isspace())
+    return _read_header(rows), _read_lines(rows)
+
+
+def last_line(file: BinaryIO) -> Line | None:
+    """The final transition, found without reading the rest; None if the last line is anything else."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 65536))
+    return _parse(file.read().rstrip().rpartition(b"\n")[2], row=0)
+
+
+def sha256(file: BinaryIO) -> str:
+    """The digest of the receipt as it was written, whatever line ends or BOM a copy has gained."""
+    digest = hashlib.sha256()
+    for row, raw in enumerate(file):
+        digest.update((raw if row else raw.removeprefix(codecs.BOM_UTF8)).replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
+
+
+def _field(name: str, value: object) -> str:
+    return f"- {name}: {_span(value)}\n"
+
+
+def _span(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return "`" + _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "`"
+
+
+def _read_header(rows: Iterator[tuple[int, bytes]]) -> Header | None:
+    fields: dict[str, Any] = {}
+    row, raw = 1, b""
+    for row, raw in rows:
+        if raw.rstrip() == TRANSITIONS:
+            break
+        if match := _FIELD.fullmatch(raw.rstrip()):
+            fields[match[1].decode()] = _json(match[2])
+        elif raw.endswith(b"\n"):
+            raise Damaged(row, "it is not a header field")
+        if fields and fields.get("format") != FORMAT:
+            raise Unreadable(
+                f"its format is {fields.get('format')!a} and this release reads up to {FORMAT}; upgrade agy-fsm"
+            )
+    try:
+        header: Header = decode(Header, fields)
+    except (TypeError, ValueError) as error:
+        if raw.rstrip() != TRANSITIONS:
+            return None
+        raise Damaged(row, "the header above it is incomplete or invalid") from error
+    return header
+
+
+def _read_lines(rows: Iterator[tuple[int, bytes]]) -> Iterator[Line]:
+    for row, raw in rows:
+        if line := _parse(raw.rstrip(), row):
+            yield line
+        elif raw.endswith(b"\n"):  # Otherwise a crash cut it short, and its effects never ran.
+            raise Damaged(row, "it is not a transition")
+
+
+def _parse(raw: bytes, row: int) -> Line | None:
+    match = _LINE.fullmatch(raw)
+    if match is None or (fields := _json(match[7])) is None:
+        return None
+    source, target, rule = (match[group].decode() for group in (4, 5, 6))
+    return Line(int(match[1]), int(match[2] + match[3]), source, target, rule, fields, row)
+
+
+def _json(raw: bytes) -> Any:
+    try:
+        return json.loads(raw.decode())
+    except (ValueError, RecursionError):
+        return None
