@@ -1,0 +1,1 @@
+"""Starting a program so that neither it nor anything that it starts can outlive us."""

@@ -1,0 +1,76 @@
+"""The few Windows calls that the standard library lacks."""
+
+import ctypes
+import sys
+from ctypes import wintypes
+from typing import Any
+
+assert sys.platform == "win32"
+
+_KERNEL32 = ctypes.WinDLL("kernel32", use_last_error=True)
+_HANDLE, _DWORD, _BOOL, _POINTER = wintypes.HANDLE, wintypes.DWORD, wintypes.BOOL, ctypes.c_void_p
+
+ConsoleHandler = ctypes.WINFUNCTYPE(_BOOL, _DWORD)
+
+
+def _check(result: Any, function: Any, arguments: Any) -> Any:
+    if not result:
+        raise ctypes.WinError(ctypes.get_last_error())
+    return result
+
+
+def _bind(name: str, returns: Any, *takes: Any) -> Any:
+    function = getattr(_KERNEL32, name)
+    function.restype, function.argtypes, function.errcheck = returns, takes, _check
+    return function
+
+
+create_job = _bind("CreateJobObjectW", _HANDLE, _POINTER, wintypes.LPCWSTR)
+configure_job = _bind("SetInformationJobObject", _BOOL, _HANDLE, ctypes.c_int, _POINTER, _DWORD)
+query_job = _bind("QueryInformationJobObject", _BOOL, _HANDLE, ctypes.c_int, _POINTER, _DWORD, _POINTER)
+assign_to_job = _bind("AssignProcessToJobObject", _BOOL, _HANDLE, _HANDLE)
+terminate_job = _bind("TerminateJobObject", _BOOL, _HANDLE, wintypes.UINT)
+open_process = _bind("OpenProcess", _HANDLE, _DWORD, _BOOL, _DWORD)
+close_handle = _bind("CloseHandle", _BOOL, _HANDLE)
+create_event = _bind("CreateEventW", _HANDLE, _POINTER, _BOOL, _BOOL, wintypes.LPCWSTR)
+open_event = _bind("OpenEventW", _HANDLE, _DWORD, _BOOL, wintypes.LPCWSTR)
+set_event = _bind("SetEvent", _BOOL, _HANDLE)
+add_console_handler = _bind("SetConsoleCtrlHandler", _BOOL, _POINTER, _BOOL)
+
+
+def wait_for(handle: int) -> None:
+    _KERNEL32.WaitForSingleObject(_HANDLE(handle), _DWORD(0xFFFFFFFF))
+
+
+def resume_process(handle: int) -> None:
+    if status := ctypes.WinDLL("ntdll").NtResumeProcess(_HANDLE(handle)):
+        raise OSError(f"NtResumeProcess failed with {status:#x}")
+
+
+class JobLimits(ctypes.Structure):
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which we set only the flags."""
+
+    CLASS = 9
+    _fields_ = (
+        ("time_limits", ctypes.c_int64 * 2),
+        ("flags", _DWORD),
+        ("working_set", ctypes.c_size_t * 2),
+        ("process_limit", _DWORD),
+        ("affinity", ctypes.c_size_t),
+        ("priority", _DWORD * 2),
+        ("io", ctypes.c_uint64 * 6),
+        ("memory", ctypes.c_size_t * 4),
+    )
+
+
+class JobAccounts(ctypes.Structure):
+    """JOBOBJECT_BASIC_ACCOUNTING_INFORMATION."""
+
+    CLASS = 1
+    _fields_ = (
+        ("times", ctypes.c_int64 * 4),
+        ("page_faults", _DWORD),
+        ("total", _DWORD),
+        ("active", _DWORD),
+        ("terminated", _DWORD),
+    )
