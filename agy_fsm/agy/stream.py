@@ -83,12 +83,14 @@ class Stream:
             self._emit(Identified(conversation[:200]))
 
     def _read_step(self, step_type: str, step: dict[str, Any]) -> None:
-        if step_type not in wording.INERT_STEPS and (tool := self._tools.read(step)):
+        is_tool = step_type not in wording.INERT_STEPS or step.get("tool_name")
+        if is_tool and (tool := self._tools.read(step)):
             self._emit(Activity(tool=tool))
-        elif self._deltas is None:
-            self._deltas = []
-        if step_type == "agent_response" and type(delta := step.get("text_delta")) is str:
-            self._deltas.append(delta)  # type: ignore[union-attr]
+        else:
+            if self._deltas is None:
+                self._deltas = []
+            if step_type == "agent_response" and type(delta := step.get("text_delta")) is str:
+                self._deltas.append(delta)
         if "usage" in step and step.get("state") != "ACTIVE" and (usage := as_usage(step["usage"])):
             self._deltas, self._usage = self._deltas or [], usage + (self._usage or Usage())
 

@@ -54,8 +54,8 @@ REFUSED_ACTION = re.compile(r'permission check failed for (\w+) "')
 DENIED_ACTION = re.compile(r'required the "(\w+)" permission')
 QUOTA_RESET = re.compile(r"[Rr]esets? (?:in|at|after|on) [^\s\"]*[^\s\".]")
 
-# Steps that do nothing to the workspace. Any other kind, known or not, is treated as a tool that may write.
-INERT_STEPS = {"user_input", "agent_response", "checkpoint", "system_message", "error_message"}
+# Steps that do nothing to the workspace, unless they name a tool. Any other kind is taken for one that may write.
+INERT_STEPS = {"user_input", "agent_response", "checkpoint", "system_message", "error_message", "unknown"}
 FILE_READERS = {"view_file", "read_file", "list_dir", "find_by_name", "grep_search"}
 READ_ONLY_TOOLS = FILE_READERS | {
     *("read_url_content", "search_web", "list_resources", "read_resource", "list_permissions"),

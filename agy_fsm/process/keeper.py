@@ -14,6 +14,7 @@ import time
 
 GRACE = 1.0  # between SIGTERM and SIGKILL
 PATIENCE = 1.5  # after SIGKILL; only a process stuck in the kernel, or another user's, outlasts it
+NO_LOCK = -1
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 
@@ -139,9 +140,10 @@ def _family(search_path: str) -> Family:
     return Descendants(os.environ[MARKER])
 
 
-def main(lifeline: int, reports: int, limit: float, search_path: str, argv: list[str]) -> None:
-    for pipe in (lifeline, reports):
-        os.set_inheritable(pipe, False)
+def main(lifeline: int, reports: int, lock: int, limit: float, search_path: str, argv: list[str]) -> None:
+    """We hold `lock` open until the tree is gone and then date it, for whoever finds the supervisor dead."""
+    for descriptor in {lifeline, reports, lock} - {NO_LOCK}:
+        os.set_inheritable(descriptor, False)
     signals = _listen_for_signals()
     family = _family(search_path)
     try:
@@ -161,7 +163,9 @@ def main(lifeline: int, reports: int, limit: float, search_path: str, argv: list
     if not exited_by_itself:
         _report(reports, "exited", -signal.SIGKILL if family.exit_code is None else family.exit_code)
     _report(reports, "empty", ended, survivors)
+    if lock != NO_LOCK:
+        os.utime(lock)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]), sys.argv[4], sys.argv[5:])
+    main(int(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]), sys.argv[5], sys.argv[6:])

@@ -28,7 +28,7 @@ class Tree:
     """Call the three waits in order, from one thread. Any thread may call `terminate` and `kill`."""
 
     def __init__(
-        self, argv: list[str], cwd: Path, env: Mapping[str, str], limit: float, merge_output: bool = False
+        self, argv: list[str], cwd: Path, env: Mapping[str, str], limit: float, merge_output: bool = False, lock: int = keeper.NO_LOCK
     ) -> None:
         self.stopped = False
         self._orphans: keeper.Family
@@ -44,7 +44,7 @@ class Tree:
 
         (lifeline, lifeline_end), (reports, reports_end) = os.pipe(), os.pipe()
         self._lifeline, self._reports = os.fdopen(lifeline_end, "wb", 0), os.fdopen(reports)
-        settings = map(str, (lifeline, reports_end, limit, search_path))
+        settings = map(str, (lifeline, reports_end, lock, limit, search_path))
         try:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-IS", keeper.__file__, *settings, *argv],
@@ -54,7 +54,7 @@ class Tree:
                 stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
                 cwd=cwd,
                 env=env,
-                pass_fds=(lifeline, reports_end),
+                pass_fds={lifeline, reports_end, lock} - {keeper.NO_LOCK},
                 start_new_session=True,
             )
         finally:
