@@ -28,7 +28,13 @@ class Tree:
     """Call the three waits in order, from one thread. Any thread may call `terminate` and `kill`."""
 
     def __init__(
-        self, argv: list[str], cwd: Path, env: Mapping[str, str], limit: float, merge_output: bool = False, lock: int = keeper.NO_LOCK
+        self,
+        argv: list[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        limit: float,
+        merge_output: bool = False,
+        lock: int = keeper.NO_LOCK,
     ) -> None:
         self.stopped = False
         self._orphans: keeper.Family

@@ -35,7 +35,13 @@ class Tree:
     """Call the three waits in order, from one thread. Any thread may call `terminate` and `kill`."""
 
     def __init__(
-        self, argv: list[str] | str, cwd: Path, env: Mapping[str, str], limit: float, merge_output: bool = False, lock: int = -1
+        self,
+        argv: list[str] | str,
+        cwd: Path,
+        env: Mapping[str, str],
+        limit: float,
+        merge_output: bool = False,
+        lock: int = -1,
     ) -> None:
         """`limit` and `lock` are for a keeper. None is needed where the tree dies in the instant that we do."""
         containment()

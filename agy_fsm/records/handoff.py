@@ -27,7 +27,9 @@ WARNINGS = {
 }
 
 
-def render(status: Status, report: Report, run: Run, story: Story, notes: Mapping[str, str], prompt: str) -> str:
+def render(
+    status: Status, report: Report, run: Run, story: Story, notes: Mapping[str, str], prompt: str
+) -> str:
     """`notes` explains the warnings that are particular to this run."""
     sections = {
         **_response(status, run, story),
@@ -35,7 +37,8 @@ def render(status: Status, report: Report, run: Run, story: Story, notes: Mappin
         "Changes": list(_changes(run, story)),
         "Verification": list(_verification(run, story)),
         "Recovery": list(_recovery(status, run, story)),
-        "Denied": [fenced("\n".join(f"{tool.name} {tool.denied}" for tool in story.denials))] * bool(story.denials),
+        "Denied": [fenced("\n".join(f"{tool.name} {tool.denied}" for tool in story.denials))]
+        * bool(story.denials),
         "Run": [_bullets(list(_facts(run, story)))],
         "Diagnostics": list(_diagnostics(story)),
         "Prompt": [fenced(prompt)],
