@@ -1,0 +1,169 @@
+"""The workspace after a run, held against its snapshot."""
+
+import os
+import shutil
+from array import array
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from stat import S_IFDIR
+
+from .changes import Changes, FileChange
+from .git import Uncomparable
+from .patch import write_patch
+from .snapshot import Part, load_parts, relative_to
+from .versions import LARGEST_KEPT, TOO_LARGE, Content, Vault, Version, git_mode, lies_in, parents, status_of
+
+_REPOSITORY = Version(S_IFDIR, lost="a whole repository")
+_CONVERTED = "stored by git in a converted form"
+
+
+def compare(store: Path, written: Sequence[Path] = (), ended_at: float | None = None) -> Changes:
+    """Compares once, and afterwards gives that result. Raises `Uncomparable`.
+
+    `written` are the paths that agy's tools named. `ended_at` is for a comparison long after the run.
+    """
+    try:
+        return Changes.load(store) or _compare(store, written, ended_at)
+    except (OSError, ValueError, TypeError) as error:
+        raise Uncomparable(f"the comparison failed: {error}") from error
+
+
+def _compare(store: Path, written: Sequence[Path], ended_at: float | None) -> Changes:
+    parts, vault = load_parts(store), Vault(store)
+    workspace = parts[0].folder
+    if not workspace.is_dir():
+        raise Uncomparable(f"{workspace} no longer exists")
+    comparisons = [_Comparison(part, vault) for part in parts]
+    files = sorted(
+        (file for comparison in comparisons for file in comparison.changes()), key=lambda f: f.path
+    )
+    if ended_at is not None:
+        files = [file._replace(late=_written_after(workspace, file.path, ended_at)) for file in files]
+    around = {parent for file in files for parent in (file.path, *parents(file.path))}
+    bare = {part.prefix + folder for part in parts for folder in part.bare_folders}
+    present = (path for path in sorted(relative_to(workspace, written)) if status_of(workspace, path))
+    changes = Changes(
+        write_patch(store, files, prefix=workspace.relative_to(parts[0].view.root).parts),
+        folders_before=sorted(around & bare),
+        folders_after=sorted(folder for folder in around if (workspace / folder).is_dir()),
+        unseen_writes=[path for path in present if not any(each.sees(path) for each in comparisons)],
+    )
+    changes.save(store)
+    vault.retain({version.kept for file in files for version in (file.before, file.after) if version})
+    shutil.rmtree(store / "views", ignore_errors=True)
+    return changes
+
+
+class _Comparison:
+    def __init__(self, part: Part, vault: Vault) -> None:
+        self._part, self._vault = part, vault
+        self._new: set[str] = set()
+
+    def changes(self) -> Iterator[FileChange]:
+        part = self._part
+        if not part.folder.is_dir() or part.folder.resolve() != part.folder:
+            yield FileChange(part.prefix.rstrip("/"), _REPOSITORY, None)
+            return
+        with ThreadPoolExecutor() as pool:
+            untracked = pool.submit(part.view.untracked)
+            dirty = part.view.dirty()
+        hidden = set(part.hidden)
+        fresh = (path for path in untracked.result() if path not in part.irregular)
+        self._new = {path for path in fresh if not lies_in(path.rstrip("/"), hidden)} - self._respelled(
+            untracked.result()
+        )
+        were_clean = {path for path in dirty if path not in part.irregular and path not in hidden}
+        suspects = []
+        for path in (*part.irregular, *were_clean, *self._new):
+            before = self._tracked[path][0] if path in were_clean else part.irregular.get(path)
+            after = (
+                _REPOSITORY
+                if path.endswith("/")
+                else self._vault.capture(part.folder, path, dirty.get(path, ""))
+            )
+            if path in were_clean and after and self._is_intact(path, after):
+                continue
+            if _differ(before, after):
+                suspects.append(FileChange(path.rstrip("/"), before, after))
+        for change in self._with_blobs_fetched(suspects):
+            if _differ(change.before, change.after):
+                yield change._replace(path=part.prefix + change.path)
+
+    def sees(self, path: str) -> bool:
+        inner = path.removeprefix(self._part.prefix)
+        known = inner in self._new or inner in self._part.irregular
+        return path.startswith(self._part.prefix) and (
+            known or (self._part.folder.is_dir() and inner in self._tracked)
+        )
+
+    @cached_property
+    def _tracked(self) -> dict[str, tuple[Version, int]]:
+        """Each file of the index as it was at the start, with its size on disk."""
+        listing, numbers = self._part.view.listing(), array("q", self._part.modes_and_sizes.read_bytes())
+        rows = zip(listing.paths(), listing.blob_ids(), numbers[::2], numbers[1::2], strict=True)
+        return {
+            os.fsdecode(path): (Version(mode, blob=blob.decode()), size) for path, blob, mode, size in rows
+        }
+
+    def _is_intact(self, path: str, now: Version) -> bool:
+        """For a clean file that was only touched."""
+        before, size = self._tracked[path]
+        return (now.blob, git_mode(now.mode), now.stamp.split()[0]) == (
+            before.blob,
+            git_mode(before.mode),
+            str(size),
+        )
+
+    def _respelled(self, paths: list[str]) -> set[str]:
+        """Where case does not count, `A` may be the old file `a`, and undo must not delete it as new."""
+        folder, old = (
+            self._part.folder,
+            {path.casefold(): path for path in (*self._part.irregular, *self._part.hidden)},
+        )
+        pairs = ((path, old.get(path.casefold(), path)) for path in paths)
+        return {
+            new for new, twin in pairs if new != twin and status_of(folder, new) == status_of(folder, twin)
+        }
+
+    def _with_blobs_fetched(self, changes: list[FileChange]) -> Iterator[FileChange]:
+        """Copies what we need from the repository, which may drop it later."""
+        wanted = {c.path: v.blob for c in changes for v in (c.before, c.after) if v and v.blob}
+        small = [path for path in wanted if self._tracked[path][1] <= LARGEST_KEPT]
+        blobs = self._part.view.blobs(wanted[path] for path in small) if small else {}
+        converted = self._part.view.converted(small) if small else set()
+
+        def fetched(path: str, version: Version | None) -> Version | None:
+            if version is None or not version.blob:
+                return version
+            size = self._tracked[path][1]
+            if (data := blobs.get(version.blob)) is None:
+                return Version(
+                    version.mode, lost=TOO_LARGE if size > LARGEST_KEPT else "no longer in the repository"
+                )
+            if not version.stamp:  # We took the index's word for it, and did not read the file.
+                # If git only dropped carriage returns, the size tells whether every line had one.
+                data = data if len(data) == size else data.replace(b"\n", b"\r\n")
+                if len(data) != size or path in converted:
+                    return Version(version.mode, lost=_CONVERTED)
+            return self._vault.keep(Content(version.mode, data))
+
+        for path, before, after, *_ in changes:
+            yield FileChange(path, fetched(path, before), fetched(path, after))
+
+
+def _differ(before: Version | None, after: Version | None) -> bool:
+    if before is None or after is None:
+        return before is not after
+    if before.lost or after.lost:
+        return not before.stamp or before.stamp != after.stamp
+    if before.blob and not before.stamp:
+        # The blob may not be the bytes that were on disk, so an equal id settles nothing yet.
+        return True
+    return (git_mode(before.mode), before.kept, before.blob) != (git_mode(after.mode), after.kept, after.blob)
+
+
+def _written_after(workspace: Path, path: str, moment: float) -> bool:
+    status = status_of(workspace, path)
+    return status is not None and max(status.st_mtime, status.st_ctime) > moment

@@ -1,0 +1,117 @@
+"""Calling git so that it runs nothing that a workspace names, and writes nothing of the user's."""
+
+import os
+import re
+import subprocess
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+OLDEST_VERSION = (2, 32)  # Older ones overlook ignored files inside untracked folders.
+TIME_LIMIT = 240
+_NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_OPTIONAL_LOCKS": "0"}
+# The only settings of the user's that we adopt. None names a program.
+_ADOPTED = r"^core\.(excludesfile|attributesfile|ignorecase|precomposeunicode)$"
+
+
+class Uncomparable(Exception):
+    """The workspace cannot be compared. The message says why."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path
+    common_dir: Path
+    object_format: str
+
+
+def git(
+    *arguments: str | Path,
+    cwd: Path,
+    env: Mapping[str, str] = _NO_CONFIG,
+    stdin: bytes = b"",
+    accept: Container[int] = (0,),
+) -> subprocess.CompletedProcess[bytes]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            [_program(), *arguments],
+            cwd=cwd,
+            env={**inherited, **env, "LC_ALL": "C"},
+            input=stdin,
+            capture_output=True,
+            timeout=TIME_LIMIT,
+            start_new_session=True,  # A Ctrl-C is for the machine, and the comparison must outlast it.
+        )
+    except OSError as error:
+        raise Uncomparable(f"git cannot run in {cwd}: {error.strerror}") from error
+    except subprocess.TimeoutExpired as error:
+        raise Uncomparable(f"git took more than {TIME_LIMIT}s") from error
+    if done.returncode not in accept:
+        raise Uncomparable(f"git failed: {done.stderr.decode(errors='replace').strip()[:300]}")
+    return done
+
+
+def git_in(git_dir: Path, *arguments: str, cwd: Path, stdin: bytes = b"") -> bytes:
+    """Runs on a git directory of our own making."""
+    return git(f"--git-dir={git_dir}", *arguments, cwd=cwd, stdin=stdin, accept=(0, 1)).stdout
+
+
+def locate(folder: Path) -> Repository | None:
+    questions = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format")
+    done = git("rev-parse", *questions, cwd=folder, env=_users_config(), accept=(0, 128))
+    answers = os.fsdecode(done.stdout).split("\n")[:-1]
+    if done.returncode or len(answers) != len(questions):
+        return None
+    root, git_dir, common_dir = ((folder / answer).resolve() for answer in answers[:3])
+    return Repository(root, git_dir, common_dir, answers[3]) if folder.is_relative_to(root) else None
+
+
+def adopted_settings(folder: Path) -> list[str]:
+    done = git("config", "-z", "--get-regexp", _ADOPTED, cwd=folder, env=_users_config(), accept=(0, 1, 128))
+    return [setting.replace("\n", "=", 1) for setting in names(done.stdout)]
+
+
+def head_of(repository: Repository) -> bytes:
+    """Empty before the first commit."""
+    arguments = ("rev-parse", "--quiet", "--verify", "HEAD")
+    return git(*arguments, cwd=repository.root, env=_users_config(), accept=(0, 1)).stdout
+
+
+def make_git_dir(path: Path, object_format: str = "sha1") -> Path:
+    """By hand, since `git init` would bring in templates and hooks."""
+    for name in ("objects/info", "refs/heads", "info"):
+        (path / name).mkdir(parents=True, exist_ok=True)
+    (path / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+    config = f"[core]\nrepositoryformatversion = 1\nfilemode = {os.name != 'nt'}\n"
+    (path / "config").write_text(f"{config}[extensions]\nobjectformat = {object_format}\n")
+    return path
+
+
+def names(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def as_input(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def _users_config() -> dict[str, str]:
+    """For the few commands that only read the user's repository and settings."""
+    return {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
+
+
+@cache
+def _program() -> Path:
+    # Relative entries of PATH would let a workspace supply its own git.
+    folders = filter(os.path.isabs, os.get_exec_path())
+    candidates = (Path(folder, "git.exe" if os.name == "nt" else "git") for folder in folders)
+    program = next((path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+    if program is None:
+        raise Uncomparable("git is not installed")
+    said = subprocess.run([program, "version"], input=b"", capture_output=True, timeout=TIME_LIMIT).stdout
+    if tuple(map(int, re.findall(rb"\d+", said)[:2])) < OLDEST_VERSION:
+        raise Uncomparable("git {}.{} or newer is needed".format(*OLDEST_VERSION))
+    return program

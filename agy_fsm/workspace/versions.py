@@ -1,0 +1,115 @@
+"""One file at one moment, and the vault that keeps its bytes."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+LARGEST_KEPT = 16 * 1024**2
+KEPT_PER_SCAN = 256 * 1024**2
+TOO_LARGE = "too large to keep a copy of"
+
+
+class Version(NamedTuple):
+    """Exactly one of `kept`, `blob` and `lost` is set."""
+
+    mode: int
+    kept: str = ""  # its name in the vault
+    blob: str = ""  # its id in the user's repository
+    lost: str = ""  # why we do not have its bytes
+    stamp: str = ""  # changes whenever the file is written
+
+
+class Content(NamedTuple):
+    mode: int
+    data: bytes
+
+    def same_as(self, other: "Content | None") -> bool:
+        return other is not None and (git_mode(self.mode), self.data) == (git_mode(other.mode), other.data)
+
+
+class Vault:
+    def __init__(self, store: Path) -> None:
+        self._folder = store / "vault"
+        self._room = KEPT_PER_SCAN
+
+    def keep(self, content: Content) -> Version:
+        name = hashlib.sha256(content.data).hexdigest()
+        if not (self._folder / name).exists():
+            if len(content.data) > min(LARGEST_KEPT, self._room):
+                return Version(content.mode, lost=TOO_LARGE)
+            self._room -= len(content.data)
+            self._folder.mkdir(exist_ok=True)
+            # Renamed into place, so that a full disk cannot leave half a file under a digest's name.
+            (self._folder / "draft").write_bytes(content.data)
+            os.replace(self._folder / "draft", self._folder / name)
+        return Version(content.mode, kept=name)
+
+    def capture(self, folder: Path, path: str, blob: str = "") -> Version | None:
+        """`blob` is the id that the index has for it. A file that still has those bytes needs no copy."""
+        if (status := status_of(folder, path)) is None:
+            return None
+        try:
+            if blob and stat.S_ISREG(status.st_mode) and _has_blob_id(folder / path, status.st_size, blob):
+                version = Version(status.st_mode, blob=blob)
+            elif status.st_size > LARGEST_KEPT:
+                version = Version(status.st_mode, lost=TOO_LARGE)
+            else:
+                version = self.keep(read(folder / path, status))
+        except FileNotFoundError:
+            return None
+        except PermissionError:
+            version = Version(status.st_mode, lost="not readable")
+        return version._replace(stamp=stamp_of(status))
+
+    def content(self, version: Version | None) -> Content | None:
+        return None if version is None else Content(version.mode, (self._folder / version.kept).read_bytes())
+
+    def retain(self, names: Container[str]) -> None:
+        for file in self._folder.glob("*"):
+            if file.name not in names:
+                file.unlink()
+
+
+def status_of(folder: Path, path: str) -> os.stat_result | None:
+    """None unless it is a file or a link, and reached through no link."""
+    if any(os.path.islink(folder / parent) for parent in parents(path)):
+        return None
+    try:
+        status = os.lstat(folder / path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else None
+
+
+def read(file: Path, status: os.stat_result) -> Content:
+    is_link = stat.S_ISLNK(status.st_mode)
+    return Content(status.st_mode, os.fsencode(os.readlink(file)) if is_link else file.read_bytes())
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def git_mode(mode: int) -> str:
+    if stat.S_ISLNK(mode):
+        return "120000"
+    return "100755" if mode & stat.S_IXUSR and os.name != "nt" else "100644"
+
+
+def parents(path: str) -> Iterator[str]:
+    """Innermost first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def lies_in(path: str, places: Container[str]) -> bool:
+    return path in places or any(parent in places for parent in parents(path))
+
+
+def _has_blob_id(file: Path, size: int, blob: str) -> bool:
+    digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
+    with file.open("rb") as source:
+        return hashlib.file_digest(source, lambda: digest).hexdigest() == blob

@@ -1,0 +1,147 @@
+"""A private git directory that looks at the user's files through a frozen copy of their index."""
+
+import io
+import os
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .git import Repository, Uncomparable, adopted_settings, as_input, git_in, locate, make_git_dir, names
+from .versions import LARGEST_KEPT
+
+PLAIN_FOLDER_ENTRIES = 10_000
+PLAIN_FOLDER_BYTES = 256 * 1024**2
+SUBMODULE = "160000"
+# In `ls-files -v --stage`: assumed unchanged, skipped, in conflict, or a submodule.
+_UNWATCHED = re.compile(rb"\0(?:[^H] (\d+)|H (160000)) \w+ \d\t([^\0]*)")
+_CONVERSIONS = ("filter", "ident", "working-tree-encoding")
+
+
+@dataclass(frozen=True)
+class View:
+    """Paths are relative to `folder`, and git lists nothing outside it."""
+
+    git_dir: str
+    root: str
+    folder: str
+    settings: tuple[str, ...]
+
+    def listing(self) -> "Listing":
+        return Listing(self._git("ls-files", "-z", "-v", "--stage"))
+
+    def dirty(self) -> dict[str, str]:
+        """The tracked files that do not look as the index last saw them, with their blob ids."""
+        # Git would look into a submodule by running `git status` there, under that repository's config.
+        words = names(self._git("diff-files", "-z", "--raw", "--relative", "--ignore-submodules=all"))
+        return {path: raw.split()[2] for raw, path in zip(words[::2], words[1::2], strict=True)}
+
+    def untracked(self) -> list[str]:
+        """A nested repository is one entry, which ends in a slash."""
+        return self._others()
+
+    def untracked_folders(self) -> list[str]:
+        return [path for path in self._others("--directory") if path.endswith("/")]
+
+    def ignored(self) -> list[str]:
+        """Files; and folders, ending in a slash, that a rule ignores whole."""
+        listed = self._others("--ignored", "--directory")
+        # Git also lists a folder that merely holds nothing but ignored files. Those files follow it.
+        following = [*listed[1:], ""][: len(listed)]
+        return [
+            a for a, b in zip(listed, following, strict=True) if not (a.endswith("/") and b.startswith(a))
+        ]
+
+    def converted(self, paths: Sequence[str]) -> set[str]:
+        """The files whose blob is not the bytes on disk, by the attributes of the index or of the disk."""
+        found = set()
+        for source in (["--cached"], []):
+            words = names(self._git("check-attr", "-z", "--stdin", *source, *_CONVERSIONS, paths=paths))
+            rows = zip(words[::3], words[2::3], strict=True)
+            found |= {path for path, value in rows if value not in ("unspecified", "unset")}
+        return found
+
+    def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """Leaves out those that the repository no longer has."""
+        asked = "".join(f"{blob}\n" for blob in ids).encode()
+        output = io.BytesIO(
+            git_in(Path(self.git_dir), "cat-file", "--batch", cwd=Path(self.root), stdin=asked)
+        )
+        found = {}
+        while header := output.readline().split():
+            if header[1] == b"blob":
+                found[header[0].decode()] = output.read(int(header[2]) + 1)[:-1]
+        return found
+
+    def ignores_folder(self) -> bool:
+        return self.folder != self.root and bool(self._git("check-ignore", "."))
+
+    def _others(self, *options: str) -> list[str]:
+        return names(self._git("ls-files", "-z", "--others", "--exclude-standard", *options))
+
+    def _git(self, *arguments: str, paths: Sequence[str] = ()) -> bytes:
+        settings = (word for setting in self.settings for word in ("-c", setting))
+        arguments = (f"--work-tree={self.root}", *settings, *arguments)
+        return git_in(Path(self.git_dir), *arguments, cwd=Path(self.folder), stdin=as_input(paths))
+
+
+class Listing:
+    """The index's entries. They are parsed only as far as needed, since there may be very many."""
+
+    def __init__(self, output: bytes) -> None:
+        self._output = output
+
+    def paths(self) -> list[bytes]:
+        return re.findall(rb"\t([^\0]*)", self._output)
+
+    def blob_ids(self) -> list[bytes]:
+        return re.findall(rb" (\w+) \d\t[^\0]*", self._output)
+
+    def unwatched(self) -> dict[str, str]:
+        """The entries whose changes `dirty` would not show, with their modes."""
+        found = _UNWATCHED.findall(b"\0" + self._output)
+        return {os.fsdecode(path): (mode or submodule).decode() for mode, submodule, path in found}
+
+
+def open_view(folder: Path, git_dir: Path, nested: bool = False) -> tuple[View, Repository | None]:
+    """A folder that its repository ignores, or a submodule that is not checked out, is a plain folder."""
+    settings = tuple(adopted_settings(folder))
+    repository = locate(folder)
+    if repository and not (nested and repository.root != folder):
+        mirror(repository, git_dir)
+        view = View(str(git_dir), str(repository.root), str(folder), settings)
+        if not view.ignores_folder():
+            return view, repository
+        shutil.rmtree(git_dir)
+    _check_size(folder)
+    return View(str(make_git_dir(git_dir)), str(folder), str(folder), settings), None
+
+
+def mirror(repository: Repository, git_dir: Path) -> None:
+    """Borrows the repository's objects, and copies its index with the date that git judges it by."""
+    make_git_dir(git_dir, repository.object_format)
+    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(repository.common_dir / "objects") + b"\n")
+    sources = {name: repository.common_dir / name for name in ("info/exclude", "info/attributes", "shallow")}
+    for index in (repository.git_dir / "index", *repository.git_dir.glob("sharedindex.*")):
+        sources[index.name] = index
+    for name, source in sources.items():
+        with suppress(FileNotFoundError):
+            shutil.copy2(source, git_dir / name)
+
+
+def _check_size(folder: Path) -> None:
+    """Stops at the limit, so that someone's home directory is turned down at once."""
+    entries = size = 0
+    pending = [str(folder)]
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as found:
+            for entry in found:
+                if entry.is_dir(follow_symlinks=False):
+                    pending += [entry.path] if entry.name != ".git" else []
+                # A file that is too large to be copied costs no more than one at that limit.
+                size += min(entry.stat(follow_symlinks=False).st_size, LARGEST_KEPT)
+                if (entries := entries + 1) > PLAIN_FOLDER_ENTRIES or size > PLAIN_FOLDER_BYTES:
+                    limit = f"{PLAIN_FOLDER_ENTRIES:,} entries or {PLAIN_FOLDER_BYTES >> 20} MiB"
+                    raise Uncomparable(f"{folder} is no git repository, and holds more than {limit}")
