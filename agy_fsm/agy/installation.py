@@ -34,9 +34,7 @@ def find(named: str) -> Path:
         for path in (candidate.parent / f"{candidate.name}.exe", candidate)[sys.platform != "win32" :]:
             if os.path.isfile(path) and os.access(path, os.X_OK):
                 return path
-    reason = (
-        f"{named} is not an executable file." if named else f"agy is not on PATH or in {_install_folder()}."
-    )
+    reason = f"{named} is not an executable file." if named else f"agy is not on PATH or in {_install_folder()}."
     raise Refusal(Status.AGY_NOT_FOUND, reason, INSTALL_ADVICE)
 
 
@@ -44,9 +42,7 @@ def ask(agy: Path, *arguments: str) -> Output:
     try:
         return run_briefly([str(agy), *arguments], environment("probe"), PROBE_LIMIT)
     except OSError as error:
-        raise Refusal(
-            Status.AGY_NOT_FOUND, f"{agy} cannot be run: {error.strerror}.", INSTALL_ADVICE
-        ) from error
+        raise Refusal(Status.AGY_NOT_FOUND, f"{agy} cannot be run: {error.strerror}.", INSTALL_ADVICE) from error
 
 
 def version(agy: Path) -> str:
@@ -60,9 +56,7 @@ def version(agy: Path) -> str:
     elif code or not found:
         reason = f"`agy --version` exited {code} and said: {redact(text.strip())[:200] or 'nothing'}"
     elif tuple(map(int, found.groups())) < OLDEST_VERSION:
-        reason = (
-            f"agy {'.'.join(found.groups())} is older than {oldest}, the first that takes stream-json input."
-        )
+        reason = f"agy {'.'.join(found.groups())} is older than {oldest}, the first that takes stream-json input."
     else:
         return ".".join(found.groups())
     raise Refusal(Status.AGY_VERSION_UNSUPPORTED, reason, "Ask the user to run `agy update`.")

@@ -27,9 +27,7 @@ def assemble(task: str, directory: Path, hints: Sequence[str], posture: Posture)
         "End with your changes or findings, how you verified them, and any limits that remain open.",
     ]
     if posture.read_only:
-        rules.insert(
-            1, "This is plan mode: change nothing. Prefer the native read-only file tools to the shell."
-        )
+        rules.insert(1, "This is plan mode: change nothing. Prefer the native read-only file tools to the shell.")
     return "\n\n".join([*sections, _listed("Delegation contract", rules)]) + "\n"
 
 

@@ -51,9 +51,7 @@ class Rule(NamedTuple):
 
     @property
     def sources(self) -> tuple[State, ...]:
-        return tuple(
-            dict.fromkeys(place if isinstance(place, State) else FINALIZING for place in self.places)
-        )
+        return tuple(dict.fromkeys(place if isinstance(place, State) else FINALIZING for place in self.places))
 
 
 RULES = (
@@ -67,9 +65,7 @@ RULES = (
     Rule("exit", LIVE, Exited, None, do.await_output, FINALIZING),
     # What agy says about itself
     Rule("wrong-conversation", LIVE, Identified, when.other_conversation, do.stop_as_not_found, FINALIZING),
-    Rule(
-        "late-wrong-conversation", DRAINING, Identified, when.other_conversation, do.note_stray_conversation
-    ),
+    Rule("late-wrong-conversation", DRAINING, Identified, when.other_conversation, do.note_stray_conversation),
     Rule("identify", LISTENING, Identified, None, do.claim_conversation),
     Rule("no-conversation", LIVE, Diagnosed, when.conversation_missing, do.stop_as_not_found, FINALIZING),
     Rule("sign-in", LIVE, Diagnosed, when.waiting_for_sign_in, do.stop_as_signed_out, FINALIZING),

@@ -38,8 +38,7 @@ def step(run: Run, event: Event) -> Step:
 def table_digest() -> str:
     """Names the rules that a receipt was written under."""
     rules = [
-        (r.name, *r.places, r.event.kind(), r.guard and r.guard.__name__, r.action.__name__, r.target)
-        for r in RULES
+        (r.name, *r.places, r.event.kind(), r.guard and r.guard.__name__, r.action.__name__, r.target) for r in RULES
     ]
     words = [REVISION, *(word for rule in rules for word in rule), *VERDICTS]
     return f"{zlib.crc32(' '.join(map(str, words)).encode()):08x}"

@@ -25,9 +25,7 @@ def warnings_of(run: Run) -> list[str]:
         expects_edits = posture.mode == "accept-edits" and status is Status.SUCCESS
         raised["changes_unknown"] = findings.changed is None
         raised["no_changes"] = expects_edits and findings.changed == 0
-        raised["changed_by_others"] = (
-            posture.read_only and bool(findings.changed) and not evidence.may_have_written
-        )
+        raised["changed_by_others"] = posture.read_only and bool(findings.changed) and not evidence.may_have_written
         raised["outside_writes"] = bool(findings.outside_writes)
         raised["ignored_writes"] = bool(findings.ignored_writes)
         raised["original_changed"] = findings.original_changed

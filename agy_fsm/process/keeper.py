@@ -53,7 +53,7 @@ class Family:
 
 
 def prctl(option: int, value: int) -> bool:
-    return sys.platform == "linux" and ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0) == 0
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
 
 
 def children() -> set[int]:

@@ -38,9 +38,7 @@ def _reason(status: Status, run: Run, story: Story) -> str:
             return f"agy could not start in this sandbox: {_quote(story, Sign.SANDBOXED)}"
         case Status.AUTH_REQUIRED:
             said = _quote(story, Sign.SIGNED_OUT)
-            return (
-                f"agy is not signed in: {said}" if said else "agy is not signed in, and asked for a sign-in."
-            )
+            return f"agy is not signed in: {said}" if said else "agy is not signed in, and asked for a sign-in."
         case Status.CONVERSATION_NOT_FOUND:
             return f"agy did not find conversation {run.terms.conversation}, and began a new one instead."
         case Status.INTERRUPTED:
@@ -54,11 +52,7 @@ def _reason(status: Status, run: Run, story: Story) -> str:
             return f"Changes lie outside --scope: {sample(findings.out_of_scope + findings.stray_writes)}."
         case Status.QUOTA_EXHAUSTED:
             reset = wording.QUOTA_RESET.search("\n".join(_said(story)))
-            when = (
-                f"it {shortened(reset[0], 60).replace('Reset', 'reset')}"
-                if reset
-                else "agy gave no reset time"
-            )
+            when = f"it {shortened(reset[0], 60).replace('Reset', 'reset')}" if reset else "agy gave no reset time"
             return f"agy's quota or credits are used up; {when}."
         case Status.HEADLESS_PERMISSION_BLOCKED:
             wanted = sample(story.wanted_rules) or "a tool"
@@ -78,9 +72,7 @@ def _reason(status: Status, run: Run, story: Story) -> str:
             return "agy cancelled the turn, or was interrupted by someone else, before it finished."
         case Status.NO_TERMINAL_RESULT:
             said = _last_word(story)
-            return f"agy exited with code {story.exit_code} and gave no result" + (
-                f": {said}" if said else "."
-            )
+            return f"agy exited with code {story.exit_code} and gave no result" + (f": {said}" if said else ".")
         case Status.NO_FINAL_RESPONSE:
             return "agy reported SUCCESS with an empty response."
         case Status.SCHEMA_MISMATCH:

@@ -82,7 +82,5 @@ def _replay(run: Run, line: Line) -> Run:
     if rule is None:
         raise Damaged(line.row, f"no rule accepts this `{line.kind}` in {line.source}")
     if (rule.name, run.state) != (line.rule, line.target):
-        raise Damaged(
-            line.row, f"the rules give `{rule.name}` to {run.state}, not `{line.rule}` to {line.target}"
-        )
+        raise Damaged(line.row, f"the rules give `{rule.name}` to {run.state}, not `{line.rule}` to {line.target}")
     return run

@@ -15,7 +15,11 @@ def copy_holding(directory: Path, home: Path) -> Path | None:
     return next((parent for parent in directory.resolve().parents if parent.parent == home / "copies"), None)
 
 
-def join(copy: Path, folder: RunFolder) -> None:
+def join(directory: Path, folder: RunFolder) -> None:
+    """Notes that this run works in the copy that holds the directory."""
+    copy = copy_holding(directory, folder.home)
+    if copy is None:
+        raise FileNotFoundError(f"{directory} is not a copy in {folder.home}")
     (copy / f"run-{folder.run_id}").touch(0o600)
 
 

@@ -22,6 +22,12 @@ def open_private(path: Path, mode: str = "xb") -> BinaryIO:
     return file
 
 
+def append(file: BinaryIO, data: bytes) -> None:
+    """Unbuffered, so that it is in the file if we are killed in the next instant."""
+    while data:
+        data = data[os.write(file.fileno(), data) :]
+
+
 def write_private(path: Path, text: str, replace: bool = True) -> None:
     """A reader sees all of it or none. Without `replace`, an existing file raises FileExistsError."""
     draft = path.with_name(f".agy-fsm-{os.urandom(4).hex()}")

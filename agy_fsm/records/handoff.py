@@ -27,9 +27,7 @@ WARNINGS = {
 }
 
 
-def render(
-    status: Status, report: Report, run: Run, story: Story, notes: Mapping[str, str], prompt: str
-) -> str:
+def render(status: Status, report: Report, run: Run, story: Story, notes: Mapping[str, str], prompt: str) -> str:
     """`notes` explains the warnings that are particular to this run."""
     sections = {
         **_response(status, run, story),
@@ -37,8 +35,7 @@ def render(
         "Changes": list(_changes(run, story)),
         "Verification": list(_verification(run, story)),
         "Recovery": list(_recovery(status, run, story)),
-        "Denied": [fenced("\n".join(f"{tool.name} {tool.denied}" for tool in story.denials))]
-        * bool(story.denials),
+        "Denied": [fenced("\n".join(f"{tool.name} {tool.denied}" for tool in story.denials))] * bool(story.denials),
         "Run": [_bullets(list(_facts(run, story)))],
         "Diagnostics": list(_diagnostics(story)),
         "Prompt": [fenced(prompt)],

@@ -19,9 +19,7 @@ TITLE = b"# agy-fsm receipt"
 TRANSITIONS = b"## Transitions"
 
 _FIELD = re.compile(rb"- (\w+): `([^`]*)`")
-_LINE = re.compile(
-    rb"- (\d{1,12}) `(\d{1,12})\.(\d{3})s` \*\*([a-z-]+) -> ([a-z-]+)\*\* \(([a-z-]+)\) `(\{[^`]*\})`"
-)
+_LINE = re.compile(rb"- (\d{1,12}) `(\d{1,12})\.(\d{3})s` \*\*([a-z-]+) -> ([a-z-]+)\*\* \(([a-z-]+)\) `(\{[^`]*\})`")
 # What JSON lets through, but would close the code span, break the line, or deceive a terminal.
 _UNSAFE = re.compile("[`\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _KINDS = {event.kind(): event for event in EVENTS}

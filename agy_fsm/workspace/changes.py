@@ -45,8 +45,8 @@ class Changes:
             return None
         changes = cls(**json.loads((store / "changes.json").read_text()))
         changes.files = [
-            FileChange(path, before and Version(*before), after and Version(*after), *rest)
-            for path, before, after, *rest in changes.files
+            FileChange(path, before and Version(*before), after and Version(*after), late, added, removed)
+            for path, before, after, late, added, removed in changes.files
         ]
         return changes
 

@@ -36,9 +36,7 @@ def _compare(store: Path, written: Sequence[Path], ended_at: float | None) -> Ch
     if not workspace.is_dir():
         raise Uncomparable(f"{workspace} no longer exists")
     comparisons = [_Comparison(part, vault) for part in parts]
-    files = sorted(
-        (file for comparison in comparisons for file in comparison.changes()), key=lambda f: f.path
-    )
+    files = sorted((file for comparison in comparisons for file in comparison.changes()), key=lambda f: f.path)
     if ended_at is not None:
         files = [file._replace(late=_written_after(workspace, file.path, ended_at)) for file in files]
     around = {parent for file in files for parent in (file.path, *parents(file.path))}
@@ -78,11 +76,7 @@ class _Comparison:
         suspects = []
         for path in (*part.irregular, *were_clean, *self._new):
             before = self._tracked[path][0] if path in were_clean else part.irregular.get(path)
-            after = (
-                _REPOSITORY
-                if path.endswith("/")
-                else self._vault.capture(part.folder, path, dirty.get(path, ""))
-            )
+            after = _REPOSITORY if path.endswith("/") else self._vault.capture(part.folder, path, dirty.get(path, ""))
             if path in were_clean and after and self._is_intact(path, after):
                 continue
             if _differ(before, after):
@@ -94,18 +88,14 @@ class _Comparison:
     def sees(self, path: str) -> bool:
         inner = path.removeprefix(self._part.prefix)
         known = inner in self._new or inner in self._part.irregular
-        return path.startswith(self._part.prefix) and (
-            known or (self._part.folder.is_dir() and inner in self._tracked)
-        )
+        return path.startswith(self._part.prefix) and (known or (self._part.folder.is_dir() and inner in self._tracked))
 
     @cached_property
     def _tracked(self) -> dict[str, tuple[Version, int]]:
         """Each file of the index as it was at the start, with its size on disk."""
         listing, numbers = self._part.view.listing(), array("q", self._part.modes_and_sizes.read_bytes())
         rows = zip(listing.paths(), listing.blob_ids(), numbers[::2], numbers[1::2], strict=True)
-        return {
-            os.fsdecode(path): (Version(mode, blob=blob.decode()), size) for path, blob, mode, size in rows
-        }
+        return {os.fsdecode(path): (Version(mode, blob=blob.decode()), size) for path, blob, mode, size in rows}
 
     def _is_intact(self, path: str, now: Version) -> bool:
         """For a clean file that was only touched."""
@@ -123,9 +113,7 @@ class _Comparison:
             {path.casefold(): path for path in (*self._part.irregular, *self._part.hidden)},
         )
         pairs = ((path, old.get(path.casefold(), path)) for path in paths)
-        return {
-            new for new, twin in pairs if new != twin and status_of(folder, new) == status_of(folder, twin)
-        }
+        return {new for new, twin in pairs if new != twin and status_of(folder, new) == status_of(folder, twin)}
 
     def _with_blobs_fetched(self, changes: list[FileChange]) -> Iterator[FileChange]:
         """Copies what we need from the repository, which may drop it later."""
@@ -139,9 +127,7 @@ class _Comparison:
                 return version
             size = self._tracked[path][1]
             if (data := blobs.get(version.blob)) is None:
-                return Version(
-                    version.mode, lost=TOO_LARGE if size > LARGEST_KEPT else "no longer in the repository"
-                )
+                return Version(version.mode, lost=TOO_LARGE if size > LARGEST_KEPT else "no longer in the repository")
             if not version.stamp:  # We took the index's word for it, and did not read the file.
                 # If git only dropped carriage returns, the size tells whether every line had one.
                 data = data if len(data) == size else data.replace(b"\n", b"\r\n")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .git import Uncomparable, head_of
+from .git import Uncomparable, head_of, make_git_dir
 from .snapshot import relative_to
 from .versions import lies_in, status_of
 from .view import mirror, open_view
@@ -39,6 +39,8 @@ def _copy(folder: Path, destination: Path, exclude: Sequence[Path], nested: bool
         mirror(repository, destination / ".git")
         if head := head_of(repository):
             (destination / ".git/refs/heads/main").write_bytes(head)
+    else:  # Or git would take the copy for part of whatever repository lies around our store.
+        make_git_dir(destination / ".git")
     ours = relative_to(root, exclude)
     for path in sorted(path.rstrip("/") for path in paths if not lies_in(path, ours)):
         source, copy = root / path, destination / path

@@ -75,9 +75,7 @@ def _scan(folder: Path, prefix: str, store: Path, vault: Vault, exclude: Sequenc
     hidden = ours | nested | {path.rstrip("/") for path in ignored.result()}
     files = sorted({path.rstrip("/") for path in paths} - nested)
     irregular = {path: vault.capture(folder, path, dirty.result().get(path, "")) for path in files}
-    part = Part(
-        prefix, view, irregular, sorted(hidden), list(_walk(folder, untracked_folders.result(), hidden))
-    )
+    part = Part(prefix, view, irregular, sorted(hidden), list(_walk(folder, untracked_folders.result(), hidden)))
     part.modes_and_sizes.write_bytes(modes_and_sizes)
     yield part
     for path in sorted(nested):

@@ -50,9 +50,7 @@ class View:
         listed = self._others("--ignored", "--directory")
         # Git also lists a folder that merely holds nothing but ignored files. Those files follow it.
         following = [*listed[1:], ""][: len(listed)]
-        return [
-            a for a, b in zip(listed, following, strict=True) if not (a.endswith("/") and b.startswith(a))
-        ]
+        return [a for a, b in zip(listed, following, strict=True) if not (a.endswith("/") and b.startswith(a))]
 
     def converted(self, paths: Sequence[str]) -> set[str]:
         """The files whose blob is not the bytes on disk, by the attributes of the index or of the disk."""
@@ -66,9 +64,7 @@ class View:
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         """Leaves out those that the repository no longer has."""
         asked = "".join(f"{blob}\n" for blob in ids).encode()
-        output = io.BytesIO(
-            git_in(Path(self.git_dir), "cat-file", "--batch", cwd=Path(self.root), stdin=asked)
-        )
+        output = io.BytesIO(git_in(Path(self.git_dir), "cat-file", "--batch", cwd=Path(self.root), stdin=asked))
         found = {}
         while header := output.readline().split():
             if header[1] == b"blob":

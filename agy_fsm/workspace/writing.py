@@ -16,9 +16,7 @@ def write_all(target: Path, contents: Mapping[str, Content | None], keep_folders
         return
     with tempfile.TemporaryDirectory(prefix=".agy-fsm-", dir=target) as name, ExitStack() as rollback:
         scratch = Path(name)
-        drafts = {
-            path: _draft(scratch / f"new-{n}", new) for n, (path, new) in enumerate(contents.items()) if new
-        }
+        drafts = {path: _draft(scratch / f"new-{n}", new) for n, (path, new) in enumerate(contents.items()) if new}
         for number, path in enumerate(contents):
             if status_of(target, path):
                 _move(target / path, scratch / f"old-{number}", rollback)

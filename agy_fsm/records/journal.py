@@ -1,0 +1,36 @@
+"""The receipt of a live run."""
+
+import hashlib
+from datetime import UTC, datetime
+
+from .. import __version__
+from ..machine.events import Event
+from ..machine.step import table_digest
+from ..machine.terms import Terms
+from . import files
+from .receipt import Composer, Header
+from .store import RunFolder
+
+
+class Journal:
+    def __init__(self, folder: RunFolder, terms: Terms) -> None:
+        self.broken = False
+        self._file = files.open_private(folder.receipt)
+        self._composer, self._digest = Composer(), hashlib.sha256()
+        started = datetime.now(UTC).isoformat(timespec="milliseconds")
+        self._write(self._composer.header(Header(folder.run_id, started, __version__, table_digest(), **vars(terms))))
+
+    @property
+    def sha256(self) -> str:
+        return "" if self.broken else self._digest.hexdigest()
+
+    def append(self, source: str, target: str, rule: str, event: Event) -> None:
+        """Raises OSError once. After that nothing is added, so the receipt stays true as far as it goes."""
+        if not self.broken:
+            self._write(self._composer.transition(source, target, rule, event))
+
+    def _write(self, data: bytes) -> None:
+        self.broken = True
+        files.append(self._file, data)
+        self.broken = False
+        self._digest.update(data)

@@ -1,0 +1,1 @@
+"""What a host asks for, checked before anything starts."""
