@@ -8,7 +8,7 @@ from ..machine.status import Status
 from .refusal import Refusal
 
 RUNTIME_FOLDERS = ("brain", "cache", "conversations", "crashes", "log", "presence", "scratch", "updater")
-_ADVICE = "Ask the user to let this one command run outside the host's sandbox."
+SANDBOX_ADVICE = "Ask the user to let this one command run outside the host's sandbox."
 
 
 def state_folder() -> Path:
@@ -25,7 +25,7 @@ def check_state_folder() -> None:
             probe.unlink()
         except OSError as error:
             reason = f"agy must write to {folder}, which fails here: {error.strerror}."
-            raise Refusal(Status.HOST_SANDBOX_BLOCKED, reason, _ADVICE) from error
+            raise Refusal(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error
 
 
 def check_loopback() -> None:
@@ -33,4 +33,4 @@ def check_loopback() -> None:
         socket.create_server(("127.0.0.1", 0)).close()
     except OSError as error:
         reason = f"agy must listen on a loopback port, which fails here: {error.strerror}."
-        raise Refusal(Status.HOST_SANDBOX_BLOCKED, reason, _ADVICE) from error
+        raise Refusal(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error

@@ -31,6 +31,10 @@ def assemble(task: str, directory: Path, hints: Sequence[str], posture: Posture)
     return "\n\n".join([*sections, _listed("Delegation contract", rules)]) + "\n"
 
 
+def opening_of_task(prompt: str) -> str:
+    return prompt.partition("Task:\n")[2].strip().partition("\n")[0]
+
+
 def pointer_to(staged: Path) -> str:
     return (
         f"{FIRST_LINE}\n\nThe request is too long for this message, so it is in this file:\n{staged}\n\n"

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ..agy import wording
+from ..agy.account import SIGN_IN_ADVICE
 from ..agy.diagnostics import sign_of
+from ..agy.host import SANDBOX_ADVICE
 from ..agy.invocation import go_duration
 from ..machine.facts import Findings, Sign
 from ..machine.run import Run
@@ -109,9 +111,9 @@ def _next(status: Status, run: Run, story: Story) -> str:
         case Status.SUCCESS:
             return "Read output_path" + (" and review patch_path." if findings.patch_path else ".")
         case Status.HOST_SANDBOX_BLOCKED:
-            return "Ask the user to let this one command run outside the host's sandbox."
+            return SANDBOX_ADVICE
         case Status.AUTH_REQUIRED:
-            return "Ask the user to run `agy` once in a terminal and sign in."
+            return SIGN_IN_ADVICE
         case Status.CONVERSATION_NOT_FOUND:
             return "Ask the user for the right id, or start a new conversation with the whole task."
         case Status.READ_ONLY_VIOLATED | Status.SCOPE_VIOLATED if findings.patch_path and not posture.isolate:

@@ -15,10 +15,11 @@ from .store import RunFolder
 class Journal:
     def __init__(self, folder: RunFolder, terms: Terms) -> None:
         self.broken = False
-        self._file = files.open_private(folder.receipt)
-        self._composer, self._digest = Composer(), hashlib.sha256()
+        self._composer = Composer()
         started = datetime.now(UTC).isoformat(timespec="milliseconds")
-        self._write(self._composer.header(Header(folder.run_id, started, __version__, table_digest(), **vars(terms))))
+        header = self._composer.header(Header(folder.run_id, started, __version__, table_digest(), **vars(terms)))
+        files.write_private(folder.receipt, header.decode())
+        self._file, self._digest = files.open_private(folder.receipt, "ab"), hashlib.sha256(header)
 
     @property
     def sha256(self) -> str:
@@ -26,11 +27,10 @@ class Journal:
 
     def append(self, source: str, target: str, rule: str, event: Event) -> None:
         """Raises OSError once. After that nothing is added, so the receipt stays true as far as it goes."""
-        if not self.broken:
-            self._write(self._composer.transition(source, target, rule, event))
-
-    def _write(self, data: bytes) -> None:
+        if self.broken:
+            return
+        line = self._composer.transition(source, target, rule, event)
         self.broken = True
-        files.append(self._file, data)
+        files.append(self._file, line)
         self.broken = False
-        self._digest.update(data)
+        self._digest.update(line)

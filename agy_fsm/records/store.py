@@ -66,6 +66,10 @@ class RunFolder:
         return self.path / "applied"
 
     @property
+    def abandoned_report(self) -> Path:
+        return self.path / "abandoned.json"
+
+    @property
     def bell(self) -> Path:
         return self.path / "cancel"
 
@@ -105,8 +109,7 @@ def create_run() -> tuple[RunFolder, str]:
     run_id = f"{now:%Y%m%d-%H%M%S}-{now.microsecond * 256 // 10**6:02x}{os.urandom(3).hex()}"
     problem = ""
     for home in (usual_home(), fallback_home()):
-        if _is_foreign(home):
-            raise StoreError(f"{home} belongs to another user; set AGY_FSM_HOME to a folder of your own.")
+        _refuse_foreign(home)
         folder = RunFolder.within(home, run_id)
         try:
             files.make_folder(folder.path)
@@ -117,6 +120,16 @@ def create_run() -> tuple[RunFolder, str]:
         else:
             return folder, problem
     raise StoreError(f"{problem}, nor can the temp directory; set AGY_FSM_HOME to a writable folder.")
+
+
+def writable_home() -> Path:
+    """Where a new run would go, found without creating anything."""
+    for home in (usual_home(), fallback_home()):
+        _refuse_foreign(home)
+        nearest = next(filter(os.path.lexists, (home, *home.parents)))
+        if nearest.is_dir() and os.access(nearest, os.W_OK):
+            return home
+    raise StoreError(f"Neither {usual_home()} nor the temp directory can be written.")
 
 
 def usual_home() -> Path:
@@ -173,6 +186,11 @@ def find_run(reference: str) -> RunFolder:
 
 def _sample(folders: Iterator[RunFolder]) -> str:
     return ", ".join(folder.run_id for _, folder in zip(range(5), folders, strict=False))
+
+
+def _refuse_foreign(home: Path) -> None:
+    if _is_foreign(home):
+        raise StoreError(f"{home} belongs to another user; set AGY_FSM_HOME to a folder of your own.")
 
 
 def _is_foreign(home: Path) -> bool:

@@ -23,7 +23,7 @@ class Attempt:
     def __init__(self, tree: Tree, stream: Stream, inbox: Inbox, copy_raw: Callable[[bytes], None]) -> None:
         self._tree, self._stream, self._inbox, self._copy_raw = tree, stream, inbox, copy_raw
         self._room = threading.Semaphore(BACKLOG), threading.Semaphore(BACKLOG)
-        self._over = False
+        self.over = False
 
     def start(self, message: bytes) -> None:
         self._inbox.in_background(partial(self._watch, message), Reaped())
@@ -60,7 +60,7 @@ class Attempt:
     def _read(self, pipe: IO[bytes], parse: Callable[[bytes], list[Event]], room: threading.Semaphore) -> None:
         def open_parcel(chunk: bytes) -> list[Event]:
             room.release()
-            return [] if self._over else parse(chunk)
+            return [] if self.over else parse(chunk)
 
         while room.acquire() and (chunk := pipe.read(CHUNK)):
             self._inbox.put(partial(open_parcel, chunk))
@@ -70,5 +70,5 @@ class Attempt:
         return self._stream.stdout(chunk)
 
     def _close(self) -> list[Event]:
-        self._over = True
+        self.over = True
         return self._stream.close()

@@ -13,6 +13,7 @@ from ..machine.effects import Command, Effect, Spawn
 from ..machine.events import Event, Inspected, Published, Reaped, Verified
 from ..machine.facts import Findings
 from ..machine.run import Run
+from ..machine.states import Stage
 from ..machine.terms import SECOND
 from ..machine.verdict import judge
 from ..process.tree import Tree, shell_command
@@ -36,6 +37,7 @@ class Performer:
         self._preparation = Preparation(request, folder)
         self._tree_lock = files.hold(folder.tree_lock)
         self._tree: Tree | None = None
+        self._attempt: Attempt | None = None
         self._raw: BinaryIO | None = None
         self._notes: dict[str, str] = {}
 
@@ -50,8 +52,8 @@ class Performer:
                 self._spawn(effect, limit=run.hard_deadline - now)
             case Command.CLAIM_CONVERSATION:
                 self._preparation.claim_conversation(self._story.conversation)
-            case Command.TERMINATE | Command.KILL if self._tree is None:
-                return Reaped()
+            case Command.TERMINATE if run.stage is Stage.TERMINATE and (not self._attempt or self._attempt.over):
+                return Reaped()  # The launch itself failed.
             case Command.TERMINATE if self._tree:
                 self._tree.terminate()
             case Command.KILL if self._tree:
@@ -76,7 +78,6 @@ class Performer:
         return Publication(self._folder, judge(run), run, self._story, self._notes, raw_output)
 
     def _spawn(self, spawn: Spawn, limit: int) -> None:
-        self._tree = None
         prepared, briefing = self._preparation, self._preparation.briefing
         if (raw_output := self._request.raw_output) and self._raw is None:
             if self._request.force:
@@ -85,7 +86,8 @@ class Performer:
         argv = briefing.command(prepared.agy, prepared.settings_to_send, spawn.posture, spawn.budget)
         tree = self._start(argv, environment(self._folder.run_id), limit)
         stream = Stream(spawn.posture.workspace if spawn.posture.isolate else "")
-        Attempt(tree, stream, self._inbox, self._copy_raw).start(briefing.message)
+        self._attempt = Attempt(tree, stream, self._inbox, self._copy_raw)
+        self._attempt.start(briefing.message)
 
     def _verify(self, run: Run) -> None:
         command, limit = shell_command(run.terms.posture.verify), run.terms.limits.verify_timeout
