@@ -20,9 +20,13 @@ def shortened(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
+def visible(text: str) -> str:
+    return re.sub(f"[{_CONTROLS}]|\r(?!\n)", "\ufffd", text)
+
+
 def fenced(text: str) -> str:
     fence = "`" * max(3, _longest_backtick_run(text) + 1)
-    body = re.sub(f"[{_CONTROLS}]|\r(?!\n)", "\ufffd", text).removesuffix("\n")
+    body = visible(text).removesuffix("\n")
     return f"{fence}text\n{body}\n{fence}"
 
 
@@ -43,6 +47,11 @@ def counted(count: int, noun: str) -> str:
 
 def seconds(milliseconds: int) -> str:
     return f"{milliseconds / 1000:.1f}s"
+
+
+def clock(milliseconds: int) -> str:
+    minutes, rest = divmod(milliseconds // 1000, 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
 def pasteable(words: Sequence[str]) -> str:

@@ -13,25 +13,25 @@ SIZE_LIMIT = 16 * 1024**2
 _HOW = "Give the task in one way: as an argument, with --task or --task-file, or on stdin."
 
 
-def read_task(argument: str | None, option: str | None, file: str | None, patience: int, required: bool = True) -> str:
+def read_task(argument: str | None, options: list[str], files: list[str], patience: int, required: bool = True) -> str:
     """`patience` is how many milliseconds a pipe may take. Empty only if no task is required, and none is given."""
-    sources = {"TASK": argument, "--task": option, "--task-file": file}
-    given = {name: value for name, value in sources.items() if value is not None}
+    given = [("TASK", argument)] if argument is not None else []
+    given += [("--task", text) for text in options] + [("--task-file", file) for file in files]
     if len(given) > 1:
-        raise InvalidRequest(f"The task is given more than once: {' and '.join(given)}.", _HOW)
-    if not given or file in ("-", "/dev/stdin") or argument == "-":
-        if not required and not given and not has_data_waiting():
-            return ""
+        raise InvalidRequest(f"The task is given more than once: {' and '.join(name for name, _ in given)}.", _HOW)
+    if not given and not required and not has_data_waiting():
+        return ""
+    if not given or given[0][1] in ("-", "/dev/stdin"):
         if os.isatty(0):
             raise InvalidRequest("No task is given.", _HOW)
         return _checked(read_text("stdin", lambda: os.dup(0), patience), "stdin")
     if has_data_waiting():
         advice = "Put the task and that data together on stdin or in --task-file; or redirect stdin from nothing."
         raise InvalidRequest("A task is given, but data is waiting on stdin too, and would be lost.", advice)
-    if file is not None:
-        return _checked(read_text(file, lambda: os.path.expanduser(file), patience), file)
-    [(name, text)] = given.items()
-    return _checked(_decoded(text.encode(errors="surrogatepass"), name), name)
+    [(name, value)] = given
+    if files:
+        return _checked(read_text(value, lambda: os.path.expanduser(value), patience), value)
+    return _checked(_decoded(value.encode(errors="surrogatepass"), name), name)
 
 
 def read_text(name: str, source: Callable[[], str | int], patience: int) -> str:

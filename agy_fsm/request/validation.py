@@ -52,8 +52,8 @@ def _posture(options: Options) -> Posture:
     for rule in options.allow:
         if not re.fullmatch(r"(?s)[a-z_]+\(.+\)", rule):  # agy would drop it without a word.
             raise InvalidRequest(f"--allow needs action(target), such as command(pytest), not '{rule}'.")
-    workspace = _directory("--workspace", options.workspace)
-    add_dirs = dict.fromkeys(_directory("--add-dir", directory) for directory in options.add_dirs)
+    workspace = existing_directory("--workspace", options.workspace)
+    add_dirs = dict.fromkeys(existing_directory("--add-dir", directory) for directory in options.add_dirs)
     binary = os.path.expanduser(options.agy_binary or "")
     return Posture(
         workspace=workspace,
@@ -74,7 +74,7 @@ def _posture(options: Options) -> Posture:
     )
 
 
-def _directory(option: str, given: str) -> str:
+def existing_directory(option: str, given: str) -> str:
     path = os.path.realpath(os.path.expanduser(given))
     if not os.path.isdir(path):
         raise InvalidRequest(f"{option} {path} {'is not a directory' if os.path.exists(path) else 'does not exist'}.")
