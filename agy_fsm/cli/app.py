@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated, NoReturn
 
 import typer
@@ -10,35 +11,39 @@ from .. import __version__
 from ..machine.status import Status
 from ..records.store import StoreError
 from ..request.values import InvalidRequest
-from . import output, record_commands, run_commands, setup_commands
+from . import output, run_commands, setup_commands
+from . import record_commands as records
 
 EXAMPLES = """\
 Examples:
 
 agy-fsm "Review the request flow" -w . --mode plan --sandbox
 
-agy-fsm "Fix the failing test" --mode accept-edits --verify "pytest -q" --detach
+agy-fsm "Fix the test" --mode accept-edits --verify pytest --detach
 
 agy-fsm wait RUN
 
 RUN is a run id, a unique prefix of one, or a receipt's path. `agy-fsm run --help` lists the options of a run.
 """
-GROUPS = {
+GROUPS: dict[str, list[Callable[..., int | None]]] = {
     "Delegate": [run_commands.run, run_commands.resume],
     "Follow a run": [
-        record_commands.status,
-        record_commands.wait,
-        record_commands.cancel,
-        record_commands.list_,
-        record_commands.watch,
+        records.status,
+        records.wait,
+        records.cancel,
+        records.list_,
+        records.watch,
     ],
-    "Review its changes": [record_commands.diff, record_commands.undo, record_commands.apply],
-    "Audit": [record_commands.audit, record_commands.diagram],
+    "Review its changes": [records.diff, records.undo, records.apply],
+    "Audit": [records.audit, records.diagram],
     "Set up and clean up": [setup_commands.doctor, setup_commands.prune],
 }
 COMMANDS = {command.__name__.rstrip("_"): (group, command) for group in GROUPS for command in GROUPS[group]}
 WORDS = (*COMMANDS, "skill")
 OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
+
+# Their stdout is often redirected to a file, which must not receive an error.
+_RAW_OUTPUT = (["diff"], ["diagram"])
 
 
 def main() -> NoReturn:
@@ -103,7 +108,3 @@ def _fail(arguments: list[str], status: Status, error: Exception) -> int:
     advice = getattr(error, "advice", "Correct that, or tell the user.")
     output.refuse(str(error), advice, status, as_json="--json" in arguments, to_stderr=arguments[:1] in _RAW_OUTPUT)
     return status.exit_code
-
-
-# Their stdout is often redirected to a file, which must not receive an error.
-_RAW_OUTPUT = (["diff"], ["diagram"])

@@ -14,7 +14,8 @@ def _limit(name: str, help: str, default: str) -> Any:
 
 
 _TASK, _POSTURE, _EVIDENCE, _AGY, _OUTPUT = "Task", "What agy may do", "Evidence", "agy", "Output"
-Text, Texts = str | None, list[str] | None
+Text = str | None
+Texts = list[str] | None
 
 Run = Annotated[str, Argument(metavar="RUN", help="A run id, a unique prefix of one, or a receipt's path.")]
 OptionalRun = Annotated[Text, Argument(metavar="[RUN]", help="A run id, a unique prefix of one, or a receipt's path.")]
@@ -27,9 +28,7 @@ Hints = Annotated[Texts, _option(_TASK, "--file", "-f", metavar="PATH", help="Lo
 Conversation = Annotated[Text, _option(_TASK, "--conversation", metavar="ID", help="Resume this conversation.")]
 Continue = Annotated[bool, _option(_TASK, "--continue", "-c", help="Resume agy's latest conversation.")]
 
-Mode = Annotated[
-    Text, _option(_POSTURE, "--mode", metavar="MODE", help="plan or accept-edits. agy's default may edit.")
-]
+Mode = Annotated[Text, _option(_POSTURE, "--mode", metavar="MODE", help="plan or accept-edits; else agy may edit.")]
 Sandbox = Annotated[bool, _option(_POSTURE, "--sandbox", help="Confine agy's terminal commands.")]
 Allow = Annotated[Texts, _option(_POSTURE, "--allow", metavar="RULE", help="Grant for this run: command(pytest).")]
 AddDirs = Annotated[Texts, _option(_POSTURE, "--add-dir", metavar="DIR", help="Expose another directory.")]

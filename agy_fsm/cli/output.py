@@ -68,7 +68,7 @@ def guard_standard_streams() -> None:
         pass
     os.close(descriptor)
     for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[attr-defined]
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
 
 
 def leave(code: int) -> NoReturn:

@@ -44,8 +44,8 @@ def transfer(verb: Literal["undo", "apply"], folder: RunFolder, as_json: bool) -
         output.refuse(f"Nothing was changed. {_named(refusal.obstacles)}", advice, "REFUSED", as_json)
         return 1
     reason = f"Wrote {counted(len(written), 'file')}: {sample(written)}." if written else f"Nothing is left to {verb}."
-    advice = {"next": f"To reverse this: {our_command(reverse, folder.run_id)}"} if written else {}
-    keys = {"run_id": folder.run_id, "changed_files": len(written), "reason": reason, **advice, "status": done}
+    way_back = {"next": f"To reverse this: {our_command(reverse, folder.run_id)}"} if written else {}
+    keys = {"run_id": folder.run_id, "changed_files": len(written), "reason": reason, **way_back, "status": done}
     output.report(keys, as_json)
     return 0
 

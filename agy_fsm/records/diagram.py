@@ -1,13 +1,14 @@
 """The state machine as a picture, drawn from the live rule table."""
 
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..machine.rules import RULES
 from ..machine.states import State
 
 NORMAL_PATH = (State.PREFLIGHT, State.PROBE, State.LAUNCHING, State.STREAMING, State.FINALIZING, State.DONE)
-_NORMAL_EDGES = set(zip(NORMAL_PATH, NORMAL_PATH[1:], strict=False))
+_NORMAL_EDGES = set(pairwise(NORMAL_PATH))
 _FILL, _LINE, _FAINT = "#cfe8d5", "#1a7f37", "#8c959f"
 
 Move = tuple[str, str, str]  # source, target, rule
@@ -48,7 +49,8 @@ def dot(taken: Collection[Move] | None = None) -> str:
         style = [f'color="{_LINE}", fontcolor="{_LINE}", fontsize=12, penwidth=3'] * marked
         style += ["weight=100"] * ((source, target) in _NORMAL_EDGES)
         style += ["constraint=false"] * (source == State.RETRYING and target == State.FINALIZING)
-        lines.append(f'    "{source}" -> "{target}" [{", ".join([f"label={chr(34)}{label}{chr(34)}", *style])}]')
+        attributes = ", ".join([f'label="{label}"', *style])
+        lines.append(f'    "{source}" -> "{target}" [{attributes}]')
     return "\n".join([*lines, "}"]) + "\n"
 
 

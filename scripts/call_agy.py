@@ -1,0 +1,153 @@
+#!/usr/bin/env python3
+"""Runs agy-fsm from this folder, with an interpreter that has its dependencies.
+
+Any Python can parse this file, so that one which is too old can say so.
+"""
+
+import json
+import os
+import sys
+
+SELF = os.path.realpath(__file__)
+ROOT = os.path.dirname(os.path.dirname(SELF))
+LIBRARIES = os.path.join(ROOT, "lib")  # in an installed skill
+LOCK = os.path.join(ROOT, "requirements.lock")
+VENV = os.path.join(ROOT, ".venv")
+VENV_BIN = os.path.join(VENV, "Scripts" if os.name == "nt" else "bin")
+VENV_PYTHON = os.path.join(VENV_BIN, "python.exe" if os.name == "nt" else "python")
+STAMP = os.path.join(VENV, "requirements.lock")  # what the environment was set up from
+OTHER_PYTHONS = ("python3", "python", "python3.14", "python3.13", "python3.12", "python3.11")
+NEW_ENOUGH, READY = 10, 11  # answers to `ASK`
+ASK, FINAL, ARGUMENTS = "--call-agy-ask", "--call-agy-final", "CALL_AGY_ARGUMENTS"
+
+
+def main():
+    if ARGUMENTS in os.environ:  # from PowerShell, whose own way of passing them loses quotes
+        sys.argv[1:] = json.loads(os.environ.pop(ARGUMENTS))
+    if sys.argv[1:] == [ASK]:
+        sys.exit(readiness())
+    if sys.argv[1:2] == [FINAL]:
+        del sys.argv[1]
+    elif readiness() != READY:
+        hand_over(find_python())
+    sys.argv[0] = SELF
+    scripts = os.path.dirname(SELF)
+    sys.path[:] = [ROOT, LIBRARIES] + [entry for entry in sys.path if os.path.realpath(entry) != scripts]
+    from agy_fsm.cli import main as run
+
+    run()
+
+
+def readiness():
+    if sys.version_info < (3, 11):
+        return 0
+    if os.path.isdir(LIBRARIES):
+        return READY
+    in_our_venv = os.path.realpath(sys.prefix) == os.path.realpath(VENV)
+    return READY if (venv_is_ready() if in_our_venv else has_dependencies()) else NEW_ENOUGH
+
+
+def venv_is_ready():
+    return os.path.exists(VENV_PYTHON) and os.path.exists(STAMP) and read(STAMP) == read(LOCK)
+
+
+def has_dependencies():
+    import re
+    import tomllib
+    from importlib import metadata
+
+    def numbers(version):
+        return [int(number) for number in re.findall(r"\d+", version)]
+
+    needs = tomllib.loads(read(os.path.join(ROOT, "pyproject.toml")).decode())["project"]["dependencies"]
+    try:
+        return all(numbers(metadata.version(need.split(">=")[0])) >= numbers(need) for need in needs)
+    except metadata.PackageNotFoundError:
+        return False
+
+
+def find_python():
+    import subprocess
+
+    if venv_is_ready():
+        return VENV_PYTHON
+    usable = [sys.executable] if readiness() else []
+    folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
+    suffix = ".exe" if os.name == "nt" else ""
+    for python in (os.path.join(folder, name + suffix) for folder in folders for name in OTHER_PYTHONS):
+        if os.path.isfile(python) and os.access(python, os.X_OK):
+            with open(os.devnull, "r+") as nothing:
+                answer = subprocess.call([python, SELF, ASK], stdin=nothing, stdout=nothing, stderr=nothing)
+            if answer == READY:
+                return python
+            usable += [python] * (answer == NEW_ENOUGH)
+    if not usable:
+        fail("Python 3.11 or newer is needed, and the one found is " + sys.version.split()[0] + ".")
+    return set_up_venv() if usable[0] == sys.executable else hand_over(usable[0], final=False)
+
+
+def set_up_venv():
+    import shutil
+    import subprocess
+
+    try:
+        with open(VENV + ".lock", "w") as lock:
+            wait_for_turn(lock)
+            if venv_is_ready():
+                return VENV_PYTHON
+            sys.stderr.write("call_agy: setting up " + VENV + ", once.\n")
+            create = [sys.executable, "-I", "-m", "venv", VENV]
+            # The empty values overrule any setting of pip's that would send the packages elsewhere.
+            install = [VENV_PYTHON, "-I", "-m", "pip", "install", "--no-user", "--target=", "--prefix=", "-r", LOCK]
+            has_pip = os.path.exists(VENV_PYTHON) and any(name.startswith("pip") for name in os.listdir(VENV_BIN))
+            for step in [install] if has_pip else [create, install]:
+                done = subprocess.run(step, cwd=ROOT, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                if done.returncode:
+                    raise OSError(" ".join(done.stdout.decode(errors="replace").split())[-300:])
+            shutil.copyfile(LOCK, STAMP)
+    except OSError as error:
+        fail("setting up " + VENV + " failed; it needs the network and write access, once. " + str(error))
+    return VENV_PYTHON
+
+
+def wait_for_turn(lock):
+    """Hosts start several runs at once."""
+    if os.name != "nt":
+        import fcntl
+
+        return fcntl.flock(lock, fcntl.LOCK_EX)
+    import errno
+    import msvcrt
+
+    while True:
+        try:
+            return msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
+        except OSError as error:
+            if error.errno != errno.EDEADLOCK:
+                raise
+
+
+def hand_over(python, final=True):
+    command = [python, SELF] + [FINAL] * final + sys.argv[1:]
+    if os.name != "nt":
+        os.execv(python, command)
+    import signal
+    import subprocess
+
+    for interrupt in (signal.SIGINT, signal.SIGBREAK):  # The console sends them to the child as well.
+        signal.signal(interrupt, lambda *_: None)
+    sys.exit(subprocess.call(command))
+
+
+def read(path):
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def fail(message):
+    sys.stderr.write("call_agy: " + message + "\n")
+    sys.exit(3)
+
+
+if __name__ == "__main__":
+    main()

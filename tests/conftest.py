@@ -1,0 +1,27 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from .host import Host
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+PLATFORM_MARKS = {"posix": os.name == "posix", "linux": sys.platform == "linux", "windows": os.name == "nt"}
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests for another platform, and those that spend real tokens, are left out rather than skipped."""
+    applies = PLATFORM_MARKS | {"live": config.option.markexpr == "live"}
+    kept = [item for item in items if all(applies.get(mark.name, True) for mark in item.iter_markers())]
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
+
+
+@pytest.fixture
+def host(tmp_path):
+    host = Host(tmp_path)
+    yield host
+    host.close()

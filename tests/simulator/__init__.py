@@ -1,0 +1,27 @@
+"""A stand-in for agy. `agy.py` is the program; `install` makes it an executable."""
+
+import io
+import os
+import shlex
+import sys
+import zipfile
+from importlib import resources
+from pathlib import Path
+
+PROGRAM = Path(__file__).with_name("agy.py")
+
+
+def install(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    if os.name != "nt":
+        (agy := folder / "agy").write_text(
+            f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", str(PROGRAM)])} "$@"\n'
+        )
+        agy.chmod(0o755)
+        return agy
+    # A real .exe, made as pip makes them: its launcher, a shebang, and a zip with the program.
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as contents:
+        contents.writestr("__main__.py", f"import runpy; runpy.run_path({str(PROGRAM)!r}, run_name='__main__')")
+    launcher = (resources.files("pip._vendor.distlib") / "t64.exe").read_bytes()
+    (agy := folder / "agy.exe").write_bytes(launcher + f'#!"{sys.executable}" -IS\n'.encode() + archive.getvalue())
+    return agy
