@@ -65,15 +65,7 @@ FILE_WRITERS = {
     *("write_to_file", "replace_file_content", "multi_replace_file_content", "sed_file", "notebook_edit"),
     *("write_file", "edit_file"),
 }
-TARGET_PARAMETERS = (
-    "CommandLine",
-    "TargetFile",
-    "Path",
-    "AbsolutePath",
-    "DirectoryPath",
-    "SearchPath",
-    "Url",
-)
+TARGET_PARAMETERS = ("CommandLine", "TargetFile", "Path", "AbsolutePath", "DirectoryPath", "SearchPath", "Url")
 # The permission that each tool asks for.
 ACTIONS = {
     "run_command": "command",

@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -25,15 +24,9 @@ agy-fsm wait RUN
 
 RUN is a run id, a unique prefix of one, or a receipt's path. `agy-fsm run --help` lists the options of a run.
 """
-GROUPS: dict[str, list[Callable[..., int | None]]] = {
+GROUPS: dict[str, list[Any]] = {
     "Delegate": [run_commands.run, run_commands.resume],
-    "Follow a run": [
-        records.status,
-        records.wait,
-        records.cancel,
-        records.list_,
-        records.watch,
-    ],
+    "Follow a run": [records.status, records.wait, records.cancel, records.list_, records.watch],
     "Review its changes": [records.diff, records.undo, records.apply],
     "Audit": [records.audit, records.diagram],
     "Set up and clean up": [setup_commands.doctor, setup_commands.prune],

@@ -35,9 +35,8 @@ def prune(
 
     pruned = prune(duration("--older-than", older_than, days=True))
     named = {"kept_live": pruned.live, "kept_unapplied": pruned.unapplied, "failed": pruned.failed}
-    output.report(
-        {"removed": len(pruned.removed), **{key: ",".join(ids) for key, ids in named.items() if ids}}, as_json
-    )
+    kept = {key: ",".join(run_ids) for key, run_ids in named.items() if run_ids}
+    output.report({"removed": len(pruned.removed), **kept}, as_json)
     return 1 if pruned.failed else 0
 
 

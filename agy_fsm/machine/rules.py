@@ -111,14 +111,8 @@ _FROM_FINALIZING = (Inspected, Verified, Published)
 # Pairs that no rule covers, on purpose. Any other pair without a rule is an error.
 IGNORED: dict[tuple[State, ...], tuple[tuple[type[Event], ...], str]] = {
     SETUP: ((*_FROM_AGY, *_FROM_FINALIZING), "agy has not been started"),
-    LIVE: (
-        (Passed, Reaped, *_FROM_FINALIZING),
-        "the checks are over, and an exit or a failure precedes a reap",
-    ),
+    LIVE: ((Passed, Reaped, *_FROM_FINALIZING), "the checks are over, and an exit or a failure precedes a reap"),
     (FINALIZING,): ((Passed,), "a check that was overtaken by a cancel or a timer starts nothing"),
-    (RETRYING,): (
-        (Passed, *_FROM_AGY, *_FROM_FINALIZING),
-        "the first attempt is gone, and the second not begun",
-    ),
+    (RETRYING,): ((Passed, *_FROM_AGY, *_FROM_FINALIZING), "the first attempt is gone, and the second not begun"),
     (DONE,): (EVENTS, "nothing leaves `done`"),
 }

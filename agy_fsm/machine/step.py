@@ -27,7 +27,7 @@ def begin(terms: Terms) -> Step:
 
 
 def step(run: Run, event: Event) -> Step:
-    cursor = _Cursor(run.state)
+    cursor = _Cursor(run.state.value)
     _MACHINE.events[event.kind()].trigger(cursor, cursor, run, event)
     if cursor.fired is None:
         return Step(run, None, ())

@@ -100,11 +100,7 @@ class _Comparison:
     def _is_intact(self, path: str, now: Version) -> bool:
         """For a clean file that was only touched."""
         before, size = self._tracked[path]
-        return (now.blob, git_mode(now.mode), now.stamp.split()[0]) == (
-            before.blob,
-            git_mode(before.mode),
-            str(size),
-        )
+        return (now.blob, git_mode(now.mode), now.stamp.split()[0]) == (before.blob, git_mode(before.mode), str(size))
 
     def _respelled(self, paths: list[str]) -> set[str]:
         """Where case does not count, `A` may be the old file `a`, and undo must not delete it as new."""
