@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/tests.lock
+export TASK
+
+.PHONY: demo test lint test-live fuzz soak bench mutate docs lock
+
+demo: .venv/requirements.lock  ## One whole delegation against the simulator; with TASK=..., against the real agy
+	@$(BIN)/python -m tests.tools.demo
+
+test: $(READY)
+	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
+	$(BIN)/lint-imports --no-cache
+	shellcheck scripts/*.sh .ci/run .ci/install
+
+test-live: $(READY)  ## Spends a few of your agy tokens
+	$(BIN)/python -m pytest -q -m live
+
+fuzz soak bench mutate: $(READY)
+	$(BIN)/python -m tests.tools.$@ $(ARGS)
+
+docs: $(READY)  ## Needs Graphviz
+	$(BIN)/python -m tests.tools.machine_page
+
+lock: $(READY)
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group dev \
+		-c requirements.lock -o tests/requirements.lock
+
+.venv/requirements.lock: requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed; set PYTHON.")'
+	@echo "Setting up .venv" >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements.lock
+	@cp requirements.lock $@
+
+$(READY): .venv/requirements.lock tests/requirements.lock
+	@$(BIN)/python -m pip install -q --disable-pip-version-check -r tests/requirements.lock
+	@cp tests/requirements.lock $@
