@@ -16,7 +16,7 @@ if sys.platform == "win32":
     from . import win32
 
     _EVENT_MODIFY_STATE = 0x2
-    _handlers = []  # Windows holds only a pointer to each.
+    _handlers: list[object] = []  # Windows holds only a pointer to each.
 
     def on_signal(listener: Listener) -> None:
         def handle(event: int) -> bool:

@@ -12,6 +12,8 @@ import signal
 import sys
 import time
 
+assert sys.platform != "win32"
+
 GRACE = 1.0  # between SIGTERM and SIGKILL
 PATIENCE = 1.5  # after SIGKILL; only a process stuck in the kernel, or another user's, outlasts it
 NO_LOCK = -1

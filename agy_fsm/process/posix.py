@@ -10,6 +10,9 @@ from pathlib import Path
 
 from . import keeper
 
+assert sys.platform != "win32"
+
+Argv = list[str]
 _PACKAGE_PARENT = str(Path(__file__).parents[2])
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 if sys.platform == "win32":
-    from .windows import Tree, containment, shell_command
+    from .windows import Argv, Tree, containment, shell_command
 else:
-    from .posix import Tree, containment, shell_command
+    from .posix import Argv, Tree, containment, shell_command
 
-__all__ = ["Output", "Tree", "containment", "run_briefly", "shell_command"]
+__all__ = ["Argv", "Output", "Tree", "containment", "run_briefly", "shell_command"]
 
 
 class Output(NamedTuple):

@@ -13,6 +13,8 @@ assert sys.platform == "win32"
 
 from . import win32  # noqa: E402
 
+Argv = list[str] | str  # cmd.exe has quoting rules of its own, so its line is passed whole.
+
 _KILL_ON_CLOSE = 0x2000
 _CREATE_SUSPENDED = 0x4
 _ASSIGN_AND_RESUME = 0x0901  # PROCESS_TERMINATE | PROCESS_SET_QUOTA | PROCESS_SUSPEND_RESUME
@@ -36,7 +38,7 @@ class Tree:
 
     def __init__(
         self,
-        argv: list[str] | str,
+        argv: Argv,
         cwd: Path,
         env: Mapping[str, str],
         limit: float,

@@ -138,8 +138,10 @@ def usual_home() -> Path:
 
 
 def fallback_home() -> Path:
-    name = "agy-fsm" if sys.platform == "win32" else f"agy-fsm-{os.getuid()}"  # Windows' is per user already.
-    return Path(tempfile.gettempdir()).resolve() / name
+    temp = Path(tempfile.gettempdir()).resolve()
+    if sys.platform == "win32":
+        return temp / "agy-fsm"  # Windows' is per user already.
+    return temp / f"agy-fsm-{os.getuid()}"
 
 
 def homes() -> list[Path]:

@@ -16,7 +16,7 @@ from ..machine.run import Run
 from ..machine.states import Stage
 from ..machine.terms import SECOND
 from ..machine.verdict import judge
-from ..process.tree import Tree, shell_command
+from ..process.tree import Argv, Tree, shell_command
 from ..records import files
 from ..records.store import RunFolder
 from ..records.story import Story
@@ -98,7 +98,7 @@ class Performer:
             raise
         self._inbox.in_background(partial(verification.watch, tree), Verified(None))
 
-    def _start(self, argv: list[str], env: Mapping[str, str], limit: int, merge_output: bool = False) -> Tree:
+    def _start(self, argv: Argv, env: Mapping[str, str], limit: int, merge_output: bool = False) -> Tree:
         directory = self._preparation.briefing.directory
         env = {**env, "PWD": str(directory)}
         self._tree = Tree(argv, directory, env, limit / SECOND + KEEPER_MARGIN, merge_output, self._tree_lock)
