@@ -68,7 +68,7 @@ class History(NamedTuple):
 @dataclass(frozen=True)
 class Trace:
     run: Run
-    history: History = History()
+    history: History = History()  # noqa: RUF009
     # The transition that led here.
     before: "Trace | None" = None
     event: Event = Event()  # noqa: RUF009
