@@ -83,7 +83,9 @@ class Call(subprocess.Popen):
 
     def reply(self, stdin=None):
         stdout, stderr = self.communicate(stdin, PATIENCE)
-        return Reply(self.returncode, self._first_line + (stdout or b""), stderr or b"")
+        stdout = self._first_line + (stdout or b"")
+        self._first_line = stdout.partition(b"\n")[0]
+        return Reply(self.returncode, stdout, stderr or b"")
 
 
 class Host:

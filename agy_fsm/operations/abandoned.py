@@ -4,10 +4,10 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
+from .. import files
 from ..machine.facts import Report
 from ..machine.run import Run
 from ..machine.status import Status
-from ..records import files
 from ..records.audit import audit
 from ..records.codec import decode, encode
 from ..records.recorded import Recorded, opened

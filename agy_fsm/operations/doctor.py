@@ -12,6 +12,7 @@ from ..machine.terms import Posture
 from ..process.tree import containment
 from ..records.result import Keys
 from ..records.store import StoreError, writable_home
+from ..records.text import counted
 from ..runner.preparation import AUTO_APPROVAL, check_trust
 from ..workspace.git import Uncomparable, locate
 
@@ -39,7 +40,7 @@ class Examination:
         if not self._check("agy_version", lambda: installation.version(agy)):
             return
         self._check("allow_option", lambda: "works" if installation.takes_settings(agy) else "needs a newer agy")
-        if with_quota and self._check("sign_in", lambda: f"ok, {account.count_models(agy)} models"):
+        if with_quota and self._check("sign_in", lambda: f"ok, {counted(account.count_models(agy), 'model')}"):
             self._check("quota", lambda: "; ".join(account.quota(agy)) or "unknown: agy's answer had no figures")
 
     def _check(self, name: str, check: Callable[[], object]) -> bool:

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from .. import files
 from ..machine.status import Status
-from ..records import claims, copies, files
+from ..records import claims, copies
 from ..records.recorded import header_of, read_through
 from ..records.store import RunFolder
 from ..records.text import our_command

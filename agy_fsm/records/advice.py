@@ -16,6 +16,10 @@ from .story import Story
 from .text import one_line, our_command, sample, shortened
 
 _TELL_THE_USER = "Tell the user the reason; the diagnostics are at output_path."
+_ABANDONED = (
+    "The run's supervisor was killed: if by the host's timeout, use --detach; if it was detached, the host's sandbox "
+    "ends background processes, so run in the foreground."
+)
 _TRIED_TWICE = "Tell the user that agy failed on both attempts; the details are at output_path."
 
 
@@ -84,7 +88,7 @@ def _reason(status: Status, run: Run, story: Story) -> str:
         case Status.VERIFY_FAILED:
             return f"The --verify command did not finish within {go_duration(limits.verify_timeout)}."
         case Status.ABANDONED:
-            return "The run's supervisor was killed before it recorded a verdict."
+            return _ABANDONED
     return _error(run, story)
 
 

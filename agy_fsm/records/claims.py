@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import files
+from .. import files
 from .codec import decode, encode
 from .store import LOCK_PATIENCE, RunFolder, homes
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import files
+from .. import files
 from .store import RunFolder
 
 

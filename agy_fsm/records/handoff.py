@@ -131,11 +131,6 @@ def _recovery(status: Status, run: Run, story: Story) -> Iterator[str]:
         yield fenced(prompt)
         yield "This command sends it, with the same posture:"
         yield fenced(resume_command(story.run_id, run.terms.posture))
-    if status is Status.ABANDONED:
-        yield (
-            "If the host's timeout killed this run, use `--detach` and `wait`. If it was detached, the host's "
-            "sandbox ends background processes: run it in the foreground, with a `--timeout` below the host's."
-        )
 
 
 def _facts(run: Run, story: Story) -> Iterator[str]:

@@ -3,11 +3,10 @@
 import hashlib
 from datetime import UTC, datetime
 
-from .. import __version__
+from .. import __version__, files
 from ..machine.events import Event
 from ..machine.step import table_digest
 from ..machine.terms import Terms
-from . import files
 from .receipt import Composer, Header
 from .store import RunFolder
 
@@ -18,7 +17,7 @@ class Journal:
         self._composer = Composer()
         started = datetime.now(UTC).isoformat(timespec="milliseconds")
         header = self._composer.header(Header(folder.run_id, started, __version__, table_digest(), **vars(terms)))
-        files.write_private(folder.receipt, header.decode())
+        files.write_private(folder.receipt, header)
         self._file, self._digest = files.open_private(folder.receipt, "ab"), hashlib.sha256(header)
 
     @property

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import platformdirs
 
-from . import files
+from .. import files
 
 RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
 SUBFOLDERS = ("runs", "conversations", "copies", "live")

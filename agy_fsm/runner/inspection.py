@@ -8,11 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from .. import files
 from ..agy.host import state_folder
 from ..machine.facts import Findings, Sign
 from ..machine.run import Run
 from ..machine.terms import Posture
-from ..records import claims, files
+from ..records import claims
 from ..records.store import RunFolder
 from ..records.story import Story
 from ..records.text import counted, one_line

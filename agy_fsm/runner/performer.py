@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from .. import files
 from ..agy.installation import environment
 from ..agy.stream import Stream
 from ..machine.effects import Command, Effect, Spawn
@@ -17,7 +18,6 @@ from ..machine.states import Stage
 from ..machine.terms import SECOND
 from ..machine.verdict import judge
 from ..process.tree import Argv, Tree, shell_command
-from ..records import files
 from ..records.store import RunFolder
 from ..records.story import Story
 from ..request.values import Request

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from .. import files
 from ..agy import host, installation, settings
 from ..agy.refusal import Refusal
 from ..machine.events import Passed
 from ..machine.status import Status
 from ..machine.terms import Posture
-from ..records import claims, copies, files
+from ..records import claims, copies
 from ..records.store import RunFolder, own_folders
 from ..records.text import our_command
 from ..request.values import Request

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from .. import files
 from ..machine.facts import Findings, Report
 from ..machine.run import Run
 from ..machine.status import Status
 from ..machine.warnings import warnings_of
-from ..records import files, handoff
+from ..records import handoff
 from ..records.advice import advise
 from ..records.store import RunFolder
 from ..records.story import Story

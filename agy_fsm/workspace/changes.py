@@ -1,11 +1,11 @@
 """What a comparison found. It is stored with the run, and needs nothing of the user's repository."""
 
 import json
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ..files import write_private
 from .versions import Version
 
 
@@ -36,8 +36,7 @@ class Changes:
     unseen_writes: list[str] = field(default_factory=list)
 
     def save(self, store: Path) -> None:
-        (store / "draft").write_text(json.dumps(vars(self)))
-        os.replace(store / "draft", store / "changes.json")
+        write_private(store / "changes.json", json.dumps(vars(self)))
 
     @classmethod
     def load(cls, store: Path) -> "Changes | None":

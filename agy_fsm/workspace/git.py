@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from .. import files
+
 OLDEST_VERSION = (2, 32)  # Older ones overlook ignored files inside untracked folders.
 TIME_LIMIT = 240
 _NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_OPTIONAL_LOCKS": "0"}
@@ -83,10 +85,10 @@ def head_of(repository: Repository) -> bytes:
 def make_git_dir(path: Path, object_format: str = "sha1") -> Path:
     """By hand, since `git init` would bring in templates and hooks."""
     for name in ("objects/info", "refs/heads", "info"):
-        (path / name).mkdir(parents=True, exist_ok=True)
-    (path / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+        files.make_folder(path / name)
+    files.write_private(path / "HEAD", b"ref: refs/heads/main\n")
     config = f"[core]\nrepositoryformatversion = 1\nfilemode = {os.name != 'nt'}\n"
-    (path / "config").write_text(f"{config}[extensions]\nobjectformat = {object_format}\n")
+    files.write_private(path / "config", f"{config}[extensions]\nobjectformat = {object_format}\n")
     return path
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..files import write_private
 from .changes import FileChange, patch_file
 from .git import git_in, make_git_dir, names
 from .versions import Vault, Version, git_mode
@@ -20,8 +21,7 @@ def write_patch(store: Path, files: list[FileChange], prefix: Sequence[str]) -> 
     before = _commit("before", {path: file.before for path, file in shown.items()}, vault)
     after = _commit("after", {path: file.after for path, file in shown.items()}, vault)
     git_in(git_dir, "fast-import", "--quiet", "--force", cwd=git_dir, stdin=b"".join([*before, *after]))
-    patch_file(store).touch(0o600)
-    patch_file(store).write_bytes(git_in(git_dir, *_DIFF, "--patch", "--binary", "-M", cwd=git_dir))
+    write_private(patch_file(store), git_in(git_dir, *_DIFF, "--patch", "--binary", "-M", cwd=git_dir))
     counted = {}
     for row in names(git_in(git_dir, *_DIFF, "--numstat", "-z", cwd=git_dir)):
         added, removed, path = row.split("\t", 2)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from ..files import write_private
 from .git import Uncomparable
 from .versions import Vault, Version, lies_in
 from .view import SUBMODULE, View, open_view
@@ -39,10 +40,10 @@ def snapshot(workspace: Path, store: Path, exclude: Sequence[Path] = ()) -> None
     """Raises `Uncomparable`."""
     try:
         store.mkdir(0o700)
-        (store / "views").mkdir()
+        (store / "views").mkdir(0o700)
         parts = list(_scan(workspace, "", store, Vault(store), exclude))
         records = [vars(part) | {"view": asdict(part.view)} for part in parts]
-        (store / "views" / "parts.json").write_text(json.dumps(records))
+        write_private(store / "views" / "parts.json", json.dumps(records))
     except OSError as error:
         raise Uncomparable(f"the snapshot failed: {error}") from error
 
@@ -76,7 +77,7 @@ def _scan(folder: Path, prefix: str, store: Path, vault: Vault, exclude: Sequenc
     files = sorted({path.rstrip("/") for path in paths} - nested)
     irregular = {path: vault.capture(folder, path, dirty.result().get(path, "")) for path in files}
     part = Part(prefix, view, irregular, sorted(hidden), list(_walk(folder, untracked_folders.result(), hidden)))
-    part.modes_and_sizes.write_bytes(modes_and_sizes)
+    write_private(part.modes_and_sizes, modes_and_sizes)
     yield part
     for path in sorted(nested):
         yield from _scan(folder / path, f"{prefix}{path}/", store, vault, exclude)

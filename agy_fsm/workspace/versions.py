@@ -7,6 +7,8 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import files
+
 LARGEST_KEPT = 16 * 1024**2
 KEPT_PER_SCAN = 256 * 1024**2
 TOO_LARGE = "too large to keep a copy of"
@@ -41,10 +43,7 @@ class Vault:
             if len(content.data) > min(LARGEST_KEPT, self._room):
                 return Version(content.mode, lost=TOO_LARGE)
             self._room -= len(content.data)
-            self._folder.mkdir(exist_ok=True)
-            # Renamed into place, so that a full disk cannot leave half a file under a digest's name.
-            (self._folder / "draft").write_bytes(content.data)
-            os.replace(self._folder / "draft", self._folder / name)
+            files.write_private(files.make_folder(self._folder) / name, content.data)
         return Version(content.mode, kept=name)
 
     def capture(self, folder: Path, path: str, blob: str = "") -> Version | None:

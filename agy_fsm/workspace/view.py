@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..files import write_private
 from .git import Repository, Uncomparable, adopted_settings, as_input, git_in, locate, make_git_dir, names
 from .versions import LARGEST_KEPT
 
@@ -118,13 +119,14 @@ def open_view(folder: Path, git_dir: Path, nested: bool = False) -> tuple[View, 
 def mirror(repository: Repository, git_dir: Path) -> None:
     """Borrows the repository's objects, and copies its index with the date that git judges it by."""
     make_git_dir(git_dir, repository.object_format)
-    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(repository.common_dir / "objects") + b"\n")
+    write_private(git_dir / "objects/info/alternates", os.fsencode(repository.common_dir / "objects") + b"\n")
     sources = {name: repository.common_dir / name for name in ("info/exclude", "info/attributes", "shallow")}
     for index in (repository.git_dir / "index", *repository.git_dir.glob("sharedindex.*")):
         sources[index.name] = index
     for name, source in sources.items():
         with suppress(FileNotFoundError):
             shutil.copy2(source, git_dir / name)
+            (git_dir / name).chmod(0o600)
 
 
 def _check_size(folder: Path) -> None:

@@ -28,12 +28,12 @@ def append(file: BinaryIO, data: bytes) -> None:
         data = data[os.write(file.fileno(), data) :]
 
 
-def write_private(path: Path, text: str, replace: bool = True) -> None:
+def write_private(path: Path, content: str | bytes, replace: bool = True) -> None:
     """A reader sees all of it or none. Without `replace`, an existing file raises FileExistsError."""
     draft = path.with_name(f".agy-fsm-{os.urandom(4).hex()}")
     try:
         with open_private(draft) as file:
-            file.write(text.encode(errors="backslashreplace"))
+            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
         if not replace:
             open_private(path).close()
         os.replace(draft, path)

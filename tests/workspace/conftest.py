@@ -1,0 +1,23 @@
+import itertools
+
+import pytest
+
+from .trees import Watched
+
+
+@pytest.fixture(autouse=True)
+def no_settings_of_the_user(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path.resolve() / "workspace").mkdir()
+    return folder
+
+
+@pytest.fixture
+def watch(tmp_path):
+    numbers = itertools.count()
+    return lambda workspace: Watched(workspace, tmp_path / f"store-{next(numbers)}")

@@ -1,0 +1,260 @@
+"""The comparison is exact, and leaves the user's repository alone."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from agy_fsm.workspace import view
+from agy_fsm.workspace.git import Uncomparable
+from agy_fsm.workspace.transfer import Refused, undo
+from agy_fsm.workspace.versions import LARGEST_KEPT, TOO_LARGE
+
+from ..files import git, lay_out, repository
+from .trees import contents
+
+pytestmark = pytest.mark.posix
+ODD_NAMES = ["a b", "日本語", 'q"uote', "new\nline", "-dash", ":(glob)*", "back\\slash", "tab\t"]
+
+
+def append(file, data):
+    file.write_bytes(file.read_bytes() + data)
+
+
+def test_every_kind_of_change_in_a_dirty_tree_makes_a_patch_that_git_applies(folder, watch, tmp_path):
+    names = ["clean", "dirty", "staged", "gone", "was-gone", "moved", "script", "untouched", *ODD_NAMES]
+    repository(folder, {name: f"{name}\n" * 9 for name in names} | {"image": b"\0\1"})
+    lay_out(folder, {"dirty": "mine\n", "staged": "staged\n", "untouched": "mine\n", "untracked": "mine\n"})
+    git(folder, "add", "staged")
+    (folder / "was-gone").unlink()
+    (folder / "link").symlink_to("clean")
+    before = shutil.copytree(folder, tmp_path / "before", symlinks=True)
+    watched = watch(folder)
+
+    for name in ("clean", "dirty", "staged", "untracked", "image", *ODD_NAMES):
+        append(folder / name, b"agy\n")
+    lay_out(folder, {"was-gone": "back", "new/empty": ""})
+    (folder / "gone").unlink()
+    (folder / "moved").rename(folder / "new/moved")
+    (folder / "script").chmod(0o755)
+    (folder / "link").unlink()
+    (folder / "link").symlink_to("dirty")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "agy commits too")
+
+    assert "untouched" not in watched.changes
+    assert len(watched.changes) == 12 + len(ODD_NAMES)
+    assert b"rename from moved" in watched.patch
+    git(before, "apply", input=watched.patch)
+    assert contents(before) == contents(folder)
+
+
+def test_touching_or_rewriting_the_same_bytes_is_no_change(folder, watch):
+    watched = watch(repository(folder, {"a": "a", "b": "b"}))
+
+    (folder / "a").touch()
+    (folder / "b").unlink()
+    (folder / "b").write_text("b")
+
+    assert watched.changes == {}
+
+
+@pytest.mark.parametrize("autocrlf", ["true", "input", "false"])
+@pytest.mark.parametrize("attributes", ["", "* text=auto", "* text eol=crlf"])
+def test_crlf_is_exact(folder, watch, autocrlf, attributes):
+    git(folder, "init", "-q")
+    git(folder, "config", "core.autocrlf", autocrlf)
+    repository(folder, {".gitattributes": attributes, "dos": "1\r\n2\r\n", "touched": "1\r\n", "to-unix": "1\r\n"})
+    before, watched = contents(folder), watch(folder)
+
+    append(folder / "dos", b"3\r\n")
+    (folder / "touched").touch()
+    (folder / "to-unix").write_bytes(b"1\n")
+
+    assert watched.changed_lines == [b"+3\r", b"-1\r", b"+1"]
+    undo([watched.store], folder)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("attributes", "data"),
+    [
+        ("f filter=rot13", b"secret\n"),
+        ("f ident", b"$Id: 123 $\n"),
+        ("f text", b"mixed\r\nends\n"),
+        ("f working-tree-encoding=UTF-16LE", "text".encode("utf-16-le")),
+    ],
+)
+def test_a_file_that_git_stores_converted_is_named_and_never_restored_wrongly(folder, watch, attributes, data):
+    git(folder, "init", "-q")
+    git(folder, "config", "filter.rot13.clean", "tr a-z n-za-m")
+    watched = watch(repository(folder, {".gitattributes": attributes, "f": data}))
+
+    append(folder / "f", b"!!")
+    (folder / ".gitattributes").unlink()
+
+    assert "converted" in watched.changes["f"]
+    with pytest.raises(Refused):
+        undo([watched.store], folder)
+    assert (folder / "f").read_bytes() == data + b"!!"
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree", "--split-index"])
+def test_the_index_cannot_hide_a_change(folder, watch, flag):
+    git(repository(folder, {"a": "1\n", "b": "1\n"}), "update-index", flag, "a")
+    append(folder / "a", b"mine\n")
+    watched = watch(folder)
+
+    append(folder / "a", b"agy\n")
+
+    assert watched.changed_lines == [b"+agy"]
+
+
+def test_a_merge_conflict_in_progress(folder, watch):
+    repository(folder, {"a": "base\n"})
+    for branch, start in (("one", "HEAD"), ("two", "HEAD~")):
+        git(folder, "checkout", "-qb", branch, start)
+        lay_out(folder, {"a": f"{branch}\n"})
+        git(folder, "commit", "-qam", branch)
+    with pytest.raises(subprocess.CalledProcessError):
+        git(folder, "merge", "one")
+    watched = watch(folder)
+
+    append(folder / "a", b"agy\n")
+
+    assert watched.changed_lines == [b"+agy"]
+
+
+def plain_folder(folder):
+    lay_out(folder, {"a": "1\n"})
+    return folder
+
+
+def no_commit(folder):
+    git(plain_folder(folder), "init", "-q")
+    return folder
+
+
+def sha256_repository(folder):
+    git(folder, "init", "-q", "--object-format=sha256")
+    return repository(folder, {"a": "1\n"})
+
+
+def linked_worktree(folder):
+    git(repository(folder, {"a": "1\n"}), "worktree", "add", "-q", "../linked")
+    return folder.with_name("linked")
+
+
+def subfolder(folder):
+    return repository(folder, {"sub/a": "1\n"}) / "sub"
+
+
+def untracked_subfolder(folder):
+    return plain_folder(repository(folder, {"other": ""}) / "sub")
+
+
+def ignored_subfolder(folder):
+    return plain_folder(repository(folder, {".gitignore": "sub\n"}) / "sub")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [plain_folder, no_commit, sha256_repository, linked_worktree, subfolder, untracked_subfolder, ignored_subfolder],
+)
+def test_kinds_of_workspace(folder, watch, make):
+    workspace = make(folder)
+    (workspace / "empty/inner").mkdir(parents=True)
+    before, watched = contents(workspace), watch(workspace)
+
+    lay_out(workspace, {"a": "2\n", "new/b": "", "empty/inner/c": "", "../beside": ""})
+
+    assert watched.changes == {"a": "modified", "empty/inner/c": "added", "new/b": "added"}
+    git(workspace, "apply", "--check", "--reverse", input=watched.patch)
+    undo([watched.store], workspace)
+    assert contents(workspace) == before
+    assert ((workspace / "empty/inner").exists(), (workspace / "new").exists()) == (True, False)
+
+
+def test_nested_repositories(folder, watch, tmp_path):
+    repository(folder, {"a": ""})
+    git(folder, "submodule", "add", "-q", repository(tmp_path / "library", {"lib": "1\n"}), "submodule")
+    repository(folder / "nested", {"inner": "1\n"})
+    repository(folder / "doomed", {"inner": "1\n"})
+    watched = watch(folder)
+
+    lay_out(folder, {"submodule/lib": "2\n", "nested/new": ""})
+    repository(folder / "cloned", {"x": ""})
+    shutil.rmtree(folder / "doomed")
+
+    whole = "a whole repository"
+    assert watched.changes == {"submodule/lib": "modified", "nested/new": "added", "cloned": whole, "doomed": whole}
+
+
+def test_what_was_ignored_is_never_new(folder, watch):
+    repository(folder, {".gitignore": ".env\nbuild/\n*.log\n"})
+    lay_out(folder, {".env": "", "build/out": "", "logs/a.log": "", "untracked/.env": "", "untracked/a": ""})
+    watched = watch(folder)
+
+    (folder / ".gitignore").unlink()
+    lay_out(folder, {"logs/new.txt": ""})
+
+    assert watched.changes == {".gitignore": "deleted", "logs/new.txt": "added"}
+
+
+def test_the_users_global_ignore_file_counts(folder, watch, tmp_path):
+    lay_out(tmp_path, {".gitconfig": "[core]\nexcludesFile = ~/ignore\n", "ignore": "*.swp\n"})
+    watched = watch(repository(folder, {}))
+
+    lay_out(folder, {"a.swp": "", "a": ""})
+
+    assert watched.changes == {"a": "added"}
+
+
+def test_nothing_in_git_is_written_and_nothing_that_it_names_is_run(folder, watch, tmp_path, monkeypatch):
+    repository(folder, {"a": "1\n", "b": "same\n", ".gitattributes": "* filter=x diff=x merge=x\n"})
+    repository(folder / "nested", {"c": "1\n"})
+    git(folder, "add", "nested")
+    (trap := tmp_path / "trap").write_text(f"#!/bin/sh\ntouch {tmp_path}/sprung\ncat\n")
+    trap.chmod(0o755)
+    for place in (folder, folder / "nested"):
+        shutil.copy(trap, place / ".git/hooks/post-index-change")
+        for key in ("core.fsmonitor", "filter.x.clean", "filter.x.smudge", "diff.x.textconv", "diff.external"):
+            git(place, "config", key, trap)
+    lay_out(folder, {"a": "dirty\n", "untracked": "same\n"})
+    monkeypatch.setenv("GIT_INDEX_FILE", str(folder / ".git/index"))
+
+    def state():
+        return {path: path.lstat().st_mtime_ns for path in folder.rglob("*") if ".git" in path.parts}
+
+    before, watched = state(), watch(folder)
+    lay_out(folder, {"a": "2\n", "nested/c": "2\n"})
+    undo([watched.store], folder)
+
+    assert len(watched.changes) == 2
+    assert state() == before
+    assert not (tmp_path / "sprung").exists()
+
+
+def test_a_huge_file_is_named_and_not_copied(folder, watch):
+    repository(folder, {"a": ""})
+    for name in ("changed", "untouched"):
+        (folder / name).touch()
+        os.truncate(folder / name, LARGEST_KEPT + 1)
+    watched = watch(folder)
+
+    os.truncate(folder / "changed", 5)
+
+    assert watched.changes == {"changed": TOO_LARGE}
+    assert sum(file.stat().st_size for file in watched.store.rglob("*")) < 20_000
+    with pytest.raises(Refused) as refusal:
+        undo([watched.store], folder)
+    assert "cannot be restored" in refusal.value.obstacles["changed"]
+
+
+def test_a_plain_folder_past_the_limit(folder, watch, monkeypatch):
+    monkeypatch.setattr(view, "PLAIN_FOLDER_ENTRIES", 2)
+    lay_out(folder, dict.fromkeys("abc", ""))
+
+    with pytest.raises(Uncomparable, match="no git repository, and holds more than 2 entries"):
+        watch(folder)

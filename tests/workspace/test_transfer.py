@@ -1,0 +1,165 @@
+"""Undo and apply: all or nothing, never over later work, and each the reverse of the other."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agy_fsm.workspace import writing
+from agy_fsm.workspace.transfer import Refused, apply, undo
+
+from ..files import git, lay_out, repository
+from .trees import Watched, contents
+
+pytestmark = pytest.mark.posix
+
+PATHS = st.sampled_from(["a", "b.log", "d", "d/a", "d/b.log", "d/e/é", "d/e", "f/a"])
+TEXTS = st.sampled_from([b"", b"1\n2\n", b"1\r\n2\r\n", b"3\n4\n", b"\0\xff", b"no end"])
+IGNORES = st.sampled_from([b"", b"*.log\n", b"d/\n", b"*\n", b"a\n!d/a\n"])
+ATTRIBUTES = st.sampled_from([b"", b"* text=auto\n", b"* text=auto eol=crlf\n", b"*.log binary\n"])
+EDITS = st.lists(
+    st.one_of(
+        st.tuples(st.just("write"), PATHS, TEXTS),
+        st.tuples(st.just("write"), st.sampled_from([".gitignore", "d/.gitignore"]), IGNORES),
+        st.tuples(st.just("write"), st.just(".gitattributes"), ATTRIBUTES),
+        st.tuples(st.just("link"), PATHS, st.sampled_from(["a", "d", "nowhere"])),
+        st.tuples(st.just("chmod"), PATHS, st.sampled_from([0o755, 0o700])),
+        st.tuples(st.sampled_from(["remove", "folder"]), PATHS | st.just(".gitignore"), st.none()),
+    ),
+    max_size=7,
+)
+
+
+def perform(folder, edits):
+    for action, name, value in edits:
+        path = folder / name
+        if action == "chmod":
+            if path.is_file() and path.resolve() == path and not path.stat().st_mode & 0o100:
+                path.chmod(value)
+            continue
+        for parent in reversed(Path(name).parents[:-1]):
+            if not (folder / parent).is_dir() or (folder / parent).is_symlink():
+                (folder / parent).unlink(missing_ok=True)
+                (folder / parent).mkdir()
+        if os.path.islink(path) or (os.path.isfile(path) and action != "write"):
+            path.unlink()
+        shutil.rmtree(path, ignore_errors=True)
+        if action == "write":
+            path.write_bytes(value)
+        elif action == "link":
+            path.symlink_to(value)
+        elif action == "folder":
+            path.mkdir()
+
+
+@settings(max_examples=int(os.environ.get("AGY_FSM_EXAMPLES", "120")))
+@given(committed=st.none() | EDITS, users=EDITS, agys=EDITS.filter(len))
+def test_undo_restores_every_byte_and_mode_and_deletes_nothing_that_was_there(committed, users, agys):
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(scratch, "workspace").resolve()).mkdir()
+        git(folder, "init", "-q")
+        if committed is not None:
+            perform(folder, committed)
+            for name in contents(folder):
+                os.utime(folder / name, (1e9, 1e9), follow_symlinks=False)
+            repository(folder, {})
+        perform(folder, users)
+        watchable = set(os.fsdecode(git(folder, "ls-files", "-coz", "--exclude-standard")).split("\0"))
+        if committed is None and not watchable & {".gitignore"}:
+            shutil.rmtree(folder / ".git")
+        before, watched = contents(folder), Watched(folder, Path(scratch, "store"))
+        perform(folder, agys)
+        after, changed = contents(folder), watched.changes
+
+        try:
+            undo([watched.store], folder)
+        except Refused as refusal:
+            assert refusal.obstacles.keys() <= after.keys() - watchable - changed.keys(), "only an ignored file may"
+            assert contents(folder) == after
+            return
+
+        restored = contents(folder)
+        assert {name: restored.get(name) for name in watchable} == {name: before.get(name) for name in watchable}
+        assert before.keys() & after.keys() <= restored.keys()
+        assert not (restored.keys() - before.keys()) & changed.keys()
+        with suppress(Refused):
+            apply([watched.store], folder)
+        assert contents(folder) == after
+
+
+@pytest.fixture
+def edited(folder, watch):
+    watched = watch(repository(folder, {"a": "1\n2\n3\n4\n5\n", "d/gone": "x"}))
+    lay_out(folder, {"a": "agy\n2\n3\n4\n5\n", "new": "agy"})
+    shutil.rmtree(folder / "d")
+    assert len(watched.changes) == 3
+    return watched
+
+
+def test_later_edits_to_other_lines_are_kept(folder, edited):
+    lay_out(folder, {"a": "agy\n2\n3\n4\nmine\n"})
+
+    undo([edited.store], folder)
+
+    assert (folder / "a").read_text() == "1\n2\n3\n4\nmine\n"
+    assert undo([edited.store], folder) == []
+
+
+@pytest.mark.parametrize("later", ["a", "new", "d/gone", "d", "d/gone/inside"])
+def test_later_work_in_the_way_stops_everything(folder, edited, later):
+    lay_out(folder, {later: "mine\n"})
+    before = contents(folder)
+
+    with pytest.raises(Refused) as refusal:
+        undo([edited.store], folder)
+
+    assert (list(refusal.value.obstacles), contents(folder)) == ([later], before)
+
+
+def test_nothing_is_written_through_a_link(folder, edited, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (folder / "d").symlink_to(tmp_path / "elsewhere")
+
+    with pytest.raises(Refused):
+        undo([edited.store], folder)
+
+    assert contents(tmp_path / "elsewhere") == {}
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_a_failure_midway_changes_nothing(folder, edited, monkeypatch, failing):
+    before, rename, calls = contents(folder), os.rename, iter(range(99))
+
+    def unreliable(source, destination):
+        if next(calls) == failing:
+            raise PermissionError
+        rename(source, destination)
+
+    monkeypatch.setattr(writing.os, "rename", unreliable)
+    with pytest.raises(PermissionError):
+        undo([edited.store], folder)
+
+    assert contents(folder) == before
+    assert {path.name for path in folder.iterdir()} == {".git", "a", "new"}
+
+
+def test_a_private_file_comes_back_private(folder, watch):
+    lay_out(folder, {"key": "secret"})
+    (folder / "key").chmod(0o600)
+    watched = watch(repository(folder, {"key": "secret"}))
+    (folder / "key").unlink()
+
+    undo([watched.store], folder)
+
+    assert (folder / "key").stat().st_mode & 0o777 == 0o600
+
+
+def test_undo_needs_nothing_of_the_repository(folder, edited):
+    shutil.rmtree(folder / ".git")
+
+    assert undo([edited.store], folder) == ["a", "d/gone", "new"]
