@@ -10,6 +10,11 @@ from typing import BinaryIO
 from filelock import lock_descriptor, unlock_descriptor
 
 
+def is_linkless(path: Path) -> bool:
+    """No link or junction leads to it."""
+    return Path(os.path.realpath(path)) == path
+
+
 def make_folder(path: Path) -> Path:
     if not path.parent.is_dir():
         make_folder(path.parent)

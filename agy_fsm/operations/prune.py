@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..files import is_linkless
 from ..records import copies
 from ..records.store import RunFolder, StoreError, all_runs, homes
 from .patches import NoPatch, changes_of
@@ -67,7 +68,7 @@ def _folders_in(parent: Path) -> list[Path]:
 
 
 def _is_real_folder(path: Path) -> bool:
-    return path.is_dir() and path.resolve() == path  # `is_symlink` would miss a Windows junction.
+    return path.is_dir() and is_linkless(path)
 
 
 def _remove(path: Path) -> None:
@@ -78,6 +79,6 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     except PermissionError:  # Build tools, and git on Windows, leave read-only things in a copy.
         for inner in path.rglob("*"):
-            if inner.resolve() == inner and (os.name == "nt" or inner.is_dir()):
+            if is_linkless(inner) and (os.name == "nt" or inner.is_dir()):
                 inner.chmod(stat.S_IRWXU)
         shutil.rmtree(path)

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from stat import S_IFDIR
 
+from ..files import is_linkless
 from .changes import Changes, FileChange
 from .git import Uncomparable
 from .patch import write_patch
@@ -61,7 +62,7 @@ class _Comparison:
 
     def changes(self) -> Iterator[FileChange]:
         part = self._part
-        if not part.folder.is_dir() or part.folder.resolve() != part.folder:
+        if not part.folder.is_dir() or not is_linkless(part.folder):
             yield FileChange(part.prefix.rstrip("/"), _REPOSITORY, None)
             return
         with ThreadPoolExecutor() as pool:

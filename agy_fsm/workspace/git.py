@@ -58,7 +58,7 @@ def git(
 
 def git_in(git_dir: Path, *arguments: str, cwd: Path, stdin: bytes = b"") -> bytes:
     """Runs on a git directory of our own making."""
-    return git(f"--git-dir={git_dir}", *arguments, cwd=cwd, stdin=stdin, accept=(0, 1)).stdout
+    return git(f"--git-dir={git_dir}", *arguments, cwd=cwd, stdin=stdin).stdout
 
 
 def locate(folder: Path) -> Repository | None:

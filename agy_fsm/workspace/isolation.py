@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..files import is_linkless
 from .git import Uncomparable, head_of, make_git_dir
 from .snapshot import relative_to
 from .versions import lies_in, status_of
@@ -47,7 +48,7 @@ def _copy(folder: Path, destination: Path, exclude: Sequence[Path], nested: bool
         if status_of(root, path):
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, copy, follow_symlinks=False)
-        elif (source / ".git").exists() and source.resolve() == source:
+        elif (source / ".git").exists() and is_linkless(source):
             copy.parent.mkdir(parents=True, exist_ok=True)
             _copy(source, copy, exclude, nested=True)
     return place

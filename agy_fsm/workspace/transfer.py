@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..files import is_linkless
 from .changes import FileChange
 from .comparison import compare
 from .git import git
@@ -68,7 +69,7 @@ class _Plan:
         for path in (path for path, content in self.contents.items() if content):
             blockers = [parent for parent in parents(path) if self._now(parent)]
             place = self._target / path
-            if place.is_dir() and status_of(self._target, path) is None and place.resolve() == place:
+            if place.is_dir() and is_linkless(place):
                 inside = (found.relative_to(self._target).as_posix() for found in place.rglob("*"))
                 blockers += [inner for inner in inside if self._now(inner)]
             self.obstacles |= dict.fromkeys(blockers, _IN_THE_WAY)

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from ..files import write_private
-from .git import Repository, Uncomparable, adopted_settings, as_input, git_in, locate, make_git_dir, names
+from .git import Repository, Uncomparable, adopted_settings, as_input, git, locate, make_git_dir, names
 from .versions import LARGEST_KEPT
 
 PLAIN_FOLDER_ENTRIES = 10_000
@@ -36,7 +37,10 @@ class View:
     def dirty(self) -> dict[str, str]:
         """The tracked files that do not look as the index last saw them, with their blob ids."""
         # Git would look into a submodule by running `git status` there, under that repository's config.
-        words = names(self._git("diff-files", "-z", "--raw", "--relative", "--ignore-submodules=all"))
+        done = self._run("diff-files", "-z", "--raw", "--relative", "--ignore-submodules=all")
+        if done.stderr:  # It passes over a file that it cannot reach, so none can be taken for clean.
+            return self.listing().blobs_by_path()
+        words = names(done.stdout)
         return {path: raw.split()[2] for raw, path in zip(words[::2], words[1::2], strict=True)}
 
     def untracked(self) -> list[str]:
@@ -65,7 +69,7 @@ class View:
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         """Leaves out those that the repository no longer has."""
         asked = "".join(f"{blob}\n" for blob in ids).encode()
-        output = io.BytesIO(git_in(Path(self.git_dir), "cat-file", "--batch", cwd=Path(self.root), stdin=asked))
+        output = io.BytesIO(self._run("cat-file", "--batch", stdin=asked).stdout)
         found = {}
         while header := output.readline().split():
             if header[1] == b"blob":
@@ -79,9 +83,12 @@ class View:
         return names(self._git("ls-files", "-z", "--others", "--exclude-standard", *options))
 
     def _git(self, *arguments: str, paths: Sequence[str] = ()) -> bytes:
+        return self._run(*arguments, stdin=as_input(paths)).stdout
+
+    def _run(self, *arguments: str, stdin: bytes = b"") -> CompletedProcess[bytes]:
         settings = (word for setting in self.settings for word in ("-c", setting))
-        arguments = (f"--work-tree={self.root}", *settings, *arguments)
-        return git_in(Path(self.git_dir), *arguments, cwd=Path(self.folder), stdin=as_input(paths))
+        places = (f"--git-dir={self.git_dir}", f"--work-tree={self.root}")
+        return git(*places, *settings, *arguments, cwd=Path(self.folder), stdin=stdin, accept=(0, 1))
 
 
 class Listing:
@@ -95,6 +102,9 @@ class Listing:
 
     def blob_ids(self) -> list[bytes]:
         return re.findall(rb" (\w+) \d\t[^\0]*", self._output)
+
+    def blobs_by_path(self) -> dict[str, str]:
+        return {os.fsdecode(path): blob.decode() for path, blob in zip(self.paths(), self.blob_ids(), strict=True)}
 
     def unwatched(self) -> dict[str, str]:
         """The entries whose changes `dirty` would not show, with their modes."""

@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from ..files import is_linkless
 from .versions import Content, parents, status_of
 
 
@@ -49,7 +50,7 @@ def _move(source: Path, destination: Path, rollback: ExitStack) -> None:
 
 def _tidy(target: Path, removed: str, keep_folders: Container[str]) -> None:
     """Removes the folders that only the removed file needed, and brings back one that it had replaced."""
-    if (target / removed).parent.resolve() != (target / removed).parent:
+    if not is_linkless((target / removed).parent):
         return  # A link now stands for one of its folders.
     with suppress(OSError):
         if removed in keep_folders:

@@ -229,9 +229,9 @@ def test_a_receipt_that_cannot_grow_stops_agy_and_is_no_success(host):
     ],
 )
 def test_a_fault_of_our_own_stops_agy_and_leaves_a_receipt(host, target):
-    program = f"from unittest import mock; mock.patch('agy_fsm.{target}', side_effect=KeyError).start(); import agy_fsm.__main__"
+    program = f"from unittest import mock; mock.patch('agy_fsm.{target}', side_effect=KeyError).start()"
 
-    reply = host.call("Do it.", command=[sys.executable, "-c", program])
+    reply = host.call("Do it.", command=[sys.executable, "-c", f"{program}; import agy_fsm.__main__"])
 
     assert reply.verdict == ("ERROR", 1)
     assert "fault of its own" in reply["reason"]

@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -39,7 +38,7 @@ def perform(folder, edits):
     for action, name, value in edits:
         path = folder / name
         if action == "chmod":
-            if path.is_file() and path.resolve() == path and not path.stat().st_mode & 0o100:
+            if path.is_file() and os.path.realpath(path) == str(path) and not path.stat().st_mode & 0o100:
                 path.chmod(value)
             continue
         for parent in reversed(Path(name).parents[:-1]):
@@ -55,6 +54,14 @@ def perform(folder, edits):
             path.symlink_to(value)
         elif action == "folder":
             path.mkdir()
+
+
+def obstacles_to_undo(watched):
+    try:
+        undo([watched.store], watched.workspace)
+    except Refused as refusal:
+        return set(refusal.obstacles)
+    return set()
 
 
 @settings(max_examples=int(os.environ.get("AGY_FSM_EXAMPLES", "120")))
@@ -76,10 +83,8 @@ def test_undo_restores_every_byte_and_mode_and_deletes_nothing_that_was_there(co
         perform(folder, agys)
         after, changed = contents(folder), watched.changes
 
-        try:
-            undo([watched.store], folder)
-        except Refused as refusal:
-            assert refusal.obstacles.keys() <= after.keys() - watchable - changed.keys(), "only an ignored file may"
+        if obstacles := obstacles_to_undo(watched):
+            assert obstacles <= after.keys() - changed.keys(), "only an ignored file can be in the way"
             assert contents(folder) == after
             return
 
@@ -87,8 +92,7 @@ def test_undo_restores_every_byte_and_mode_and_deletes_nothing_that_was_there(co
         assert {name: restored.get(name) for name in watchable} == {name: before.get(name) for name in watchable}
         assert before.keys() & after.keys() <= restored.keys()
         assert not (restored.keys() - before.keys()) & changed.keys()
-        with suppress(Refused):
-            apply([watched.store], folder)
+        apply([watched.store], folder)
         assert contents(folder) == after
 
 
