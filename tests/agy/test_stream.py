@@ -1,6 +1,7 @@
 """Framing and parsing, for any bytes in any pieces."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -16,25 +17,9 @@ from agy_fsm.records.codec import decode, encode
 
 KEYS = st.sampled_from(
     [
-        "conversation_id",
-        "step_type",
-        "state",
-        "step_index",
-        "text_delta",
-        "tool_name",
-        "tool_info",
-        "parameters",
-        "Path",
-        "error",
-        "message",
-        "usage",
-        "input_tokens",
-        "status",
-        "response",
-        "finished_reason",
-        "denied_actions",
-        "action",
-        "structured_output",
+        *("conversation_id", "step_type", "state", "step_index", "text_delta", "tool_name", "tool_info", "parameters"),
+        *("Path", "error", "message", "usage", "input_tokens", "status", "response", "finished_reason"),
+        *("denied_actions", "action", "structured_output"),
     ]
 )
 WORDS = st.sampled_from(["tool", "agent_response", "DONE", "ACTIVE", "SUCCESS", "write_file", "\ud800", "\0"])
@@ -50,7 +35,7 @@ def line(kind, payload):
 
 def pieces(data, cuts):
     bounds = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
-    return [data[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]  # noqa: RUF007
+    return [data[start:end] for start, end in pairwise(bounds)]
 
 
 def events_of(chunks):

@@ -1,0 +1,94 @@
+"""`make fuzz`: seeded mutations of agy's stream and of receipts. A parser may refuse, but never crash."""
+
+import argparse
+import io
+import json
+import random
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from agy_fsm.agy.stream import Stream
+from agy_fsm.machine.verdict import judge
+from agy_fsm.records import handoff, receipt
+from agy_fsm.records.audit import audit
+from agy_fsm.records.story import Story
+from agy_fsm.runner.publishing import Publication
+
+from ..host import ROOT
+from ..machine.examples import EXIT, GONE, UNCHANGED, launched
+
+SPLICES = [
+    *(b"\n", b"\r", b"\0", b"\xff", b"\xef\xbb\xbf", b"`", b'"', b"\\", b"\\ud800", b"\x1b[31m", b"[" * 2000, b"{"),
+    *(b"error: interrupted\n", b"print timeout after", b"https://a.invalid/?token=1"),
+]
+VALUES = [b"null", b"true", b"-1", b"1e999", b"NaN", b"9" * 5000, b'""', b'"\\udc00"', b"[]", b"[{}]", b'{"a":[]}']
+VALUE = re.compile(rb'(?<=:) ?("[^"]*"|\d+|\{[^{}]*\}|\[[^\[\]]*\])')
+USAGE = {"input_tokens": 1, "output_tokens": 2}
+INFO = {"parameters": {"Path": "a", "Url": "a"}, "error": {"message": "user denied permission"}}
+STREAM = "".join(
+    json.dumps({"event": kind, "conversation_id": "c", kind: payload}) + "\n"
+    for kind, payload in [
+        ("init", {"cwd": "/w"}),
+        ("step_update", {"step_index": 1, "state": "DONE", "step_type": "agent_response", "text_delta": "é"}),
+        ("step_update", {"step_index": 2, "step_type": "tool", "tool_name": "write_file", "tool_info": INFO}),
+        ("step_update", {"step_index": 3, "state": "DONE", "step_type": "checkpoint", "usage": USAGE}),
+        ("result", {"status": "SUCCESS", "response": "é", "error": "", "denied_actions": [], "usage": USAGE}),
+    ]
+).encode()
+RECEIPTS = [sample.read_bytes() for sample in sorted((ROOT / "tests/records/receipts").glob("*/*.md"))]
+
+
+def mutated(data, rng):
+    for _ in range(rng.randint(1, 4)):
+        start = rng.randrange(len(data) + 1)
+        end = start + rng.choice([0, 1, 30, 300])
+        if rng.random() < 0.5 and (value := VALUE.search(data, start)):
+            data = data[: value.start()] + rng.choice(VALUES) + data[value.end() :]
+        else:
+            data = data[:start] + rng.choice([b"", rng.randbytes(2), data[start:end] * 2, *SPLICES]) + data[end:]
+    return data
+
+
+def fuzz_stream(rng):
+    """Whatever agy sends must give a verdict, a handoff, and a receipt that replays."""
+    stream, data, events = Stream(line_limit=4096), mutated(STREAM, rng), []
+    for start in range(0, len(data), size := rng.choice([7, 100, 4096])):
+        events += stream.stdout(data[start : start + size]) + stream.stderr(rng.choice([b"", *SPLICES]))
+    trace, story = launched().play(*events, EXIT, *stream.close(), GONE, UNCHANGED), Story("run")
+    for step in trace.path()[1:]:
+        story.add(step.event)
+    status = judge(trace.run)
+    handoff.render(status, Publication(None, status, trace.run, story).report(), trace.run, story, {}, "").encode()
+    replayed = audit(io.BytesIO(b"".join(trace.receipt_pieces())))
+    assert (replayed.problem, replayed.run) == (None, trace.run)
+
+
+def fuzz_receipt(rng):
+    data = mutated(rng.choice(RECEIPTS), rng)
+    receipt.last_line(io.BytesIO(data))
+    with suppress(receipt.Unreadable):
+        audit(io.BytesIO(data))
+    with suppress(receipt.Unreadable):
+        story = Story("run")
+        for line in receipt.read(io.BytesIO(data))[1]:
+            story.add(line.event())
+
+
+def main():
+    parser = argparse.ArgumentParser(prog=Path(__file__).name)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rounds", type=int, default=50_000)
+    arguments = parser.parse_args()
+    for seed in range(arguments.seed, arguments.seed + arguments.rounds):
+        try:
+            fuzz_stream(random.Random(seed))
+            fuzz_receipt(random.Random(seed))
+        except Exception as error:
+            error.add_note(f'To repeat it: make fuzz ARGS="--seed {seed} --rounds 1"')
+            raise
+    print(f"{arguments.rounds} streams and as many receipts, from seed {arguments.seed}: no crash")
+
+
+if __name__ == "__main__":
+    main()
