@@ -1,5 +1,6 @@
 """The state machine as a picture, drawn from the live rule table."""
 
+import textwrap
 from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
@@ -45,10 +46,9 @@ def dot(taken: Collection[Move] | None = None) -> str:
         style = [f'fillcolor="{_FILL}", color="{_LINE}", penwidth=2'] * (state in _marked_states(edges))
         lines.append(f'    "{state}" [{", ".join(style + ["group=normal"] * (state in NORMAL_PATH))}]')
     for source, target, rules, marked in edges:
-        label = "".join(f" {row} \\l" for row in _wrapped(rules))
+        label = "".join(f"&nbsp;&nbsp;{row}&nbsp;&nbsp;\\l" for row in _wrapped(rules))
         style = [f'color="{_LINE}", fontcolor="{_LINE}", fontsize=12, penwidth=3'] * marked
-        style += ["weight=100"] * ((source, target) in _NORMAL_EDGES)
-        style += ["constraint=false"] * (source == State.RETRYING and target == State.FINALIZING)
+        style += ["weight=100"] * ((source, target) in _NORMAL_EDGES and (marked or taken is not None))
         attributes = ", ".join([f'label="{label}"', *style])
         lines.append(f'    "{source}" -> "{target}" [{attributes}]')
     return "\n".join([*lines, "}"]) + "\n"
@@ -77,7 +77,7 @@ def _marked_states(edges: list[_Edge]) -> list[str]:
 
 
 def _wrapped(rules: list[str]) -> list[str]:
-    return [", ".join(rules[start : start + 2]) for start in range(0, len(rules), 2)]
+    return textwrap.wrap(", ".join(rules), 24, break_on_hyphens=False)
 
 
 def _name(state: str) -> str:

@@ -1,6 +1,6 @@
 """The invariants, on every configuration that the machine can reach.
 
-Time is abstracted to the order of the timers, and events to one of each kind that a rule can tell apart.
+Time is abstracted to the order of the timers, and events to the few that are listed here.
 """
 
 from collections import deque

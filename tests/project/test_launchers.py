@@ -98,7 +98,7 @@ def test_powershell_passes_arguments_and_the_exit_code(host, powershell, passing
 
     assert reply.verdict == ("QUOTA_EXHAUSTED", 6)
     assert f"\n{AWKWARD}\n" in host.launches[0]["prompt"]
-    assert {"--model=a,b", "--print-timeout=1s500ms"} <= set(host.launches[0]["argv"])
+    assert {"--model=a,b", "--print-timeout=1.5s"} <= set(host.launches[0]["argv"])
     assert "CALL_AGY_ARGUMENTS" not in host.launches[0]["env"]
 
 

@@ -58,8 +58,8 @@ its effects run. If a state has rules for an event and none fits, nothing happen
 
 ## The verdict
 
-The first status that fits wins. A status also fits when a rule above wound the run down with it; a dash marks those that
-arise in no other way.
+The first status that fits wins. A status also fits when a rule above wound the run down with it; a dash marks those
+that arise in no other way.
 
 {verdicts}
 
@@ -67,9 +67,9 @@ arise in no other way.
 
 Each is a function in [tests/machine/invariants.py](../tests/machine/invariants.py), and is checked twice.
 [test_walk.py](../tests/machine/test_walk.py) visits every configuration that four sets of terms can reach, with time
-abstracted to the order of the timers and one event of each kind that a rule can tell apart. It also shows that every rule
-can fire, and cuts one receipt line of each rule at every byte. [test_stateful.py](../tests/machine/test_stateful.py) is a
-hypothesis `RuleBasedStateMachine`, with real times and arbitrary payloads.
+abstracted to the order of the timers, and a fixed set of events. It also shows that every rule can fire, and cuts one
+receipt line of each rule at every byte. [test_stateful.py](../tests/machine/test_stateful.py) is a hypothesis
+`RuleBasedStateMachine`, with real times and arbitrary payloads.
 
 {invariants}
 """
