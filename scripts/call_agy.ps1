@@ -7,7 +7,7 @@ $root = $self.Directory.Parent.FullName
 $launcher = [IO.Path]::Combine($self.DirectoryName, 'call_agy.py')
 
 $mark = [IO.Path]::Combine($root, '.agy-fsm-python')
-$paths = @(if ([IO.File]::Exists($mark)) { [IO.File]::ReadAllText($mark).Trim() })
+$paths = @(if ([IO.File]::Exists($mark)) { [IO.File]::ReadAllLines($mark)[0] })
 $paths += '.venv/Scripts/python.exe', '.venv/bin/python' | ForEach-Object { [IO.Path]::Combine($root, $_) }
 # Windows has stubs of these names in WindowsApps that only open its store, so those come last.
 $found = @(Get-Command py, python3, python -CommandType Application -ErrorAction Ignore | ForEach-Object Source)

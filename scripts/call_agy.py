@@ -11,6 +11,7 @@ import sys
 SELF = os.path.realpath(__file__)
 ROOT = os.path.dirname(os.path.dirname(SELF))
 LIBRARIES = os.path.join(ROOT, "lib")  # in an installed skill
+MARK = os.path.join(ROOT, ".agy-fsm-python")  # there too: the interpreter that they suit, and its kind
 LOCK = os.path.join(ROOT, "requirements.lock")
 VENV = os.path.join(ROOT, ".venv")
 VENV_BIN = os.path.join(VENV, "Scripts" if os.name == "nt" else "bin")
@@ -32,7 +33,8 @@ def main():
         hand_over(find_python())
     sys.argv[0] = SELF
     scripts = os.path.dirname(SELF)
-    sys.path[:] = [ROOT, LIBRARIES] + [entry for entry in sys.path if os.path.realpath(entry) != scripts]
+    ours = [ROOT, LIBRARIES] if libraries_fit() else [ROOT]
+    sys.path[:] = ours + [entry for entry in sys.path if os.path.realpath(entry) != scripts]
     from agy_fsm.cli import main as run
 
     run()
@@ -41,10 +43,12 @@ def main():
 def readiness():
     if sys.version_info < (3, 11):
         return 0
-    if os.path.isdir(LIBRARIES):
-        return READY
     in_our_venv = os.path.realpath(sys.prefix) == os.path.realpath(VENV)
-    return READY if (venv_is_ready() if in_our_venv else has_dependencies()) else NEW_ENOUGH
+    return READY if libraries_fit() or (venv_is_ready() if in_our_venv else has_dependencies()) else NEW_ENOUGH
+
+
+def libraries_fit():
+    return os.path.exists(MARK) and read(MARK).splitlines()[1:] == [sys.implementation.cache_tag.encode()]
 
 
 def venv_is_ready():
@@ -59,10 +63,10 @@ def has_dependencies():
     def numbers(version):
         return [int(number) for number in re.findall(r"\d+", version)]
 
-    needs = tomllib.loads(read(os.path.join(ROOT, "pyproject.toml")).decode())["project"]["dependencies"]
     try:
+        needs = tomllib.loads(read(os.path.join(ROOT, "pyproject.toml")).decode())["project"]["dependencies"]
         return all(numbers(metadata.version(need.split(">=")[0])) >= numbers(need) for need in needs)
-    except metadata.PackageNotFoundError:
+    except (FileNotFoundError, metadata.PackageNotFoundError):
         return False
 
 
@@ -97,11 +101,12 @@ def set_up_venv():
                 return VENV_PYTHON
             sys.stderr.write("call_agy: setting up " + VENV + ", once.\n")
             create = [sys.executable, "-I", "-m", "venv", VENV]
-            # The empty values overrule any setting of pip's that would send the packages elsewhere.
-            install = [VENV_PYTHON, "-I", "-m", "pip", "install", "--no-user", "--target=", "--prefix=", "-r", LOCK]
+            # No setting of pip's may send the packages elsewhere.
+            env = {name: value for name, value in os.environ.items() if name not in ("PIP_TARGET", "PIP_ROOT")}
+            install = [VENV_PYTHON, "-I", "-m", "pip", "install", "--no-user", "--prefix", VENV, "-r", LOCK]
             has_pip = os.path.exists(VENV_PYTHON) and any(name.startswith("pip") for name in os.listdir(VENV_BIN))
             for step in [install] if has_pip else [create, install]:
-                done = subprocess.run(step, cwd=ROOT, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                done = subprocess.run(step, env=env, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
                 if done.returncode:
                     raise OSError(" ".join(done.stdout.decode(errors="replace").split())[-300:])
             shutil.copyfile(LOCK, STAMP)

@@ -133,7 +133,8 @@ class Host:
         """Starts a run, and returns once agy has taken the steps `before`. `release` lets it take the rest."""
         self.script([*before, ("gate", gate), *after])
         call = self.start("Do the task.", *arguments, **options)
-        until((self.stage / f"reached-{gate}").exists)
+        until(lambda: (self.stage / f"reached-{gate}").exists() or call.poll() is not None)
+        assert call.poll() is None, call.reply()
         return call
 
     def release(self, gate="gate"):

@@ -57,7 +57,7 @@ def _assemble(folder: Path) -> None:
                 _copy(Path(file.locate()), folder / "lib" / file)
     # Not our own environment's, which may be a clone's or a temporary one.
     base = Path(sys.base_prefix, "python.exe") if sys.platform == "win32" else Path(sys.executable).resolve()
-    (folder / MARK).write_bytes(os.fsencode(base) + b"\n")
+    (folder / MARK).write_bytes(os.fsencode(f"{base}\n{sys.implementation.cache_tag}\n"))
 
 
 def _libraries() -> Iterator[metadata.Distribution]:
@@ -75,7 +75,7 @@ def _keep_users_files(old: Path, new: Path) -> None:
     """An update replaces our files, and leaves whatever else someone has put there."""
     for file in old.rglob("*"):
         name = file.relative_to(old)
-        if name.parts[0] not in ("lib", _PACKAGE.name) and file.is_file() and not (new / name).exists():
+        if name.parts[0] not in ("lib", ".venv", _PACKAGE.name) and file.is_file() and not (new / name).exists():
             _copy(file, new / name)
 
 
