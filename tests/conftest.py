@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(config, items):
     kept = [item for item in items if all(applies.get(mark.name, True) for mark in item.iter_markers())]
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
     items[:] = kept
+    if "MUTANT_UNDER_TEST" in os.environ:  # The first failure kills a mutant, so the quick tests go first.
+        items.sort(key=lambda item: {"test_stateful.py": 1, "test_walk.py": 2}.get(item.path.name, 0))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """However a run ends, nothing of agy's tree is left."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -103,15 +104,27 @@ def test_agys_reply_to_our_signal_earns_no_retry(host):
 
 
 @pytest.mark.windows
-@pytest.mark.parametrize("event", ["CTRL_C_EVENT", "CTRL_BREAK_EVENT"])
-def test_a_console_interrupt(host, event):
+def test_ctrl_c(host):
     # The sender gets a console of its own, so that the event reaches only it and the run.
-    sender = [sys.executable, ROOT / "tests" / "e2e" / "console_sender.py", event, host.stage / "reached-gate"]
+    sender = [sys.executable, ROOT / "tests" / "e2e" / "ctrl_c_sender.py", host.stage / "reached-gate"]
     host.script([*STUBBORN, ("gate", "gate")])
 
     reply = host.call("Do it.", command=[*sender, *COMMAND], creationflags=subprocess.CREATE_NO_WINDOW)
 
     assert (reply.verdict, host.survivors()) == (("INTERRUPTED", 130), [])
+
+
+@pytest.mark.windows
+def test_ctrl_break(host):
+    """Wine's console turns this event into a kill, so it is delivered as Windows does: on a new thread."""
+    call = grown(host, STUBBORN)
+    routine = ctypes.cast(ctypes.windll.kernelbase.CtrlRoutine, ctypes.c_void_p)
+
+    ctypes.windll.kernel32.CreateRemoteThread(int(call._handle), None, 0, routine, signal.CTRL_BREAK_EVENT, 0, None)
+    reply = call.reply()
+
+    assert (reply.verdict, host.survivors()) == (("INTERRUPTED", 130), [])
+    assert "Ctrl-Break" in reply["reason"]
 
 
 def kill_it(call):

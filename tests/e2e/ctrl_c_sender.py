@@ -1,4 +1,4 @@
-"""Runs a command, and sends an event to the console that they share once a file appears. For Windows."""
+"""Runs a command, and sends Ctrl-C to the console that they share once a file appears. For Windows."""
 
 import ctypes
 import os
@@ -7,12 +7,11 @@ import subprocess
 import sys
 import time
 
-event, cue, *command = sys.argv[1:]
+cue, *command = sys.argv[1:]
 ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # Whoever started the tests may have turned Ctrl-C off.
-for interrupt in (signal.SIGINT, signal.SIGBREAK):
-    signal.signal(interrupt, lambda *_: None)
+signal.signal(signal.SIGINT, lambda *_: None)
 child = subprocess.Popen(command, stdin=0, stdout=1, stderr=2)
 while not os.path.exists(cue) and child.poll() is None:
     time.sleep(0.01)
-os.kill(0, getattr(signal, event))
+os.kill(0, signal.CTRL_C_EVENT)
 sys.exit(child.wait())
