@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/tests.lock
+# A task is text, so make must not expand it.
+override TASK := $(value TASK)
 export TASK
 
 .PHONY: demo test lint test-live fuzz soak bench mutate docs lock

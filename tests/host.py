@@ -27,6 +27,12 @@ def failure(error, code=1, **fields):
     return INIT, ("result", result), ("stderr", f"error: {error}"), ("exit", code)
 
 
+def with_fault(target, error):
+    """The command, with one function made to raise."""
+    patch = f"from unittest import mock; mock.patch({target!r}, side_effect={error}).start()"
+    return [sys.executable, "-c", f"{patch}; import agy_fsm.__main__"]
+
+
 def until(condition, patience=PATIENCE):
     deadline = time.monotonic() + patience
     while not (met := condition()):

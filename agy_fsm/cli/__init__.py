@@ -1,5 +1,11 @@
 """The command line. It parses and prints; each command imports its work only when it runs, to start quickly."""
 
-from .app import main
+import sys
 
-__all__ = ["main"]
+
+def main() -> None:
+    try:
+        from . import app
+    except KeyboardInterrupt:  # Importing is most of a short command's life.
+        sys.exit(130)
+    app.main()

@@ -40,7 +40,8 @@ def _earlier_report(folder: RunFolder) -> Report | None:
 def _write(publication: Publication) -> Report:
     folder, run, story = publication.folder, publication.run, publication.story
     if run.launches:
-        run = replace(run, findings=story.findings or inspect(folder, run, story, _ended_at(folder)))
+        ended_at = None if run.terms.posture.isolate else _ended_at(folder)  # Nobody else writes in a copy.
+        run = replace(run, findings=story.findings or inspect(folder, run, story, ended_at))
     prompt = folder.prompt.read_text("utf-8", "replace") if folder.prompt.exists() else ""
     report = replace(publication, run=run).write(prompt)
     files.write_private(folder.abandoned_report, json.dumps(encode(report)))

@@ -78,6 +78,8 @@ def existing_directory(option: str, given: str) -> str:
     path = os.path.realpath(os.path.expanduser(given))
     if not os.path.isdir(path):
         raise InvalidRequest(f"{option} {path} {'is not a directory' if os.path.exists(path) else 'does not exist'}.")
+    if re.search("[\ud800-\udfff]", path):
+        raise InvalidRequest(f"{option} {path} has a name that is not UTF-8, so agy cannot be told it.")
     return path
 
 

@@ -63,7 +63,7 @@ def git_in(git_dir: Path, *arguments: str, cwd: Path, stdin: bytes = b"") -> byt
 
 def locate(folder: Path) -> Repository | None:
     questions = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format")
-    done = git("rev-parse", *questions, cwd=folder, env=_users_config(), accept=(0, 128))
+    done = _ask_users_git(folder, "rev-parse", *questions)
     answers = os.fsdecode(done.stdout).split("\n")[:-1]
     if done.returncode or len(answers) != len(questions):
         return None
@@ -72,14 +72,13 @@ def locate(folder: Path) -> Repository | None:
 
 
 def adopted_settings(folder: Path) -> list[str]:
-    done = git("config", "-z", "--get-regexp", _ADOPTED, cwd=folder, env=_users_config(), accept=(0, 1, 128))
+    done = _ask_users_git(folder, "config", "-z", "--get-regexp", _ADOPTED)
     return [setting.replace("\n", "=", 1) for setting in names(done.stdout)]
 
 
 def head_of(repository: Repository) -> bytes:
     """Empty before the first commit."""
-    arguments = ("rev-parse", "--quiet", "--verify", "HEAD")
-    return git(*arguments, cwd=repository.root, env=_users_config(), accept=(0, 1)).stdout
+    return _ask_users_git(repository.root, "rev-parse", "--quiet", "--verify", "HEAD").stdout
 
 
 def make_git_dir(path: Path, object_format: str = "sha1") -> Path:
@@ -100,9 +99,10 @@ def as_input(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
-def _users_config() -> dict[str, str]:
-    """For the few commands that only read the user's repository and settings."""
-    return {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
+def _ask_users_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    """For the few commands that only read. They run nothing, so another owner's repository is safe to ask."""
+    env = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
+    return git("-c", "safe.directory=*", *arguments, cwd=folder, env=env, accept=(0, 1, 128))
 
 
 @cache

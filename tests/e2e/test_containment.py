@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ..host import COMMAND, GOOD, HANG, INIT, ROOT, failure, until
-from ..needs import program
+from ..needs import need, program
 
 STUBBORN = [("ignore_sigterm",), ("init", "the-conversation"), ("spawn", "child", "session", "daemon", "bare")]
 # Without a subreaper, a process is known by a snapshot or by its environment. `bare` may have neither.
@@ -203,7 +203,9 @@ def test_on_a_terminal_agy_is_not_frozen_and_the_status_is_live(host):
 
 
 def sandbox(*options):
-    return [program("bwrap"), "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", *options, *COMMAND]
+    bwrap = [program("bwrap"), "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
+    need(subprocess.run([*bwrap, "true"], capture_output=True).returncode == 0, "namespaces that bwrap can create")
+    return [*bwrap, *options, *COMMAND]
 
 
 @pytest.mark.linux

@@ -4,12 +4,11 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from ..host import COMMAND, GOOD, INIT, RESULT, Host, failure, until
+from ..host import COMMAND, GOOD, INIT, RESULT, Host, failure, until, with_fault
 
 ANSWER = GOOD[1:]
 
@@ -229,9 +228,7 @@ def test_a_receipt_that_cannot_grow_stops_agy_and_is_no_success(host):
     ],
 )
 def test_a_fault_of_our_own_stops_agy_and_leaves_a_receipt(host, target):
-    program = f"from unittest import mock; mock.patch('agy_fsm.{target}', side_effect=KeyError).start()"
-
-    reply = host.call("Do it.", command=[sys.executable, "-c", f"{program}; import agy_fsm.__main__"])
+    reply = host.call("Do it.", command=with_fault(f"agy_fsm.{target}", "KeyError"))
 
     assert reply.verdict == ("ERROR", 1)
     assert "fault of its own" in reply["reason"]

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from ..files import lay_out
-from ..host import GOOD
+from ..host import GOOD, with_fault
 
 
 def refused(host, *arguments, **options):
@@ -50,6 +50,13 @@ def test_a_state_folder_that_cannot_be_written(host):
     (host.home / ".gemini").touch()
 
     assert refused(host).verdict == ("HOST_SANDBOX_BLOCKED", 3)
+
+
+def test_a_loopback_listener_that_cannot_be_opened(host):
+    reply = refused(host, command=with_fault("socket.create_server", "PermissionError(1, 'Operation not permitted')"))
+
+    assert reply.verdict == ("HOST_SANDBOX_BLOCKED", 3)
+    assert "loopback" in reply["reason"]
 
 
 def test_the_probes_leave_nothing_behind(host):

@@ -23,12 +23,11 @@ STEPS = [
 def simulate():
     print("This demo uses a SIMULATOR of agy, in a temporary repository. No model is called.")
     print('With the real agy: make demo TASK="Say hello"\n', flush=True)
-    with tempfile.TemporaryDirectory(prefix="agy-fsm-demo-") as folder:
-        host = Host(Path(folder))
-        repository(host.workspace, {"greet.py": GREETING.format("Helo")})
-        host.script(STEPS)
-        options = ("--mode", "accept-edits", "--sandbox", "--scope", "*.py", "--verify", "grep Hello greet.py")
-        return show(host.call("Fix the typo in the greeting.", *options, command=LAUNCHER))
+    host = Host(Path(tempfile.mkdtemp(prefix="agy-fsm-demo-")))  # It stays, so that the printed paths can be read.
+    repository(host.workspace, {"greet.py": GREETING.format("Helo")})
+    host.script(STEPS)
+    options = ("--mode", "accept-edits", "--sandbox", "--scope", "*.py", "--verify", "grep Hello greet.py")
+    return show(host.call("Fix the typo in the greeting.", *options, command=LAUNCHER))
 
 
 def delegate(task):
