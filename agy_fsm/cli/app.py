@@ -22,7 +22,7 @@ agy-fsm "Fix the test" --mode accept-edits --verify pytest --detach
 
 agy-fsm wait RUN
 
-RUN is a run id, a unique prefix of one, or a receipt's path. `agy-fsm run --help` lists the options of a run.
+RUN is a run id, a unique prefix of one, or a receipt's path.
 """
 GROUPS: dict[str, list[Any]] = {
     "Delegate": [run_commands.run, run_commands.resume],
@@ -77,7 +77,7 @@ def _build(wanted: str) -> typer.Typer:
     app.callback(epilog=EXAMPLES)(_root)
     for name, (group, command) in COMMANDS.items():
         if name == wanted or wanted not in COMMANDS:
-            app.command(name, rich_help_panel=group)(command)
+            app.command(name, rich_help_panel=group, epilog=EXAMPLES if name == "run" else None)(command)
     if wanted not in COMMANDS:
         skill = typer.Typer(help="Install the call-agy skill for a host agent.")
         skill.command()(setup_commands.install)
@@ -94,7 +94,10 @@ def _show_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Hand one bounded task to agy, and get back a verdict that you can trust. `run` is the default command."""
+    """Hand one bounded task to agy, and get back a verdict that you can trust.
+
+    `run` is the default command, and `agy-fsm run --help` lists its options.
+    """
 
 
 def _fail(arguments: list[str], status: Status, error: Exception) -> int:

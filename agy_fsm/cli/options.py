@@ -18,9 +18,9 @@ Text = str | None
 Texts = list[str] | None
 
 Run = Annotated[str, Argument(metavar="RUN", help="A run id, a unique prefix of one, or a receipt's path.")]
-OptionalRun = Annotated[Text, Argument(metavar="[RUN]", help="A run id, a unique prefix of one, or a receipt's path.")]
+OptionalRun = Annotated[Text, Argument(metavar="RUN", help="A run id, a unique prefix of one, or a receipt's path.")]
 
-Task = Annotated[Text, Argument(metavar="[TASK]", help="The task. Or give --task, --task-file or stdin.")]
+Task = Annotated[Text, Argument(metavar="TASK", help="The task. Or give --task, --task-file or stdin.")]
 TaskOption = Annotated[Texts, _option(_TASK, "--task", "-t", metavar="TEXT", help="The task.")]
 TaskFile = Annotated[Texts, _option(_TASK, "--task-file", metavar="PATH", help="A UTF-8 file that holds the task.")]
 Workspace = Annotated[str, _option(_TASK, "--workspace", "-w", metavar="DIR", help="Where agy works.", default=True)]

@@ -108,7 +108,7 @@ class Composer:
 def read(file: BinaryIO) -> tuple[Header | None, Iterator[Line]]:
     """The header is None if the receipt was cut short inside it."""
     title = file.readline(64).removeprefix(codecs.BOM_UTF8)
-    if not title or (title.rstrip(b"\r\n") != TITLE and not TITLE.startswith(title)):
+    if not title or (title.rstrip() != TITLE and not TITLE.startswith(title)):
         raise Unreadable(f"not an agy-fsm receipt, which is UTF-8 and starts with `{TITLE.decode()}`")
     rows = ((row, raw) for row, raw in enumerate(file, 2) if not raw.isspace())
     return _read_header(rows), _read_lines(rows)
