@@ -18,6 +18,7 @@ from ..machine.states import Stage
 from ..machine.terms import SECOND
 from ..machine.verdict import judge
 from ..process.tree import Argv, Tree, shell_command
+from ..records import claims
 from ..records.store import RunFolder
 from ..records.story import Story
 from ..request.values import Request
@@ -64,6 +65,7 @@ class Performer:
             case Command.VERIFY:
                 self._verify(run)
             case Command.PUBLISH:
+                claims.release(self._folder)  # First, so that whoever sees the end can resume at once.
                 prompt, request = self._preparation.briefing.prompt, self._request
                 return Published(judge(run), self._publication(run).write(prompt, request.output, request.force))
         return None

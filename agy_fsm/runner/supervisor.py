@@ -12,7 +12,6 @@ from ..machine.states import State
 from ..machine.status import Status
 from ..machine.step import Step, begin, step
 from ..process import interrupts
-from ..records import claims
 from ..records.journal import Journal
 from ..records.result import Result
 from ..records.store import RunFolder, StoreError, create_run
@@ -50,10 +49,7 @@ def supervise(request: Request, observer: Observer) -> Result:
     except OSError as error:
         raise StoreError(f"No receipt can be written in {folder.home}: {error.strerror}.") from error
     observer.began(folder, request)
-    try:
-        return supervisor.run_to_the_end()
-    finally:
-        claims.release(folder)
+    return supervisor.run_to_the_end()
 
 
 class _Supervisor:
@@ -89,11 +85,8 @@ class _Supervisor:
             self._fire(Tick(self._story.response_chars))
 
     def _accept(self, event: Event) -> None:
-        if (
-            isinstance(event, Activity)
-            and event.tool is None
-            and self._run.state in (State.STREAMING, State.FINALIZING)
-        ):
+        wakes_the_run = self._run.state in (State.LAUNCHING, State.IDLE_WARNED)
+        if isinstance(event, Activity) and event.tool is None and not wakes_the_run:
             self._merger.hold(event)
         else:
             self._release_text()

@@ -14,7 +14,7 @@ from .changes import Changes, FileChange
 from .git import Uncomparable
 from .patch import write_patch
 from .snapshot import Part, load_parts, relative_to
-from .versions import LARGEST_KEPT, TOO_LARGE, Content, Vault, Version, git_mode, lies_in, parents, status_of
+from .versions import LARGEST_KEPT, TOO_LARGE, Content, Vault, Version, git_mode, lies_in, parents, stamp_of, status_of
 
 _REPOSITORY = Version(S_IFDIR, lost="a whole repository")
 _CONVERTED = "stored by git in a converted form"
@@ -68,23 +68,13 @@ class _Comparison:
         with ThreadPoolExecutor() as pool:
             untracked = pool.submit(part.view.untracked)
             dirty = part.view.dirty()
-        hidden = set(part.hidden)
-        fresh = (path for path in untracked.result() if path not in part.irregular)
-        self._new = {path for path in fresh if not lies_in(path.rstrip("/"), hidden)} - self._respelled(
-            untracked.result()
-        )
-        were_clean = {path for path in dirty if path not in part.irregular and path not in hidden}
-        suspects = []
-        for path in (*part.irregular, *were_clean, *self._new):
-            before = self._tracked[path][0] if path in were_clean else part.irregular.get(path)
-            after = _REPOSITORY if path.endswith("/") else self._vault.capture(part.folder, path, dirty.get(path, ""))
-            if path in were_clean and after and self._is_intact(path, after):
-                continue
-            if _differ(before, after):
-                suspects.append(FileChange(path.rstrip("/"), before, after))
-        for change in self._with_blobs_fetched(suspects):
+        self._new = self._new_among(untracked.result())
+        were_clean = dirty.keys() - part.irregular.keys() - set(part.hidden)
+        versions = {path: self._tracked[path][0] for path in were_clean} | dict.fromkeys(self._new) | part.irregular
+        suspects = [FileChange(path, old, self._now(path, old, dirty.get(path, ""))) for path, old in versions.items()]
+        for change in self._with_blobs_fetched([change for change in suspects if _differ(change.before, change.after)]):
             if _differ(change.before, change.after):
-                yield change._replace(path=part.prefix + change.path)
+                yield change._replace(path=part.prefix + change.path.rstrip("/"))
 
     def sees(self, path: str) -> bool:
         inner = path.removeprefix(self._part.prefix)
@@ -98,19 +88,30 @@ class _Comparison:
         rows = zip(listing.paths(), listing.blob_ids(), numbers[::2], numbers[1::2], strict=True)
         return {os.fsdecode(path): (Version(mode, blob=blob.decode()), size) for path, blob, mode, size in rows}
 
-    def _is_intact(self, path: str, now: Version) -> bool:
-        """For a clean file that was only touched."""
-        before, size = self._tracked[path]
-        return (now.blob, git_mode(now.mode), now.stamp.split()[0]) == (before.blob, git_mode(before.mode), str(size))
+    def _new_among(self, untracked: list[str]) -> set[str]:
+        part, hidden = self._part, set(self._part.hidden)
+        new = {path for path in untracked if path not in part.irregular and not lies_in(path.rstrip("/"), hidden)}
+        # Where case does not count, `A` may be the old file `a`, and undo must not delete it as new.
+        old = {path.casefold(): path for path in (*part.irregular, *hidden)}
+        twins = {path: old[path.casefold()] for path in new if path.casefold() in old}
+        return new - {path for path in twins if status_of(part.folder, path) == status_of(part.folder, twins[path])}
 
-    def _respelled(self, paths: list[str]) -> set[str]:
-        """Where case does not count, `A` may be the old file `a`, and undo must not delete it as new."""
-        folder, old = (
-            self._part.folder,
-            {path.casefold(): path for path in (*self._part.irregular, *self._part.hidden)},
-        )
-        pairs = ((path, old.get(path.casefold(), path)) for path in paths)
-        return {new for new, twin in pairs if new != twin and status_of(folder, new) == status_of(folder, twin)}
+    def _now(self, path: str, before: Version | None, blob: str) -> Version | None:
+        """`before` itself, where the file is known to be as it was."""
+        if path.endswith("/"):
+            return _REPOSITORY
+        if (
+            before
+            and before.lost
+            and (status := status_of(self._part.folder, path))
+            and stamp_of(status) == before.stamp
+        ):
+            return before
+        after = self._vault.capture(self._part.folder, path, blob)
+        if before and after and after.blob and not before.stamp:  # A clean file that was only touched, perhaps.
+            same_size = os.lstat(self._part.folder / path).st_size == self._tracked[path][1]
+            return before if same_size and git_mode(before.mode) == git_mode(after.mode) else after
+        return after
 
     def _with_blobs_fetched(self, changes: list[FileChange]) -> Iterator[FileChange]:
         """Copies what we need from the repository, which may drop it later."""
@@ -137,7 +138,7 @@ class _Comparison:
 
 
 def _differ(before: Version | None, after: Version | None) -> bool:
-    if before is None or after is None:
+    if before is after or before is None or after is None:
         return before is not after
     if before.lost or after.lost:
         return not before.stamp or before.stamp != after.stamp

@@ -74,7 +74,7 @@ def _scan(folder: Path, prefix: str, store: Path, vault: Vault, exclude: Sequenc
     nested = {path.rstrip("/") for path in paths if path.endswith("/") or unwatched.get(path) == SUBMODULE}
     nested = {path for path in nested if (folder / path).is_dir() and not (folder / path).is_symlink()}
     hidden = ours | nested | {path.rstrip("/") for path in ignored.result()}
-    files = sorted({path.rstrip("/") for path in paths} - nested)
+    files = [path for path in dict.fromkeys(paths) if path.rstrip("/") not in nested]  # Dirty ones get room first.
     irregular = {path: vault.capture(folder, path, dirty.result().get(path, "")) for path in files}
     part = Part(prefix, view, irregular, sorted(hidden), list(_walk(folder, untracked_folders.result(), hidden)))
     write_private(part.modes_and_sizes, modes_and_sizes)

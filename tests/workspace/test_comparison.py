@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from agy_fsm.workspace import view
+from agy_fsm.workspace import versions, view
 from agy_fsm.workspace.git import Uncomparable
 from agy_fsm.workspace.transfer import Refused, undo
 from agy_fsm.workspace.versions import LARGEST_KEPT, TOO_LARGE
@@ -250,6 +250,17 @@ def test_a_huge_file_is_named_and_not_copied(folder, watch):
     with pytest.raises(Refused) as refusal:
         undo([watched.store], folder)
     assert "cannot be restored" in refusal.value.obstacles["changed"]
+
+
+def test_untracked_bulk_does_not_crowd_out_the_runs_changes(folder, watch, monkeypatch):
+    monkeypatch.setattr(versions, "KEPT_PER_SCAN", 100)
+    repository(folder, {"z": "1\n"})
+    lay_out(folder, {"z": "2\n"} | {f"data/{number}": f"{number:10}" for number in range(40)})
+    watched = watch(folder)
+
+    append(folder / "z", b"agy\n")
+
+    assert watched.changes == {"z": "modified"}
 
 
 def test_a_plain_folder_past_the_limit(folder, watch, monkeypatch):
