@@ -19,7 +19,7 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
     items[:] = kept
     if "MUTANT_UNDER_TEST" in os.environ:  # The first failure kills a mutant, so the quick tests go first.
-        items.sort(key=lambda item: {"test_stateful.py": 1, "test_walk.py": 2}.get(item.path.name, 0))
+        items.sort(key=lambda item: item.path.name == "test_stateful.py")
 
 
 @pytest.fixture

@@ -100,16 +100,13 @@ class _Comparison:
         """`before` itself, where the file is known to be as it was."""
         if path.endswith("/"):
             return _REPOSITORY
-        if (
-            before
-            and before.lost
-            and (status := status_of(self._part.folder, path))
-            and stamp_of(status) == before.stamp
-        ):
+        if (status := status_of(self._part.folder, path)) is None:
+            return None
+        if before and before.lost and stamp_of(status) == before.stamp:
             return before
         after = self._vault.capture(self._part.folder, path, blob)
         if before and after and after.blob and not before.stamp:  # A clean file that was only touched, perhaps.
-            same_size = os.lstat(self._part.folder / path).st_size == self._tracked[path][1]
+            same_size = status.st_size == self._tracked[path][1]
             return before if same_size and git_mode(before.mode) == git_mode(after.mode) else after
         return after
 

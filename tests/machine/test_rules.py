@@ -49,6 +49,12 @@ from .trace import Trace
 MINUTE = 60_000
 
 
+@pytest.fixture(autouse=True)
+def machine_built_here(monkeypatch):
+    """So that mutation testing reaches the code that otherwise runs only on import."""
+    monkeypatch.setattr(step_module, "_MACHINE", step_module._build())
+
+
 def timeline(trace):
     """What the timers do from here on: after how long, by which rule, with which effects."""
     while trace.run.next_deadline is not None:
@@ -126,6 +132,12 @@ def test_more_text_does_not_put_off_the_progress_report():
     first = launched().play(TEXT)
 
     assert first.play(TEXT).run.next_deadline == first.now + MINUTE
+
+
+def test_an_ignored_event_changes_nothing():
+    trace = Trace.start(terms())
+
+    assert trace.play(ANSWER) is trace
 
 
 def test_a_handoff_must_state_the_verdict():
