@@ -2,12 +2,14 @@ import os
 import sys
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from .host import Host
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
-settings.load_profile("seeded")
+settings.register_profile("mutants", settings.get_profile("seeded"), phases=[Phase.generate])  # No need to shrink.
+MUTATING = "MUTANT_UNDER_TEST" in os.environ
+settings.load_profile("mutants" if MUTATING else "seeded")
 
 PLATFORM_MARKS = {"posix": os.name == "posix", "linux": sys.platform == "linux", "windows": os.name == "nt"}
 
@@ -18,7 +20,7 @@ def pytest_collection_modifyitems(config, items):
     kept = [item for item in items if all(applies.get(mark.name, True) for mark in item.iter_markers())]
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
     items[:] = kept
-    if "MUTANT_UNDER_TEST" in os.environ:  # The first failure kills a mutant, so the quick tests go first.
+    if MUTATING:  # The first failure kills a mutant, so the quick tests go first.
         items.sort(key=lambda item: item.path.name == "test_stateful.py")
 
 

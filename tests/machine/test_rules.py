@@ -57,7 +57,7 @@ def machine_built_here(monkeypatch):
 
 def timeline(trace):
     """What the timers do from here on: after how long, by which rule, with which effects."""
-    while trace.run.next_deadline is not None:
+    while trace.run.next_deadline is not None and len(trace.path()) < 30:
         assert trace.then(Tick(at=trace.run.next_deadline - 1)) is trace
         trace = at_deadline(trace)
         yield trace.now - trace.before.now, trace.taken.rule.name, *trace.taken.effects
