@@ -44,4 +44,6 @@ def said(*signs):
 
 
 def at_deadline(trace):
-    return trace.then(Tick(at=trace.run.next_deadline))
+    later = trace.then(Tick(at=trace.run.next_deadline))
+    assert later is not trace
+    return later
