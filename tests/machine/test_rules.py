@@ -7,6 +7,7 @@ import pytest
 from agy_fsm.machine import step as step_module
 from agy_fsm.machine.effects import Command, Spawn
 from agy_fsm.machine.events import (
+    EVENTS,
     Activity,
     Answered,
     Exited,
@@ -134,6 +135,11 @@ def test_more_text_does_not_put_off_the_progress_report():
     assert first.play(TEXT).run.next_deadline == first.now + MINUTE
 
 
+def test_the_machine_has_the_eight_states_and_no_way_round_the_table():
+    assert list(step_module._MACHINE.states) == list(State)
+    assert set(step_module._MACHINE.events) == {event.kind() for event in EVENTS}
+
+
 def test_an_ignored_event_changes_nothing():
     trace = Trace.start(terms())
 
@@ -236,6 +242,7 @@ def test_a_retry_needs_an_empty_tree():
         ("", [said(Sign.CONVERSATION_MISSING)], None),
         ("", [said(Sign.SIGN_IN_PROMPT)], Status.AUTH_REQUIRED),
         ("", [TEXT, said(Sign.SIGN_IN_PROMPT)], None),
+        ("", [said(Sign.OVERSIZED), said(Sign.SIGN_IN_PROMPT)], None),
         ("", [CANCEL, FAULT], Status.INTERRUPTED),
         ("", [Failed(Status.CONVERSATION_BUSY, "Busy.")], Status.CONVERSATION_BUSY),
     ],
@@ -272,3 +279,8 @@ def test_the_digest_changes_with_any_part_of_a_rule(monkeypatch, change):
     monkeypatch.setattr(step_module, "RULES", (RULES[0]._replace(**change), *RULES[1:]))
 
     assert table_digest() != before
+
+
+def test_the_digest_changes_only_on_purpose():
+    """With a new one, `audit` no longer replays the receipts of earlier releases."""
+    assert table_digest() == "e77e286b"

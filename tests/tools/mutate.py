@@ -11,7 +11,10 @@ from ..host import ROOT
 MUTMUT = Path(sys.executable).with_name("mutmut")
 TARGET = 0.95
 # The text that a surviving mutant brings in, and why no test could tell.
-EQUIVALENT = {}
+EQUIVALENT = {
+    "auto_transitions=None": "transitions only tests its truth",
+    "ended_on_denial=None": "only its truth is ever used",
+}
 
 
 def main():
