@@ -1,11 +1,14 @@
 """Where there is no subreaper (macOS), orphans go to init, and we must recognise ours by other means."""
 
 import os
+import sys
 from contextlib import suppress
 
 import psutil
 
-from .keeper import Family
+assert sys.platform != "win32"
+
+from .keeper import Family  # noqa: E402
 
 MARKER = "AGY_FSM_TREE"
 
