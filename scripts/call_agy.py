@@ -17,6 +17,7 @@ VENV = os.path.join(ROOT, ".venv")
 VENV_BIN = os.path.join(VENV, "Scripts" if os.name == "nt" else "bin")
 VENV_PYTHON = os.path.join(VENV_BIN, "python.exe" if os.name == "nt" else "python")
 STAMP = os.path.join(VENV, "requirements.lock")  # what the environment was set up from
+TURNS = VENV + ".lock"
 OTHER_PYTHONS = ("python3", "python", "python3.14", "python3.13", "python3.12", "python3.11")
 NEW_ENOUGH, READY = 10, 11  # answers to `ASK`
 ASK, FINAL, ARGUMENTS = "--call-agy-ask", "--call-agy-final", "CALL_AGY_ARGUMENTS"
@@ -43,7 +44,8 @@ def main():
 def readiness():
     if sys.version_info < (3, 11):
         return 0
-    in_our_venv = os.path.realpath(sys.prefix) == os.path.realpath(VENV)
+    # A .venv that we never set up is judged like any other environment.
+    in_our_venv = os.path.realpath(sys.prefix) == os.path.realpath(VENV) and any(map(os.path.exists, (STAMP, TURNS)))
     return READY if libraries_fit() or (venv_is_ready() if in_our_venv else has_dependencies()) else NEW_ENOUGH
 
 
@@ -95,7 +97,7 @@ def set_up_venv():
     import subprocess
 
     try:
-        with open(VENV + ".lock", "w") as lock:
+        with open(TURNS, "w") as lock:
             wait_for_turn(lock)
             if venv_is_ready():
                 return VENV_PYTHON

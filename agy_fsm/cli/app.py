@@ -41,7 +41,7 @@ _RAW_OUTPUT = (["diff"], ["diagram"])
 
 def main() -> NoReturn:
     output.guard_standard_streams()
-    arguments = sys.argv[1:] or ["--help"] * os.isatty(0)
+    arguments = sys.argv[1:] or ["--help"] * (os.isatty(0) and os.isatty(1))
     try:
         code = _dispatch(arguments)
     except typer.TyperException as error:

@@ -10,7 +10,7 @@ from ..host import GOOD, INIT, until
 
 BAD_INPUT = {
     "empty task": (["  "], "empty"),
-    "no task": ([], "empty"),
+    "no task": ([], "task"),
     "two tasks": (["a b", "--task", "c"], "more than once"),
     "task option twice": (["-t", "a", "-t", "c"], "more than once"),
     "missing task file": (["--task-file", "nowhere.md"], "cannot be read"),
