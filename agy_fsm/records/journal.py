@@ -16,7 +16,8 @@ class Journal:
         self.broken = False
         self._composer = Composer()
         started = datetime.now(UTC).isoformat(timespec="milliseconds")
-        header = self._composer.header(Header(folder.run_id, started, __version__, table_digest(), **vars(terms)))
+        fields = Header(run_id=folder.run_id, started=started, agy_fsm=__version__, rules=table_digest(), **vars(terms))
+        header = self._composer.header(fields)
         files.write_private(folder.receipt, header)
         self._file, self._digest = files.open_private(folder.receipt, "ab"), hashlib.sha256(header)
 

@@ -35,16 +35,16 @@ class Damaged(Unreadable):
         self.row, self.why = row, why
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Header:
     run_id: str
     started: str
     agy_fsm: str
     rules: str
     posture: Posture
-    limits: Limits
     conversation: str = ""
     continue_latest: bool = False
+    limits: Limits  # Last of the terms, so that a header cut short is never taken for a whole one.
     agy: str = ""
 
     @property

@@ -109,6 +109,6 @@ class Trace:
 
     def receipt_pieces(self):
         composer, (_, *steps) = Composer(), self.path()
-        header = Header("20260101-000000-00000000", "2026-01-01T00:00:00Z", "0", table_digest(), **vars(self.run.terms))
+        header = Header(run_id="run", started="", agy_fsm="0", rules=table_digest(), **vars(self.run.terms))
         lines = (composer.transition(t.before.run.state, t.run.state, t.taken.rule.name, t.event) for t in steps)
         return [composer.header(header), *lines]
