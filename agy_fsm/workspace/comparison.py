@@ -3,7 +3,7 @@
 import os
 import shutil
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,19 @@ from .changes import Changes, FileChange
 from .git import Uncomparable
 from .patch import write_patch
 from .snapshot import Part, load_parts, relative_to
-from .versions import LARGEST_KEPT, TOO_LARGE, Content, Vault, Version, git_mode, lies_in, parents, stamp_of, status_of
+from .versions import (
+    LARGEST_KEPT,
+    TOO_LARGE,
+    Content,
+    Vault,
+    Version,
+    git_mode,
+    identity_of,
+    lies_in,
+    parents,
+    stamp_of,
+    status_of,
+)
 
 _REPOSITORY = Version(S_IFDIR, lost="a whole repository")
 _CONVERTED = "stored by git in a converted form"
@@ -72,9 +84,9 @@ class _Comparison:
         were_clean = dirty.keys() - part.irregular.keys() - set(part.hidden)
         versions = {path: self._tracked[path][0] for path in were_clean} | dict.fromkeys(self._new) | part.irregular
         suspects = [FileChange(path, old, self._now(path, old, dirty.get(path, ""))) for path, old in versions.items()]
-        for change in self._with_blobs_fetched([change for change in suspects if _differ(change.before, change.after)]):
-            if _differ(change.before, change.after):
-                yield change._replace(path=part.prefix + change.path.rstrip("/"))
+        changes = _differing(self._with_blobs_fetched(_differing(suspects)))
+        for change in (*changes, *self._departures_from_ignored_paths(changes)):
+            yield change._replace(path=part.prefix + change.path.rstrip("/"))
 
     def sees(self, path: str) -> bool:
         inner = path.removeprefix(self._part.prefix)
@@ -95,6 +107,20 @@ class _Comparison:
         old = {path.casefold(): path for path in (*part.irregular, *hidden)}
         twins = {path: old[path.casefold()] for path in new if path.casefold() in old}
         return new - {path for path in twins if status_of(part.folder, path) == status_of(part.folder, twins[path])}
+
+    def _departures_from_ignored_paths(self, changes: list[FileChange]) -> list[FileChange]:
+        """After `mv .env .env.old`, undo must move the file back, and not just delete it as new."""
+        arrived = {self._ignored_origin(change.path): change.after for change in changes if change.after}
+        arrived.pop("", None)
+        folder = self._part.folder
+        return _differing(FileChange(path, old, self._vault.capture(folder, path)) for path, old in arrived.items())
+
+    def _ignored_origin(self, path: str) -> str:
+        """Where it lay at the start, if it or a folder around it was ignored there."""
+        for place in (path, *parents(path)):
+            if origin := self._part.ignored_by_identity.get(identity_of(self._part.folder / place)):
+                return origin + path.removeprefix(place)
+        return ""
 
     def _now(self, path: str, before: Version | None, blob: str) -> Version | None:
         """`before` itself, where the file is known to be as it was."""
@@ -132,6 +158,10 @@ class _Comparison:
 
         for path, before, after, *_ in changes:
             yield FileChange(path, fetched(path, before), fetched(path, after))
+
+
+def _differing(changes: Iterable[FileChange]) -> list[FileChange]:
+    return [change for change in changes if _differ(change.before, change.after)]
 
 
 def _differ(before: Version | None, after: Version | None) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..files import write_private
 from .git import Uncomparable
-from .versions import Vault, Version, lies_in
+from .versions import Vault, Version, identity_of, lies_in
 from .view import SUBMODULE, View, open_view
 
 MOST_UNTRACKED = 50_000
@@ -25,6 +25,7 @@ class Part:
     irregular: dict[str, Version | None]  # dirty, deleted and untracked files
     hidden: list[str]  # ignored paths, our own files, and other parts
     bare_folders: list[str]  # untracked, and so perhaps empty
+    ignored_by_identity: dict[str, str]
 
     @property
     def folder(self) -> Path:
@@ -73,10 +74,13 @@ def _scan(folder: Path, prefix: str, store: Path, vault: Vault, exclude: Sequenc
         raise Uncomparable(f"{folder} holds more than {MOST_UNTRACKED:,} untracked files")
     nested = {path.rstrip("/") for path in paths if path.endswith("/") or unwatched.get(path) == SUBMODULE}
     nested = {path for path in nested if (folder / path).is_dir() and not (folder / path).is_symlink()}
-    hidden = ours | nested | {path.rstrip("/") for path in ignored.result()}
+    ignored_paths = {path.rstrip("/") for path in ignored.result()}
+    hidden = ours | nested | ignored_paths
     files = [path for path in dict.fromkeys(paths) if path.rstrip("/") not in nested]  # Dirty ones get room first.
     irregular = {path: vault.capture(folder, path, dirty.result().get(path, "")) for path in files}
-    part = Part(prefix, view, irregular, sorted(hidden), list(_walk(folder, untracked_folders.result(), hidden)))
+    bare_folders = list(_walk(folder, untracked_folders.result(), hidden))
+    identities = {identity: path for path in ignored_paths if (identity := identity_of(folder / path))}
+    part = Part(prefix, view, irregular, sorted(hidden), bare_folders, identities)
     write_private(part.modes_and_sizes, modes_and_sizes)
     yield part
     for path in sorted(nested):

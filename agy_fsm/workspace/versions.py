@@ -92,6 +92,15 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
+def identity_of(place: Path) -> str:
+    """Survives a rename. The date is part of it, since a freed inode is soon reused. Empty if nothing is there."""
+    try:
+        status = os.lstat(place)
+    except OSError:
+        return ""
+    return f"{status.st_dev} {status.st_ino} {status.st_mtime_ns}"
+
+
 def git_mode(mode: int) -> str:
     if stat.S_ISLNK(mode):
         return "120000"

@@ -163,6 +163,33 @@ def test_a_private_file_comes_back_private(folder, watch):
     assert (folder / "key").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize(
+    ("ignored", "destination", "refill"),
+    [(".env", ".env.old", {}), (".env", ".env.old", {".env": "agy"}), (".env", "a", {}), ("keys", "config", {})],
+)
+def test_an_ignored_file_that_was_moved_into_view_is_moved_back(folder, watch, ignored, destination, refill):
+    repository(folder, {".gitignore": ".env\nkeys/\n", "a": "tracked"})
+    lay_out(folder, {".env": "secret", "keys/deep/id": "private"})
+    before, watched = contents(folder), watch(folder)
+    (folder / ignored).rename(folder / destination)
+    lay_out(folder, refill)
+    after = contents(folder)
+
+    undo([watched.store], folder)
+    assert contents(folder) == before
+
+    apply([watched.store], folder)
+    assert contents(folder) == after
+
+
+def test_a_link_to_an_ignored_file_is_new_and_leaves_that_file_alone(folder, watch):
+    lay_out(repository(folder, {".gitignore": ".env\n"}), {".env": "secret"})
+    watched = watch(folder)
+    os.link(folder / ".env", folder / "twin")
+
+    assert watched.changes == {"twin": "added"}
+
+
 def test_undo_needs_nothing_of_the_repository(folder, edited):
     shutil.rmtree(folder / ".git")
 
