@@ -9,6 +9,13 @@ from typing import BinaryIO
 
 from filelock import lock_descriptor, unlock_descriptor
 
+SLICE = 64 * 1024
+
+
+def slices(text: str) -> Iterator[str]:
+    """A response may be many megabytes, so it is escaped and encoded a slice at a time."""
+    return (text[start : start + SLICE] for start in range(0, len(text), SLICE))
+
 
 def is_linkless(path: Path) -> bool:
     """No link or junction leads to it."""
@@ -33,12 +40,16 @@ def append(file: BinaryIO, data: bytes) -> None:
         data = data[os.write(file.fileno(), data) :]
 
 
-def write_private(path: Path, content: str | bytes, replace: bool = True) -> None:
+def write_private(path: Path, content: bytes | str | list[str], replace: bool = True) -> None:
     """A reader sees all of it or none. Without `replace`, an existing file raises FileExistsError."""
     draft = path.with_name(f".agy-fsm-{os.urandom(4).hex()}")
     try:
         with open_private(draft) as file:
-            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+            if isinstance(content, bytes):
+                file.write(content)
+            else:
+                for text in [content] if isinstance(content, str) else content:
+                    file.writelines(piece.encode(errors="backslashreplace") for piece in slices(text))
         if not replace:
             open_private(path).close()
         os.replace(draft, path)

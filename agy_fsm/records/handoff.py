@@ -27,8 +27,8 @@ WARNINGS = {
 }
 
 
-def render(status: Status, report: Report, run: Run, story: Story, notes: Mapping[str, str], prompt: str) -> str:
-    """`notes` explains the warnings that are particular to this run."""
+def render(status: Status, report: Report, run: Run, story: Story, notes: Mapping[str, str], prompt: str) -> list[str]:
+    """In parts, since joining them would copy the response. `notes` explains this run's particular warnings."""
     sections = {
         **_response(status, run, story),
         "Warnings": [_bullets([f"`{code}`: {_explained(code, notes)}" for code in report.warnings])],
@@ -44,7 +44,7 @@ def render(status: Status, report: Report, run: Run, story: Story, notes: Mappin
     for title, parts in sections.items():
         if any(parts):
             blocks += [f"## {title}", *parts]
-    return "\n\n".join(blocks) + "\n"
+    return [*(part for block in blocks[:-1] for part in (block, "\n\n")), blocks[-1], "\n"]
 
 
 def _summary(report: Report, run: Run, story: Story) -> Iterator[str]:

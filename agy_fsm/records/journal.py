@@ -29,8 +29,9 @@ class Journal:
         """Raises OSError once. After that nothing is added, so the receipt stays true as far as it goes."""
         if self.broken:
             return
-        line = self._composer.transition(source, target, rule, event)
+        pieces = self._composer.transition(source, target, rule, event)
         self.broken = True
-        files.append(self._file, line)
+        for piece in pieces:
+            files.append(self._file, piece)
+            self._digest.update(piece)
         self.broken = False
-        self._digest.update(line)

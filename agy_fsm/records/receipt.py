@@ -6,10 +6,12 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
+from ..files import SLICE, slices
 from ..machine.events import EVENTS, Event
 from ..machine.terms import Limits, Posture, Terms
 from .codec import decode, encode
@@ -22,6 +24,7 @@ _FIELD = re.compile(rb"- (\w+): `([^`]*)`")
 _LINE = re.compile(rb"- (\d{1,12}) `(\d{1,12})\.(\d{3})s` \*\*([a-z-]+) -> ([a-z-]+)\*\* \(([a-z-]+)\) `(\{[^`]*\})`")
 # What JSON lets through, but would close the code span, break the line, or deceive a terminal.
 _UNSAFE = re.compile("[`\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _KINDS = {event.kind(): event for event in EVENTS}
 
 
@@ -91,18 +94,19 @@ class Composer:
         fields = {"format": FORMAT} | encode(header)
         return TITLE + b"\n\n" + "".join(_field(*item) for item in fields.items()).encode()
 
-    def transition(self, source: str, target: str, rule: str, event: Event) -> bytes:
+    def transition(self, source: str, target: str, rule: str, event: Event) -> Iterable[bytes]:
         self._count += 1
         fields = {"kind": event.kind()} | encode(event)
         fields.pop("at", None)
         line = Line(self._count, event.at, source, target, rule, fields)
         fields["link"] = self._link = line.link_after(self._link)
-        text = f"- {line.number} `{line.at / 1000:.3f}s` **{source} -> {target}** ({rule}) {_span(fields)}\n"
-        if line.number > 1:
-            return text.encode()
-        # The header is written before agy is found, so its last field waits for the first transition.
-        version = _field("agy", fields.get("agy_version", ""))
-        return version.encode() + b"\n" + TRANSITIONS + b"\n\n" + text.encode()
+        text = f"- {line.number} `{line.at / 1000:.3f}s` **{source} -> {target}** ({rule}) "
+        if line.number == 1:
+            # The header is written before agy is found, so its last field waits for the first transition.
+            text = f"{_field('agy', fields.get('agy_version', ''))}\n{TRANSITIONS.decode()}\n\n{text}"
+        if len(fields.get("response", "")) > SLICE:
+            return map(str.encode, chain([text], _span_in_slices(fields), ["\n"]))
+        return [f"{text}{_span(fields)}\n".encode()]
 
 
 def read(file: BinaryIO) -> tuple[Header | None, Iterator[Line]]:
@@ -133,8 +137,15 @@ def _field(name: str, value: object) -> str:
 
 
 def _span(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return "`" + _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "`"
+    return f"`{_escaped(_JSON.encode(value))}`"
+
+
+def _span_in_slices(value: object) -> Iterator[str]:
+    return chain("`", (_escaped(piece) for token in _JSON.iterencode(value) for piece in slices(token)), "`")
+
+
+def _escaped(text: str) -> str:
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _read_header(rows: Iterator[tuple[int, bytes]]) -> Header | None:

@@ -26,8 +26,8 @@ def visible(text: str) -> str:
 
 def fenced(text: str) -> str:
     fence = "`" * max(3, _longest_backtick_run(text) + 1)
-    body = visible(text).removesuffix("\n")
-    return f"{fence}text\n{body}\n{fence}"
+    line_end = "" if text.endswith("\n") else "\n"
+    return f"{fence}text\n{visible(text)}{line_end}{fence}"
 
 
 def span(text: str) -> str:

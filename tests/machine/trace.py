@@ -111,4 +111,4 @@ class Trace:
         composer, (_, *steps) = Composer(), self.path()
         header = Header(run_id="run", started="", agy_fsm="0", rules=table_digest(), **vars(self.run.terms))
         lines = (composer.transition(t.before.run.state, t.run.state, t.taken.rule.name, t.event) for t in steps)
-        return [composer.header(header), *lines]
+        return [composer.header(header), *map(b"".join, lines)]

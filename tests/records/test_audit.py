@@ -12,7 +12,10 @@ from agy_fsm.machine.status import Status
 from agy_fsm.machine.step import table_digest
 from agy_fsm.records.audit import audit
 from agy_fsm.records.receipt import Composer
+from agy_fsm.records.recorded import read_through
+from agy_fsm.records.store import find_run
 
+from ..host import INIT, RESULT
 from ..machine.examples import ANSWER, EXIT, GONE, READ, TEXT, UNCHANGED, launched
 
 SAMPLES = sorted(Path(__file__).with_name("receipts").glob("*/*.md"))
@@ -45,9 +48,18 @@ def test_an_invented_transition_is_caught_even_with_a_good_link():
     for step in TRACE.path()[1:]:
         composer.transition(step.before.run.state, step.run.state, step.taken.rule.name, step.event)
 
-    invented = composer.transition("finalizing", "launching", "relaunch", TRACE.event)
+    [invented] = composer.transition("finalizing", "launching", "relaunch", TRACE.event)
 
     assert problem_row([*LINES, invented]) == len(LINES) + 1
+
+
+def test_a_response_that_is_written_in_slices_is_recorded_whole(host):
+    response = 'a `word`, "語" \U0001f600\n' * 20_000
+    reply = host.run([INIT, ("say", response), RESULT])
+
+    assert response in reply.handoff
+    assert read_through(find_run(reply["receipt_path"])).story.response == response
+    assert host.call("audit", reply["run_id"], "--sha256", reply["receipt_sha256"]).code == 0
 
 
 @pytest.fixture

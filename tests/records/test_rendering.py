@@ -57,7 +57,7 @@ def outline(text, status):
     for step in trace.path()[1:]:
         story.add(step.event)
     report = Publication(None, judge(trace.run), trace.run, story).report()
-    tokens = MarkdownIt().parse(handoff.render(judge(trace.run), report, trace.run, story, {}, text))
+    tokens = MarkdownIt().parse("".join(handoff.render(judge(trace.run), report, trace.run, story, {}, text)))
     return [(token.type, [child.type for child in token.children or ()]) for token in tokens]
 
 

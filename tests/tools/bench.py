@@ -40,7 +40,8 @@ def event(kind, **payload):
     )
 
 
-DELTA = event("step_update", step_index=1, state="ACTIVE", step_type="agent_response", text_delta="a few words ")
+WORDS = "a few words "
+DELTA = event("step_update", step_index=1, state="ACTIVE", step_type="agent_response", text_delta=WORDS)
 TOOL = "".join(
     event("step_update", step_index=2, state=state, step_type="tool", tool_name="read_file")
     for state in ("ACTIVE", "DONE")
@@ -57,7 +58,7 @@ class Bench:
         del self.host.env["PYTHONPATH"]
         self.host.agy.write_text(INSTANT_AGY)
         repository(self.host.workspace, {"a.txt": "a"})
-        self.put(init=event("init"), result=event("result", status="SUCCESS", response="Done."))
+        self.put(init=event("init"), result=answer(0))
 
     def put(self, **files):
         for name, text in files.items():
@@ -91,6 +92,11 @@ class Bench:
         self.row(work, ours / baseline, limit, "x", f"{ours * 1000:.0f} ms to {baseline * 1000:.0f} ms")
 
 
+def answer(deltas):
+    """agy's result repeats all the text that it streamed."""
+    return event("result", status="SUCCESS", response=WORDS * deltas or "Done.")
+
+
 def medians(rounds, *measures):
     """Interleaved, so that a change in the machine's load hits them all alike."""
     return map(median, zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True))
@@ -101,9 +107,9 @@ def whole_run(bench):
 
 
 def deltas(bench):
-    bench.put(body=DELTA * 100_000)
+    bench.put(body=DELTA * 100_000 + answer(100_000))
     loop = lambda: float(bench.output(bench.python, "-c", JSON_LOOP, bench.host.stage / "body"))  # noqa: E731
-    full, empty, bare = medians(7, lambda: bench.run("cat init body result"), bench.run, loop)
+    full, empty, bare = medians(7, lambda: bench.run("cat init body"), bench.run, loop)
     bench.ratio("100,000 deltas beyond start-up, to a `json.loads` loop", full - empty, bare, 3)
 
 
@@ -116,7 +122,8 @@ def scaling(bench):
         bench.put(body=line * count)
         times, peaks = [], []
         for bodies in (1, 10):
-            bench.put(turn=f"cat init; cat {'body ' * bodies}>&{pipe}; cat result")
+            bench.put(ending=answer(count * bodies if line is DELTA else 0))
+            bench.put(turn=f"cat init; cat {'body ' * bodies}>&{pipe}; cat ending")
             start = time.perf_counter()
             peaks.append(int(bench.output(bench.python, "-IS", "-c", PEAK, bench.command, "Do it.").split()[-1]))
             times.append(time.perf_counter() - start)

@@ -59,7 +59,8 @@ def fuzz_stream(rng):
     for step in trace.path()[1:]:
         story.add(step.event)
     status = judge(trace.run)
-    handoff.render(status, Publication(None, status, trace.run, story).report(), trace.run, story, {}, "").encode()
+    report = Publication(None, status, trace.run, story).report()
+    "".join(handoff.render(status, report, trace.run, story, {}, "")).encode()
     replayed = audit(io.BytesIO(b"".join(trace.receipt_pieces())))
     assert (replayed.problem, replayed.run) == (None, trace.run)
 
