@@ -42,5 +42,7 @@ def run_briefly(argv: list[str], env: Mapping[str, str], limit: float) -> Output
     finally:
         timer.cancel()
     tree.wait_until_empty()
+    if code is None and not late:
+        raise RuntimeError(f"the keeper of `{' '.join(argv)}` was killed")
     reader.join(1)
     return Output(None if late else code, b"".join(chunks).decode(errors="replace"))

@@ -46,6 +46,16 @@ def test_an_old_agy(host, version):
     assert refused(host).verdict == ("AGY_VERSION_UNSUPPORTED", 3)
 
 
+@pytest.mark.posix
+def test_a_keeper_that_dies_during_the_version_check_is_not_blamed_on_agy(host):
+    host.agy.write_text('#!/bin/sh\nkill -KILL "$PPID"\n')
+
+    reply = refused(host)
+
+    assert reply.verdict == ("ERROR", 1)
+    assert "keeper" in reply["reason"]
+
+
 def test_a_state_folder_that_cannot_be_written(host):
     (host.home / ".gemini").touch()
 

@@ -22,6 +22,7 @@ SCRIPTS = [GOOD, [*TREE, *GOOD[1:]], [("ignore_sigterm",), *TREE, ("babble", "on
 # A kill comes a random while after one of these is in the receipt, so that every phase is hit under any load.
 CUES = ["", "(clear)", "(launch)", "(start)", "(wake)", "write_file", "write_file", "-> finalizing"]
 GONE_WITHIN = 2.0
+POSSIBLE_ENDINGS = {"SUCCESS", "ERROR", "TIMEOUT", "IDLE_TIMEOUT", "INTERRUPTED", "ABANDONED"}
 
 
 def terminate_then_kill(call):
@@ -82,7 +83,9 @@ def main():
     survivors, unreadable, running = (totals.pop(name, 0) for name in ("survivors", "unreadable", "RUNNING"))
     print(f"{arguments.runs} runs, {arguments.at_once} at a time, ended as {dict(totals.most_common())}")
     print(f"{survivors} survivors, {unreadable} unreadable receipts, {running} left RUNNING")
-    return 1 if survivors or unreadable or running else 0
+    if unexplained := totals.keys() - POSSIBLE_ENDINGS:
+        print(f"No script or kill explains {', '.join(unexplained)}")
+    return 1 if survivors or unreadable or running or unexplained else 0
 
 
 if __name__ == "__main__":
