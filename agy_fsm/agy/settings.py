@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..machine.terms import Posture
 from .host import state_folder
 from .values import as_list
 
@@ -23,6 +24,10 @@ class Saved:
 
     def trusts(self, directory: Path) -> bool:
         return any(Path(os.path.realpath(entry)) == directory for entry in self.trusted)
+
+    def go_with(self, posture: Posture) -> bool:
+        """Whether a run adds rules of its own, and the saved ones can be sent along."""
+        return bool(posture.allow or posture.read_only) and not self.unreadable
 
     def with_rules(self, allow: Sequence[str], deny: Sequence[str]) -> str:
         """A value for `--settings`. It carries the saved rules too, since it may replace them."""

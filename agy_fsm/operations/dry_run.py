@@ -24,8 +24,7 @@ def describe(request: Request) -> Keys:
     agy = None
     with suppress(Refusal):
         agy = installation.find(posture.agy_binary)
-    sends_settings = (posture.allow or posture.read_only) and not saved.unreadable
-    command = briefing.command(agy or Path("agy"), saved if sends_settings else None, posture, limits.timeout)
+    command = briefing.command(agy or Path("agy"), saved if saved.go_with(posture) else None, posture, limits.timeout)
     verification = limits.verify_timeout if posture.verify else 0
     keys: Keys = {
         "command": pasteable(command),

@@ -80,8 +80,7 @@ class Preparation:
         if allow and saved.unreadable:
             reason = f"--allow must be sent along with the saved permission rules, but {saved.unreadable}."
             raise Refusal(Status.INVALID_REQUEST, reason, "Ask the user to repair that file.")
-        sends = bool(allow or self._posture.read_only) and not saved.unreadable
-        if sends and installation.takes_settings(self.agy):
+        if saved.go_with(self._posture) and installation.takes_settings(self.agy):
             return True
         if allow:
             reason = f"--allow needs agy's --settings flag, which agy {version} lacks."
