@@ -32,7 +32,7 @@ docs: $(READY)  ## Needs Graphviz
 
 lock: $(READY)
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group dev \
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group dev --extra mcp \
 		-c requirements.lock -o tests/requirements.lock
 
 .venv/requirements.lock: requirements.lock
