@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from .findings import Findings as Findings
+
 
 class Sign(StrEnum):
     """Something learnt from agy's diagnostics or from the shape of its stream, never from its answer."""
@@ -24,6 +26,16 @@ class Sign(StrEnum):
     MODE_DROPPED = "mode-dropped"
     UNPARSED = "unparsed"
     OVERSIZED = "oversized"
+    PROMPT_TAKEN = "prompt-taken"
+    QUESTION = "question"
+    WAITING = "waiting"  # for background tasks
+    KEY_MISSING = "key-missing"
+    KEY_REJECTED = "key-rejected"
+    ACCOUNT_REFUSED = "account-refused"
+    FORBIDDEN = "forbidden"
+    CERTIFICATE = "certificate"
+    CRASH = "crash"
+    EXPIRED = "expired"  # Its keeper ended agy at the hard limit, while the supervisor was not running.
 
 
 class Phase(StrEnum):
@@ -41,9 +53,12 @@ class ToolStep:
     name: str
     phase: Phase
     read_only: bool = False
-    # A tool's arguments are not recorded, apart from the path it wrote or the target it was denied.
-    wrote: str = ""
-    denied: str = ""
+    target: str = ""  # the command line, path, URL, MCP tool or sub-agent; masked and bounded
+    exit_code: int | None = None  # of a command, where agy reports one
+    wrote: str = ""  # the path, once a file tool has written it
+    denied: str = ""  # the target, if the step was refused
+    folder: str = ""  # where a sub-agent works, if that is not the workspace
+    corrects: bool = False  # agy showed this step as done, and had in fact refused it
     names_original: bool = False
 
 
@@ -56,27 +71,19 @@ class Usage:
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(self.input + other.input, self.output + other.output, self.cache_read + other.cache_read)
 
+    @property
+    def tokens(self) -> int:
+        """The total as agy counts it, which leaves out what was read from the cache."""
+        return self.input + self.output
+
 
 @dataclass(frozen=True)
-class Findings:
-    """What the workspace and the structured output looked like after the turn. Lists are samples."""
+class Call:
+    """A command of ours to suggest. Each front end spells it in its own way."""
 
-    changed: int | None = None
-    unknown_because: str = ""
-    paths: tuple[str, ...] = ()
-    diffstat: tuple[str, ...] = ()
-    patch_path: str = ""
-    out_of_scope: tuple[str, ...] = ()
-    # Completed writes that the comparison could not see, by where they landed.
-    ignored_writes: tuple[str, ...] = ()
-    outside_writes: tuple[str, ...] = ()
-    # Those of the writes that break plan mode or a scope; and those that escaped an isolated copy.
-    stray_writes: tuple[str, ...] = ()
-    original_writes: tuple[str, ...] = ()
-    original_changed: bool = False
-    overlapping_runs: tuple[str, ...] = ()
-    structured_output_path: str = ""
-    schema_error: str = ""
+    verb: str
+    # Each is an option's name and its value. A switch has an empty value, and a list repeats its name.
+    arguments: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ class Posture:
     trust_workspace: bool = False
     scope: tuple[str, ...] = ()
     isolate: bool = False
+    confine: bool = False
     verify: str = ""
+    repair: int = 0
     json_schema: str = ""
     model: str = ""
     effort: str = ""
@@ -36,6 +38,7 @@ class Limits:
     idle_timeout: int = 10 * MINUTE
     idle_grace: int | None = 5 * MINUTE
     verify_timeout: int = 10 * MINUTE
+    max_tokens: int | None = None
 
 
 @dataclass(frozen=True)
