@@ -12,7 +12,7 @@ from stat import S_IFDIR
 from ..files import is_linkless
 from .changes import Changes, FileChange
 from .git import Uncomparable
-from .patch import write_patch
+from .patch import save_with_patch
 from .snapshot import Part, load_parts, relative_to
 from .versions import (
     LARGEST_KEPT,
@@ -56,13 +56,13 @@ def _compare(store: Path, written: Sequence[Path], ended_at: float | None) -> Ch
     bare = {part.prefix + folder for part in parts for folder in part.bare_folders}
     present = (path for path in sorted(relative_to(workspace, written)) if status_of(workspace, path))
     changes = Changes(
-        write_patch(store, files, prefix=workspace.relative_to(parts[0].view.root).parts),
+        files,
         folders_before=sorted(around & bare),
         folders_after=sorted(folder for folder in around if (workspace / folder).is_dir()),
         unseen_writes=[path for path in present if not any(each.sees(path) for each in comparisons)],
     )
-    changes.save(store)
-    vault.retain({version.kept for file in files for version in (file.before, file.after) if version})
+    lead = "".join(f"{name}/" for name in workspace.relative_to(parts[0].view.root).parts)
+    changes = save_with_patch(store, changes, lead=lead)
     shutil.rmtree(store / "views", ignore_errors=True)
     return changes
 

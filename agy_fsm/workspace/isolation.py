@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ..files import is_linkless
 from .git import Uncomparable, head_of, make_git_dir
+from .private_git import mirror, open_private_git
 from .snapshot import relative_to
 from .versions import lies_in, status_of
-from .view import mirror, open_view
 
 
 def isolate(workspace: Path, destination: Path, exclude: Sequence[Path] = ()) -> Path:
@@ -31,9 +31,9 @@ def redirect(text: str, originals: Sequence[str], copy: Path) -> str:
 
 def _copy(folder: Path, destination: Path, exclude: Sequence[Path], nested: bool) -> Path:
     with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
-        view, repository = open_view(folder, Path(scratch, "git"), nested)
-        root, view = Path(view.root), replace(view, folder=view.root)
-        paths = {*map(os.fsdecode, view.listing().paths()), *view.untracked()}
+        private, repository = open_private_git(folder, Path(scratch, "git"), nested)
+        root, private = Path(private.root), replace(private, folder=private.root)
+        paths = {*map(os.fsdecode, private.listing().paths()), *private.untracked()}
     place = destination / folder.relative_to(root)
     place.mkdir(parents=True, exist_ok=True)
     if repository:

@@ -1,29 +1,58 @@
-"""The patch. Git computes it, between two commits that hold nothing but the changed files."""
+"""Saving changes with their patch. Git computes it, between two commits that hold nothing but the changed files."""
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from ..files import write_private
-from .changes import FileChange, patch_file
+from ..files import make_folder, write_private
+from .changes import Changes, FileChange, patch_file
 from .git import git_in, make_git_dir, names
 from .versions import Vault, Version, git_mode
 
 _DIFF = ("-c", f"core.attributesFile={os.devnull}", "diff-tree", "-r", "before", "after")
 
 
-def write_patch(store: Path, files: list[FileChange], prefix: Sequence[str]) -> list[FileChange]:
-    """Returns the files with their line counts. `prefix` leads from the repository's root, as git expects."""
-    shown = {"/".join([*prefix, file.path]): file for file in files if not file.lost}
+def save_with_patch(folder: Path, changes: Changes, sources: Sequence[Path] = (), lead: str = "") -> Changes:
+    """Makes `folder` hold the changes, their patch and their bytes, and returns them with their lines counted.
+
+    Bytes that the folder's vault lacks come from the vaults of `sources`. `lead` goes before each path in the patch.
+    Raises OSError or `Uncomparable`, and then leaves no patch.
+    """
+    vault = Vault(make_folder(folder))
+    kept = {version.kept for version in changes.versions() if version.kept}
+    vault.fetch(kept, [Vault(source) for source in sources])
+    patch_file(folder).unlink(missing_ok=True)
+    try:
+        changes = replace(changes, files=_write_patch(folder, changes.files, lead))
+        changes.save(folder)
+    except BaseException:
+        patch_file(folder).unlink(missing_ok=True)
+        raise
+    with suppress(OSError):  # The result stands, even if spare copies stay.
+        vault.retain(kept)
+    return changes
+
+
+def _write_patch(folder: Path, files: list[FileChange], lead: str) -> list[FileChange]:
+    files = [file._replace(added=None, removed=None) for file in files]
+    shown = {lead + file.path: file for file in files if not file.lost and not file.withheld}
     if not shown:
         return files
-    vault, git_dir = Vault(store), make_git_dir(store / "views" / "patch")
+    vault, git_dir = Vault(folder), folder / f"patch-{os.urandom(4).hex()}"
     before = _commit("before", {path: file.before for path, file in shown.items()}, vault)
     after = _commit("after", {path: file.after for path, file in shown.items()}, vault)
-    git_in(git_dir, "fast-import", "--quiet", "--force", cwd=git_dir, stdin=b"".join([*before, *after]))
-    write_private(patch_file(store), git_in(git_dir, *_DIFF, "--patch", "--binary", "-M", cwd=git_dir))
+    try:
+        make_git_dir(git_dir)
+        git_in(git_dir, "fast-import", "--quiet", "--force", cwd=git_dir, stdin=b"".join([*before, *after]))
+        write_private(patch_file(folder), git_in(git_dir, *_DIFF, "--patch", "--binary", "-M", cwd=git_dir))
+        rows = names(git_in(git_dir, *_DIFF, "--numstat", "-z", cwd=git_dir))
+    finally:
+        shutil.rmtree(git_dir, ignore_errors=True)
     counted = {}
-    for row in names(git_in(git_dir, *_DIFF, "--numstat", "-z", cwd=git_dir)):
+    for row in rows:
         added, removed, path = row.split("\t", 2)
         if added != "-":
             counted[shown[path].path] = shown[path]._replace(added=int(added), removed=int(removed))

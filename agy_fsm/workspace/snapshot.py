@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ..files import write_private
 from .git import Uncomparable
+from .private_git import SUBMODULE, PrivateGit, open_private_git
 from .versions import Vault, Version, identity_of, lies_in
-from .view import SUBMODULE, View, open_view
 
 MOST_UNTRACKED = 50_000
 
@@ -21,7 +21,7 @@ class Part:
     """The workspace's own repository, or one that is nested in it."""
 
     prefix: str  # from the workspace: empty, or ending in a slash
-    view: View
+    view: PrivateGit
     irregular: dict[str, Version | None]  # dirty, deleted and untracked files
     hidden: list[str]  # ignored paths, our own files, and other parts
     bare_folders: list[str]  # untracked, and so perhaps empty
@@ -52,7 +52,7 @@ def snapshot(workspace: Path, store: Path, exclude: Sequence[Path] = ()) -> None
 def load_parts(store: Path) -> list[Part]:
     parts = [Part(**record) for record in json.loads((store / "views" / "parts.json").read_text())]
     for part in parts:
-        part.view = View(**vars(part)["view"])
+        part.view = PrivateGit(**vars(part)["view"])
         part.irregular = {path: fields and Version(*fields) for path, fields in part.irregular.items()}
     return parts
 
@@ -62,7 +62,7 @@ def relative_to(folder: Path, paths: Sequence[Path]) -> set[str]:
 
 
 def _scan(folder: Path, prefix: str, store: Path, vault: Vault, exclude: Sequence[Path]) -> Iterator[Part]:
-    view, _ = open_view(folder, store / "views" / str(len(os.listdir(store / "views"))), nested=bool(prefix))
+    view, _ = open_private_git(folder, store / "views" / str(len(os.listdir(store / "views"))), nested=bool(prefix))
     with ThreadPoolExecutor() as pool:
         listing = view.listing()
         dirty, untracked = pool.submit(view.dirty), pool.submit(view.untracked)

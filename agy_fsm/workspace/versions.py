@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +33,8 @@ class Content(NamedTuple):
 
 
 class Vault:
-    def __init__(self, store: Path) -> None:
-        self._folder = store / "vault"
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "vault"
         self._room = KEPT_PER_SCAN
 
     def keep(self, content: Content) -> Version:
@@ -65,6 +65,14 @@ class Vault:
 
     def content(self, version: Version | None) -> Content | None:
         return None if version is None else Content(version.mode, (self._folder / version.kept).read_bytes())
+
+    def fetch(self, names: Iterable[str], sources: Sequence["Vault"]) -> None:
+        """Copies from the other vaults whichever of these it lacks."""
+        for name in names:
+            if not (self._folder / name).exists():
+                copies = (source._folder / name for source in sources)
+                found = next((copy for copy in copies if copy.exists()), self._folder / name)
+                files.write_private(files.make_folder(self._folder) / name, found.read_bytes())
 
     def retain(self, names: Container[str]) -> None:
         for file in self._folder.glob("*"):

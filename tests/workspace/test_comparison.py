@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from agy_fsm.workspace import versions, view
+from agy_fsm.workspace import private_git, versions
 from agy_fsm.workspace.git import Uncomparable
 from agy_fsm.workspace.transfer import Refused, undo
 from agy_fsm.workspace.versions import LARGEST_KEPT, TOO_LARGE
@@ -264,7 +264,7 @@ def test_untracked_bulk_does_not_crowd_out_the_runs_changes(folder, watch, monke
 
 
 def test_a_plain_folder_past_the_limit(folder, watch, monkeypatch):
-    monkeypatch.setattr(view, "PLAIN_FOLDER_ENTRIES", 2)
+    monkeypatch.setattr(private_git, "PLAIN_FOLDER_ENTRIES", 2)
     lay_out(folder, dict.fromkeys("abc", ""))
 
     with pytest.raises(Uncomparable, match="no git repository, and holds more than 2 entries"):

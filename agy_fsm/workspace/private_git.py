@@ -23,7 +23,7 @@ _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
 
 @dataclass(frozen=True)
-class View:
+class PrivateGit:
     """Paths are relative to `folder`, and git lists nothing outside it."""
 
     git_dir: str
@@ -46,6 +46,11 @@ class View:
     def untracked(self) -> list[str]:
         """A nested repository is one entry, which ends in a slash."""
         return self._others()
+
+    def present(self) -> set[str]:
+        """The tracked files that are on disk, and the untracked ones."""
+        listed = names(self._git("ls-files", "-z", "-t", "--cached", "--deleted", "--others", "--exclude-standard"))
+        return {row[2:] for row in listed} - {row[2:] for row in listed if row[0] in "RS"}
 
     def untracked_folders(self) -> list[str]:
         return [path for path in self._others("--directory") if path.endswith("/")]
@@ -112,18 +117,18 @@ class Listing:
         return {os.fsdecode(path): (mode or submodule).decode() for mode, submodule, path in found}
 
 
-def open_view(folder: Path, git_dir: Path, nested: bool = False) -> tuple[View, Repository | None]:
+def open_private_git(folder: Path, git_dir: Path, nested: bool = False) -> tuple[PrivateGit, Repository | None]:
     """A folder that its repository ignores, or a submodule that is not checked out, is a plain folder."""
     settings = tuple(adopted_settings(folder))
     repository = locate(folder)
     if repository and not (nested and repository.root != folder):
         mirror(repository, git_dir)
-        view = View(str(git_dir), str(repository.root), str(folder), settings)
-        if not view.ignores_folder():
-            return view, repository
+        private = PrivateGit(str(git_dir), str(repository.root), str(folder), settings)
+        if not private.ignores_folder():
+            return private, repository
         shutil.rmtree(git_dir)
     _check_size(folder)
-    return View(str(make_git_dir(git_dir)), str(folder), str(folder), settings), None
+    return PrivateGit(str(make_git_dir(git_dir)), str(folder), str(folder), settings), None
 
 
 def mirror(repository: Repository, git_dir: Path) -> None:
