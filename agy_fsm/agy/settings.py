@@ -9,7 +9,7 @@ from typing import Any
 
 from ..machine.terms import Posture
 from .host import state_folder
-from .values import as_list
+from .values import as_list, as_text
 
 STARTUP_FILES = (".agents/hooks.json", ".agents/mcp_config.json")
 RULE_LISTS = ("allow", "ask", "deny")
@@ -21,6 +21,7 @@ class Saved:
     always_proceeds: bool = False
     trusted: tuple[str, ...] = ()
     unreadable: str = ""  # why
+    model_provider: str = ""
 
     def trusts(self, directory: Path) -> bool:
         return any(Path(os.path.realpath(entry)) == directory for entry in self.trusted)
@@ -57,7 +58,13 @@ def load() -> Saved:
         return Saved(unreadable=f"{settings_file()} cannot be read: {error}")
     entries = (entry for entry in as_list(settings.get("trustedWorkspaces")) if isinstance(entry, str))
     trusted = tuple(filter(os.path.isabs, map(os.path.expanduser, entries)))
-    return Saved(permissions, settings.get("toolPermission") == "always-proceed", trusted)
+    return Saved(
+        permissions,
+        settings.get("toolPermission") == "always-proceed",
+        trusted,
+        "",
+        as_text(settings.get("modelProvider")),
+    )
 
 
 def startup_files(directory: Path) -> list[Path]:

@@ -1,0 +1,103 @@
+"""Secrets are masked wherever they are split, and nothing else is touched."""
+
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agy_fsm import masking
+from agy_fsm.masking import MaskedStream, mask
+
+RANDOM = "Hq7Zx2Lm9Vb4Nc8Rt5Wy3Kd6Fg1Js0Pa7Ue2"
+PEM_BODY = f"{RANDOM}\n{RANDOM}\nAb=="
+BEGIN, END = "-----BEGIN RSA PRIVATE" + " KEY-----", "-----END RSA PRIVATE KEY-----"
+# Each text has `{}` where the secret stands.
+SECRETS = [
+    ("it printed {} twice", "correct horse-s"),
+    ("AWS_SECRET_ACCESS_KEY={} was set", "wJalr/K7MDENG+bPx"),
+    ("export DB_PASSWORD='{}'; run", "two words"),
+    ("PGPASSWORD={} psql", "pw"),
+    ("OPTIONS=--env=GITHUB_TOKEN={}", "abc"),
+    ("environ({{'STRIPE_KEY': '{}', 'HOME': '/root'}})", RANDOM),
+    ("aws_secret_access_key = {}\n", RANDOM),
+    ('{{"access_token": "{}"}}', RANDOM),
+    ("postgres://app:{}@db/main", "pw"),
+    ("redis://:{}@cache:6379 failed", "p@ssw0rd"),
+    ("amqp://app:{}@queue", "pass/w0rd"),
+    ("git clone https://{}@example.test/a.git", RANDOM),
+    ("GET https://example.test/v1?page=2&key={}&x=1", RANDOM),
+    ("Authorization: Basic {}\n", "dXNlcjpwdw=="),
+    ("curl -H 'X-Auth: Bearer {}'", RANDOM),
+    *(("the key is {}.", prefix + RANDOM) for prefix in ("sk_live_", "sk-ant-", "ghp_", "AIza", "ya29.", "xoxb-")),
+    ("id {} here", "AKIA" + "IOSFODNN7EXAMPLE"),
+    ("jwt={} ", f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}"),
+    ("key:\n{}\nnext line", f"{BEGIN}\n{PEM_BODY}\n{END}"),
+    ('{{"private_key": "{}\\n"}}', f"{BEGIN}\\n{RANDOM}\\n{END}"),
+    ("{}\n[cut off here]", f"{BEGIN}\n{RANDOM}\n{RANDOM}"),
+    ("visit https://{} to log in", "accounts.google.com/o/oauth2/auth?state=abc"),
+]
+ORDINARY = [
+    "assert 'https://a.test/v1' == 'https://a.test/v2?page=3&key=name'",
+    "Unexpected token: '}'",
+    "token = lexer.next()",
+    "password: str = field(default='')",
+    "KeyError: 'API_KEY'",
+    "GEMINI_API_KEY=$GEMINI_API_KEY MAX_TOKENS=100000 USE_TOKEN=true PRIMARY_KEY=id TOKEN_FILE=/run/t PWD=/work",
+    "SECRET_KEY = os.environ.get('SECRET_KEY'); if TOKEN==other: pass",
+    "api_key=settings.default_api_key",
+    "http://localhost:8080/@me git@example.test:a/b ssh://git@example.test/a postgres://app:${PW}@db",
+    "task-0123456789abcdefghijklmnop sk-learn-is-a-library-for-python through the night",
+    "Bearer authentication; commit 3f786850e387550fdab836ed7e6dc881de23001b",
+    f"a file starts with {BEGIN} and goes on",
+    "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE\n-----END PUBLIC KEY-----",
+    "parallelism is disabled in /",
+]
+TEXTS = [text.format(secret) for text, secret in SECRETS] + ORDINARY
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _environment():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("my_service_token", "correct horse-s")
+        patch.setenv("FEATURE_AUTH", "disabled")
+        patch.setenv("TOKENIZERS_MODE", "parallelism")
+        masking.reread_environment()
+        yield
+    masking.reread_environment()
+
+
+def streamed(pieces):
+    stream = MaskedStream()
+    return "".join(map(stream.feed, pieces)) + stream.flush()
+
+
+@pytest.mark.parametrize(("text", "secret"), SECRETS)
+def test_a_secret_is_masked_and_its_surroundings_are_kept(text, secret):
+    assert mask(text.format(secret)) == mask(text.format("[secret]")) == text.format("[secret]")
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_other_text_is_left_alone(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_a_stream_is_masked_alike_wherever_it_is_split(text):
+    splits = [list(text), *([text[:cut], text[cut:]] for cut in range(len(text)))]
+
+    assert set(map(streamed, splits)) == {mask(text)}
+
+
+@given(st.lists(st.sampled_from(TEXTS), max_size=4), st.sampled_from(" \n"), st.lists(st.integers(0, 400)))
+def test_a_stream_of_several_texts_is_masked_as_their_whole_is(texts, gap, cuts):
+    whole = gap.join(texts)
+
+    assert streamed(whole[start:end] for start, end in pairwise([0, *sorted(cuts), None])) == mask(whole)
+
+
+@pytest.mark.parametrize(
+    ("piece", "let_out"), [("All done.", "All done."), ("half an answer", "half an answer"), ("use sk_li", "use ")]
+)
+def test_only_what_could_begin_a_secret_is_held_back(piece, let_out):
+    assert MaskedStream().feed(piece) == let_out
