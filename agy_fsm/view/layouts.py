@@ -1,0 +1,48 @@
+"""The mounts of each posture. The functions build on one another, since the postures can be combined."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from .mounts import Access, Layout, Mount, lies_below, outermost
+
+UNCHANGED = Layout(())
+
+
+def isolated(original: Path, copy: Path, lent: Iterable[str], git_dirs: Iterable[Path]) -> Layout:
+    """Shows the copy in the original's place. `lent` are the paths in it at which the original's own files show."""
+    mounts = [Mount(Access.DIRECT, copy, original)]
+    for path in (original / name for name in lent):
+        mounts.append(Mount.in_place(Access.LAYERED if path.is_dir() else Access.READ_ONLY, path))
+    elsewhere = [folder for folder in outermost(git_dirs) if not folder.is_relative_to(original)]
+    return Layout((*mounts, *(Mount.in_place(Access.READ_ONLY, folder) for folder in elsewhere)))
+
+
+def discarding(layout: Layout, folders: Iterable[Path]) -> Layout:
+    """Sends every write in these folders to a private layer."""
+    mounts = [
+        replace(mount, access=Access.LAYERED) if mount.access is Access.DIRECT else mount for mount in layout.mounts
+    ]
+    uncovered = [folder for folder in outermost(folders) if not layout.showing(folder)]
+    return Layout((*mounts, *(Mount.in_place(Access.LAYERED, folder) for folder in uncovered)))
+
+
+def passing(layout: Layout, folders: Iterable[Path]) -> Layout:
+    """Keeps these folders real, although they lie inside one that the layout replaces."""
+    replaced = [folder for folder in folders if (mount := layout.showing(folder)) and mount.target != folder]
+    return replace(layout, mounts=(*layout.mounts, *(Mount.in_place(Access.DIRECT, folder) for folder in replaced)))
+
+
+def confined(layout: Layout, writable: Sequence[Path], protected: Sequence[Path]) -> Layout:
+    """Makes all read-only but the layout's own mounts and `writable`. The innermost of the paths named decides."""
+    opened = [Mount.in_place(Access.DIRECT, folder) for folder in dict.fromkeys(writable) if not layout.showing(folder)]
+    layout = Layout((*layout.mounts, *opened), sealed=True)
+    for path in sorted(set(protected)):
+        around = layout.showing(path)
+        if around and around.access is Access.DIRECT and layout.behind(path).exists():
+            # A mount point cannot be renamed. A plain folder on the way could be, and then be made anew.
+            way = [folder for folder in path.parents if lies_below(folder, around.target)]
+            pins = [Mount(Access.DIRECT, layout.behind(folder), folder) for folder in way]
+            guard = Mount(Access.READ_ONLY, layout.behind(path), path)
+            layout = replace(layout, mounts=(*layout.mounts, *pins, guard))
+    return layout

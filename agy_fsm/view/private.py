@@ -1,0 +1,139 @@
+"""A view that is set up and ready for programs."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from . import layers, script
+from .discarded import discarded_writes
+from .mounts import Access, Layout, NoView, file_systems
+from .namespace import Builder, hold, program
+
+assert sys.platform == "linux"
+
+_SCAFFOLD, _STAND_INS, _ARCHIVE = "scaffold", "stand-ins", "from-memory.tar"
+
+
+class PrivateView:
+    """Setting it up is the probe: if the constructor returns, the view works, and otherwise it raises `NoView`.
+
+    Its layers lie in `folder`, or in memory if an overlay cannot write there. With `lasting` they outlive the view, and
+    the next one with that folder goes on from them.
+    """
+
+    def __init__(self, layout: Layout, folder: Path, lasting: bool = False) -> None:
+        self._folder, self._lasting = folder, lasting
+        self._layers = folder
+        self._held = ExitStack()
+        if any(mount.target == Path("/") for mount in layout.mounts):
+            raise NoView("the root folder cannot be replaced")
+        try:
+            self._set_up(layout)
+        except (OSError, subprocess.CalledProcessError) as error:
+            self._release()
+            raise NoView(f"the set-up failed: {error}") from error
+        except BaseException:
+            self._release()
+            raise
+
+    def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
+        """The command that runs `argv` in the view, in the folder that is seen there as `cwd`."""
+        return self._namespace.wrap(argv, cwd)
+
+    def discarded(self) -> list[Path]:
+        return discarded_writes(self._layers)
+
+    def close(self) -> None:
+        try:
+            if self._lasting and self._layers != self._folder:
+                self._save_from_memory()
+        finally:
+            self._release()
+
+    def _set_up(self, layout: Layout) -> None:
+        self._folder.mkdir(0o700, exist_ok=True)
+        layers.remove(self._folder / _STAND_INS)
+        self._machine = [system for system in file_systems() if _matters(system.path, layout) and system.is_reachable()]
+        points = [system.path for system in self._machine]
+        parts = (layers.around_mount_points(mount, points, self._folder / _STAND_INS) for mount in layout.mounts)
+        layout = replace(layout, mounts=tuple(mount for part in parts for mount in part))
+        covered = [mount.source for mount in layout.mounts if mount.access is Access.LAYERED]
+        # An overlay must not show its own layer.
+        if any(map(self._folder.is_relative_to, covered)) or (self._folder / _ARCHIVE).exists():
+            self._build(layout, in_memory=True)
+        else:
+            try:
+                self._build(layout, in_memory=False)
+            except NoView:  # NFS, or a container's own overlay, cannot hold a layer.
+                if not covered or self._holds_writes():
+                    raise
+                self._build(layout, in_memory=True)
+        self._namespace.check_nesting()
+
+    def _build(self, layout: Layout, in_memory: bool) -> None:
+        scaffold = self._folder / _SCAFFOLD
+        self._make_slots(scaffold, layout)
+        with Builder(scaffold, follow_machine=not layout.sealed) as builder:
+            place = self._folder
+            if in_memory:
+                (scaffold / script.LAYERS).mkdir()
+                place = hold(builder.run([script.memory_for_layers()]) / "cwd" / script.LAYERS, self._held)
+                if (self._folder / _ARCHIVE).exists():
+                    _tar("--extract", "--preserve-permissions", archive=self._folder / _ARCHIVE, folder=place)
+            else:
+                (scaffold / script.LAYERS).symlink_to("..")
+            for mount in layout.mounts:
+                if mount.access is Access.LAYERED:
+                    layers.prepare(place, mount)
+            builder.run(script.commands(layout, self._machine))
+            self._namespace = builder.lock()
+            self._held.callback(self._namespace.close)
+        self._layers = place
+
+    @staticmethod
+    def _make_slots(scaffold: Path, layout: Layout) -> None:
+        layers.remove(scaffold)
+        scaffold.mkdir()
+        for slot, mount in script.slots(layout).items():
+            if mount.source.is_dir():
+                (scaffold / slot).mkdir()
+            else:
+                (scaffold / slot).touch()
+
+    def _holds_writes(self) -> bool:
+        return any(self._folder.glob("*/upper/*"))
+
+    def _save_from_memory(self) -> None:
+        """Into an archive, since the store's file system may not take the marks by which a layer notes a removal."""
+        draft = self._folder / f"{_ARCHIVE}.draft"
+        _tar(
+            "--create",
+            "--anchored",
+            "--no-wildcards-match-slash",
+            "--exclude=./*/work",
+            ".",
+            archive=draft,
+            folder=self._layers,
+        )
+        draft.replace(self._folder / _ARCHIVE)
+
+    def _release(self) -> None:
+        self._held.close()
+        self._layers = self._folder
+        spent = [self._folder / _SCAFFOLD, self._folder / _STAND_INS, *self._folder.glob("*/work")]
+        for folder in spent if self._lasting else [self._folder]:
+            layers.remove(folder)
+
+
+def _matters(point: Path, layout: Layout) -> bool:
+    """Spares a run the look at file systems that have nothing to do with it, one of which may hang."""
+    sources = (mount.source for mount in layout.mounts)
+    return layout.sealed or any(point.is_relative_to(source) or source.is_relative_to(point) for source in sources)
+
+
+def _tar(*arguments: str, archive: Path, folder: Path) -> None:
+    command = [program("tar"), "--xattrs", f"--file={archive}", f"--directory={folder}", *arguments]
+    subprocess.run(command, input=b"", capture_output=True, check=True, env={}, process_group=0)
