@@ -1,24 +1,24 @@
 """Private files, and locks that the kernel releases when their holder dies."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import lock_descriptor, unlock_descriptor
-
 SLICE = 64 * 1024
+_LOCK_RETRY = 0.002
 
 
 def slices(text: str) -> Iterator[str]:
-    """A response may be many megabytes, so it is escaped and encoded a slice at a time."""
+    """The text in pieces, so that a response of many megabytes is never escaped or encoded at once."""
     return (text[start : start + SLICE] for start in range(0, len(text), SLICE))
 
 
 def is_linkless(path: Path) -> bool:
-    """No link or junction leads to it."""
+    """Whether the path is reached through no link or junction."""
     return Path(os.path.realpath(path)) == path
 
 
@@ -35,13 +35,13 @@ def open_private(path: Path, mode: str = "xb") -> BinaryIO:
 
 
 def append(file: BinaryIO, data: bytes) -> None:
-    """Unbuffered, so that it is in the file if we are killed in the next instant."""
+    """Writes the data unbuffered, so that it is in the file if we are killed in the next instant."""
     while data:
         data = data[os.write(file.fileno(), data) :]
 
 
 def write_private(path: Path, content: bytes | str | list[str], replace: bool = True) -> None:
-    """A reader sees all of it or none. Without `replace`, an existing file raises FileExistsError."""
+    """Writes a file that a reader sees whole or not at all. Without `replace`, it raises FileExistsError."""
     draft = path.with_name(f".agy-fsm-{os.urandom(4).hex()}")
     try:
         with open_private(draft) as file:
@@ -58,27 +58,40 @@ def write_private(path: Path, content: bytes | str | list[str], replace: bool = 
 
 
 def hold(path: Path) -> int:
-    """Creates and locks the file, for as long as the descriptor stays open."""
+    """Creates and locks the file, until `release` is called or every process with the descriptor has died."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-    lock_descriptor(descriptor)
+    try:
+        while not _try_to_lock(descriptor):  # Someone who asks whether it is held has it for an instant.
+            time.sleep(_LOCK_RETRY)
+    except BaseException:
+        os.close(descriptor)
+        raise
     return descriptor
+
+
+def release(descriptor: int) -> None:
+    """Unlocks and closes what `hold` returned. Closing alone would leave it locked by any process that we forked."""
+    try:
+        _unlock(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager
 def locked(path: Path, patience: float) -> Iterator[None]:
-    """Raises TimeoutError if someone else still holds the lock after `patience` seconds."""
+    """Holds an existing file's lock. Raises TimeoutError if someone else still has it after `patience` seconds."""
     deadline = time.monotonic() + patience
     # Opened for reading, so that it works from a sandbox that sees our folder read-only.
     descriptor = os.open(path, os.O_RDONLY, 0o600)
     try:
-        while not lock_descriptor(descriptor, blocking=False):
+        while not _try_to_lock(descriptor):
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"{path} is locked by another process")
-            time.sleep(0.002)
+            time.sleep(_LOCK_RETRY)
         try:
             yield
         finally:
-            unlock_descriptor(descriptor)
+            _unlock(descriptor)
     finally:
         os.close(descriptor)
 
@@ -91,3 +104,33 @@ def is_held(path: Path, patience: float = 0) -> bool:
         return False
     except TimeoutError:
         return True
+
+
+if sys.platform == "win32":
+    import errno
+    import msvcrt
+
+    def _try_to_lock(descriptor: int) -> bool:
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except OSError as error:
+            if error.errno not in (errno.EACCES, 0):  # Wine sets no error number.
+                raise
+            return False
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _try_to_lock(descriptor: int) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)

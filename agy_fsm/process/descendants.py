@@ -8,9 +8,7 @@ import psutil
 
 assert sys.platform != "win32"
 
-from .keeper import Family  # noqa: E402
-
-MARKER = "AGY_FSM_TREE"
+from .keeper import MARKER, Family, Keeper  # noqa: E402
 
 
 class Descendants(Family):
@@ -53,6 +51,11 @@ class Marked(Descendants):
 
     def watch(self) -> None:
         pass
+
+
+def main() -> None:
+    """The keeper, where there is no subreaper."""
+    Keeper(sys.argv[1:]).keep(Descendants(os.environ[MARKER]))
 
 
 def _lives(process: psutil.Process) -> bool:

@@ -1,8 +1,14 @@
 """The keeper: a small process that is a program's parent, and ends its whole tree.
 
 It acts when the program exits, when its own deadline comes, or when its lifeline closes. The kernel closes that
-pipe however the supervisor dies, so SIGKILL is covered too. It runs as `python -IS keeper.py`, in a session of
-its own, and reports on a second pipe: `started` or `failed ERRNO`, `exited CODE`, `empty ENDED SURVIVORS`.
+pipe however the supervisor dies, so SIGKILL is covered too. It runs as `python -IS keeper.py`, in a session of its own.
+
+On Linux the keeper's own parent is the guardian. Both are subreapers, so whichever of them is killed, the other has
+the whole tree below it, and nothing else. The supervisor therefore adopts no orphan, and never has to tell one run's
+from another's, or from those of a program that embeds it.
+
+They report on a second pipe, a line each: `started` or `failed ERRNO`; `expired`, if the deadline came; `exited CODE`,
+unless one of them was killed; and last `empty ENDED SURVIVORS`.
 """
 
 import ctypes
@@ -14,10 +20,13 @@ import time
 
 assert sys.platform != "win32"
 
-GRACE = 1.0  # between SIGTERM and SIGKILL
+GRACE = 0.5  # between SIGTERM and SIGKILL; a host may give us only 1.5 s for this, the comparison and the handoff
 PATIENCE = 1.5  # after SIGKILL; only a process stuck in the kernel, or another user's, outlasts it
 NO_LOCK = -1
-PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+MARKER = "AGY_FSM_TREE"  # the environment variable that holds a random name for this tree
+TAKE_OVER = signal.SIGUSR1  # tells the guardian that the keeper is stuck
+STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_GET_CHILD_SUBREAPER = 1, 36, 37
 
 
 class Family:
@@ -56,6 +65,11 @@ class Family:
 
 def prctl(option: int, value: int) -> bool:
     return sys.platform == "linux" and not ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
+
+
+def has_subreapers() -> bool:
+    answer = ctypes.c_int()
+    return prctl(PR_GET_CHILD_SUBREAPER, ctypes.addressof(answer))
 
 
 def children() -> set[int]:
@@ -119,55 +133,95 @@ def _listen_for_signals() -> int:
     signals, signals_end = os.pipe()
     os.set_blocking(signals_end, False)
     signal.set_wakeup_fd(signals_end, warn_on_full_buffer=False)
-    for signum in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    for signum in (signal.SIGCHLD, signal.SIGCONT, *STOP_SIGNALS):
         signal.signal(signum, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     return signals
 
 
-def _keep_watch(family: Family, lifeline: int, signals: int, deadline: float) -> None:
-    while family.exit_code is None and (left := deadline - time.monotonic()) > 0:
-        ready = select.select([lifeline, signals], [], [], min(left, family.watch_interval))[0]
-        family.watch()
-        if lifeline in ready or (ready and set(os.read(signals, 4096)) != {signal.SIGCHLD}):
+def _let_go_of_stdio() -> None:
+    """The program's pipes must close when its tree is gone, so we keep no end of them."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for stdio in (0, 1, 2):
+        os.dup2(nothing, stdio)
+
+
+class Keeper:
+    """Its arguments are three descriptors (lifeline, reports, lock), the limit in seconds, and the program's argv."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self._lifeline, self._reports, self._lock = map(int, arguments[:3])
+        self._limit, self._argv = float(arguments[3]), arguments[4:]
+        self._guardian: int | None = None
+        for descriptor in {self._lifeline, self._reports, self._lock} - {NO_LOCK}:
+            os.set_inheritable(descriptor, False)
+
+    def keep(self, family: Family) -> None:
+        """Runs the program, and ends its tree."""
+        signals = _listen_for_signals()
+        try:
+            family.root = _spawn(self._argv)
+        except OSError as error:
+            _report(self._reports, "failed", error.errno)
+            self._sign_off(0, 0)
             return
+        try:
+            _let_go_of_stdio()
+            _report(self._reports, "started")
+            self._keep_watch(family, signals)
+            if exited_by_itself := family.exit_code is not None:
+                _report(self._reports, "exited", family.exit_code)
+        finally:
+            ended, survivors = sweep(family, GRACE)
+        if not exited_by_itself and not self._has_lost_its_guardian():
+            _report(self._reports, "exited", -signal.SIGKILL if family.exit_code is None else family.exit_code)
+        self._sign_off(ended, survivors)
 
-
-def _family(search_path: str) -> Family:
-    if not search_path:
+    def keep_under_guard(self) -> None:
+        """Forks into the guardian and the keeper. Both return from here."""
+        awaited = {signal.SIGCHLD, TAKE_OVER, *STOP_SIGNALS}
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If our caller ignored it, no child could be waited for.
+        signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
         prctl(PR_SET_CHILD_SUBREAPER, 1)
-        return Family()
-    sys.path += search_path.split(os.pathsep)
-    from agy_fsm.process.descendants import MARKER, Descendants
+        self._guardian, family = os.getpid(), Family()
+        if (keeper := os.fork()) == 0:
+            prctl(PR_SET_CHILD_SUBREAPER, 1)
+            prctl(PR_SET_PDEATHSIG, signal.SIGCONT)  # which wakes even a keeper that was stopped
+            self.keep(family)
+            return
+        _let_go_of_stdio()
+        family.root = keeper
+        while family.exit_code is None and (received := signal.sigwait(awaited)) != TAKE_OVER:
+            if received in STOP_SIGNALS:
+                os.kill(keeper, received)
+            family.reap()
+        if family.exit_code != 0:
+            self._sign_off(*sweep(family, grace=0))
 
-    return Descendants(os.environ[MARKER])
+    def _keep_watch(self, family: Family, signals: int) -> None:
+        deadline = time.monotonic() + self._limit
+        waiting = select.poll()  # `select` would refuse the high descriptors of a supervisor with many runs.
+        waiting.register(self._lifeline, select.POLLIN)
+        waiting.register(signals, select.POLLIN)
+        while family.exit_code is None and not self._has_lost_its_guardian():
+            if (left := deadline - time.monotonic()) <= 0:
+                _report(self._reports, "expired")
+                return
+            ready = dict(waiting.poll(1000 * min(left, family.watch_interval)))
+            family.watch()
+            if self._lifeline in ready or (ready and STOP_SIGNALS.intersection(os.read(signals, 4096))):
+                return
 
+    def _has_lost_its_guardian(self) -> bool:
+        return self._guardian not in (None, os.getppid())
 
-def main(lifeline: int, reports: int, lock: int, limit: float, search_path: str, argv: list[str]) -> None:
-    """We hold `lock` open until the tree is gone and then date it, for whoever finds the supervisor dead."""
-    for descriptor in {lifeline, reports, lock} - {NO_LOCK}:
-        os.set_inheritable(descriptor, False)
-    signals = _listen_for_signals()
-    family = _family(search_path)
-    try:
-        family.root = _spawn(argv)
-    except OSError as error:
-        _report(reports, "failed", error.errno)
-        return
-    try:
-        for stdio in (0, 1, 2):  # The program's pipes must close when its tree is gone.
-            os.dup2(os.open(os.devnull, os.O_RDWR), stdio)
-        _report(reports, "started")
-        _keep_watch(family, lifeline, signals, time.monotonic() + limit)
-        if exited_by_itself := family.exit_code is not None:
-            _report(reports, "exited", family.exit_code)
-    finally:
-        ended, survivors = sweep(family, GRACE)
-    if not exited_by_itself:
-        _report(reports, "exited", -signal.SIGKILL if family.exit_code is None else family.exit_code)
-    _report(reports, "empty", ended, survivors)
-    if lock != NO_LOCK:
-        os.utime(lock)
+    def _sign_off(self, ended: int, survivors: int) -> None:
+        """Reports that the tree is gone, and dates the lock for whoever finds the supervisor dead."""
+        _report(self._reports, "empty", ended, survivors)
+        if self._lock != NO_LOCK:
+            os.utime(self._lock)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]), sys.argv[5], sys.argv[6:])
+    Keeper(sys.argv[1:]).keep_under_guard()
+    os._exit(0)  # The supervisor is waiting, and the interpreter has nothing to tidy.

@@ -4,13 +4,14 @@ import os
 import sys
 import threading
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 if sys.platform == "win32":
-    from .windows import Argv, Tree, containment, shell_command
+    from .job_tree import Argv, Tree, containment, shell_command
 else:
-    from .posix import Argv, Tree, containment, shell_command
+    from .kept_tree import Argv, Tree, containment, shell_command
 
 __all__ = ["Argv", "Output", "Tree", "containment", "run_briefly", "shell_command"]
 
@@ -22,8 +23,6 @@ class Output(NamedTuple):
 
 def run_briefly(argv: list[str], env: Mapping[str, str], limit: float) -> Output:
     """Runs a quick question to its end, with an empty stdin and away from any workspace."""
-    tree = Tree(argv, Path(os.path.abspath(os.sep)), env, limit + 1, merge_output=True)
-    tree.stdin.close()
     chunks: list[bytes] = []
 
     def read() -> None:
@@ -31,18 +30,14 @@ def run_briefly(argv: list[str], env: Mapping[str, str], limit: float) -> Output
             chunks.append(chunk)
 
     reader = threading.Thread(target=read, daemon=True)
-    timer = threading.Timer(limit, tree.terminate)
-    timer.daemon = True
-    reader.start()
-    timer.start()
-    try:
+    with closing(Tree(argv, Path(os.path.abspath(os.sep)), env, limit, merge_output=True)) as tree:
+        tree.stdin.close()
         tree.wait_for_start()
+        reader.start()
         code = tree.wait_for_exit()
-        late = tree.stopped
-    finally:
-        timer.cancel()
-    tree.wait_until_empty()
-    if code is None and not late:
+        tree.wait_until_empty()
+        reader.join(1)
+    reader.join()
+    if code is None:
         raise RuntimeError(f"the keeper of `{' '.join(argv)}` was killed")
-    reader.join(1)
-    return Output(None if late else code, b"".join(chunks).decode(errors="replace"))
+    return Output(None if tree.expired else code, b"".join(chunks).decode(errors="replace"))

@@ -43,7 +43,7 @@ def supervise(request: Request, observer: Observer) -> Result:
         note = ("temp_store", f"{problem}, so this run is kept in {folder.home}, which a reboot may clear.")
         request = replace(request, warnings=(*request.warnings, note))
     with suppress(OSError):  # A file system without FIFOs costs only the `cancel` command, which will say so.
-        interrupts.on_ring(folder.bell, cancel)
+        interrupts.Doorbell(folder.bell, cancel)
     try:
         supervisor = _Supervisor(request, folder, inbox, observer)
     except OSError as error:

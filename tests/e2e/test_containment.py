@@ -83,7 +83,7 @@ def test_activity_after_the_idle_warning_resumes_the_run(host):
 @pytest.mark.posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal(host, tree, name):
-    call = grown(host, tree)
+    call = grown(host, tree, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))  # We may be under nohup.
     call.until_recorded("So far.")
 
     os.killpg(call.pid, getattr(signal, name))

@@ -1,0 +1,140 @@
+"""Containment on Windows: Job Objects, which the kernel empties when our last handle to them closes."""
+
+import ctypes
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+assert sys.platform == "win32"
+
+from . import kernel32  # noqa: E402
+from .pipes import Pipe  # noqa: E402
+
+Argv = list[str] | str  # cmd.exe has quoting rules of its own, so its line is passed whole.
+
+_KILL_ON_CLOSE = 0x2000
+_CREATE_SUSPENDED = 0x4
+_ASSIGN_AND_RESUME = 0x0901  # PROCESS_TERMINATE | PROCESS_SET_QUOTA | PROCESS_SUSPEND_RESUME
+_LONGEST_WAIT = 3600.0  # Windows counts a wait in 32 bits of milliseconds.
+_PATIENCE = 1.5
+
+
+def containment() -> str:
+    return "job-object"
+
+
+def shell_command(command: str) -> str:
+    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /s /c "{command}"'
+
+
+class Tree:
+    """A program and everything that it starts, ended after `limit` seconds at the latest.
+
+    Call the three waits in order, from one thread. Any thread may call `terminate`, `kill` and `close`.
+    """
+
+    def __init__(
+        self,
+        argv: Argv,
+        cwd: Path,
+        env: Mapping[str, str],
+        limit: float,
+        merge_output: bool = False,
+        lock: int = -1,
+    ) -> None:
+        """`lock` is for a keeper. None is needed where the tree dies in the instant that we do."""
+        self.stopped = False  # We asked for its end.
+        self.expired = False  # It was ended at its deadline.
+        self._deadline = time.monotonic() + limit
+        self._ended = 0
+        self._using_job = threading.RLock()
+        with ExitStack() as handles:
+            self._job: int | None = _new_job()
+            handles.callback(kernel32.close_handle, self._job)
+            self._process = subprocess.Popen(
+                argv,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
+                cwd=cwd,
+                env=env,
+                # A console of its own keeps the host's Ctrl-C from reaching agy before it reaches the machine.
+                creationflags=_CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW,
+            )
+            assert self._process.stdin
+            assert self._process.stdout
+            self.stdin = handles.enter_context(Pipe(self._process.stdin))
+            self.stdout = handles.enter_context(Pipe(self._process.stdout))
+            self.stderr = handles.enter_context(Pipe(self._process.stderr)) if self._process.stderr else None
+            handles.callback(self._process.wait)
+            handles.callback(self._process.kill)
+            self._join_job_and_run()
+            self._handles = handles.pop_all()
+
+    def wait_for_start(self) -> None:
+        """Returns at once: a program that cannot be executed has already raised."""
+
+    def wait_for_exit(self) -> int | None:
+        while self._process.poll() is None:
+            if (left := self._deadline - time.monotonic()) <= 0:
+                self.expired = True
+                self.kill()
+                break
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(min(left, _LONGEST_WAIT))
+        return self._process.wait()
+
+    def wait_until_empty(self) -> tuple[int, int]:
+        """How many processes were ended, and how many survive."""
+        self.kill()
+        deadline = time.monotonic() + _PATIENCE
+        while self._active() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        return self._ended, self._active()
+
+    def terminate(self) -> None:
+        self.stopped = True
+        self.kill()
+
+    def kill(self) -> None:
+        with self._using_job:
+            if self._job is not None:
+                self._ended = max(self._ended, self._active())
+                kernel32.terminate_job(self._job, 1)
+
+    def close(self) -> None:
+        """Ends the tree if it still runs, and closes the job and every pipe. Unread output is dropped."""
+        with self._using_job:
+            if self._process.poll() is None:
+                self.stopped = True
+            self.wait_until_empty()
+            self._job = None
+            self._handles.close()
+
+    def _join_job_and_run(self) -> None:
+        handle = kernel32.open_process(_ASSIGN_AND_RESUME, False, self._process.pid)
+        try:
+            kernel32.assign_to_job(self._job, handle)
+            kernel32.resume_process(handle)
+        finally:
+            kernel32.close_handle(handle)
+
+    def _active(self) -> int:
+        accounts = kernel32.JobAccounts()
+        with self._using_job:
+            if self._job is not None:
+                kernel32.query_job(self._job, accounts.CLASS, ctypes.byref(accounts), ctypes.sizeof(accounts), None)
+        return int(accounts.active)
+
+
+def _new_job() -> int:
+    job: int = kernel32.create_job(None, None)
+    limits = kernel32.JobLimits(flags=_KILL_ON_CLOSE)
+    kernel32.configure_job(job, limits.CLASS, ctypes.byref(limits), ctypes.sizeof(limits))
+    return job
