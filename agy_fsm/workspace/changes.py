@@ -48,9 +48,12 @@ class GitChange(NamedTuple):
     late: bool = False
     elsewhere: bool = False  # a branch that another worktree has checked out, and probably moved
     repository: str = ""  # from the root: empty, or a nested one, ending in a slash
+    note: str = ""  # such as the names of the settings that changed
+    by: str = AGY
 
     def __str__(self) -> str:
-        return f"{self.what}: {self.before or '(none)'} -> {self.after or '(none)'}"
+        note = f" ({self.note})" if self.note else ""
+        return f"{self.what}: {self.before or '(none)'} -> {self.after or '(none)'}{note}"
 
 
 @dataclass
@@ -67,6 +70,7 @@ class Changes:
     removed_ignored_folders: list[str] = field(default_factory=list)  # those that undo cannot bring back whole
     git_files: list[FileChange] = field(default_factory=list)  # hooks and config; absolute if outside the root
     git: list[GitChange] = field(default_factory=list)
+    no_longer_ignored: list[str] = field(default_factory=list)  # a later turn's patch must not show them either
 
     @property
     def private(self) -> list[FileChange]:

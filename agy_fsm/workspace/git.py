@@ -4,15 +4,15 @@ import os
 import re
 import subprocess
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import files
 
 OLDEST_VERSION = (2, 32)  # Older ones overlook ignored files inside untracked folders.
 TIME_LIMIT = 240
-_NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_OPTIONAL_LOCKS": "0"}
+NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_OPTIONAL_LOCKS": "0"}
 # The only settings of the user's that we adopt. None names a program.
 _ADOPTED = r"^core\.(excludesfile|attributesfile|ignorecase|precomposeunicode)$"
 
@@ -21,18 +21,18 @@ class Uncomparable(Exception):
     """The workspace cannot be compared. The message says why."""
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(NamedTuple):
     root: Path
     git_dir: Path
     common_dir: Path
     object_format: str
+    hooks: Path  # the folder that git takes them from
 
 
 def git(
     *arguments: str | Path,
     cwd: Path,
-    env: Mapping[str, str] = _NO_CONFIG,
+    env: Mapping[str, str] = NO_CONFIG,
     stdin: bytes = b"",
     accept: Container[int] = (0,),
 ) -> subprocess.CompletedProcess[bytes]:
@@ -63,22 +63,23 @@ def git_in(git_dir: Path, *arguments: str, cwd: Path, stdin: bytes = b"") -> byt
 
 def locate(folder: Path) -> Repository | None:
     questions = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format")
-    done = _ask_users_git(folder, "rev-parse", *questions)
+    done = ask_users_git(folder, "rev-parse", *questions, "--git-path", "hooks")
     answers = os.fsdecode(done.stdout).split("\n")[:-1]
-    if done.returncode or len(answers) != len(questions):
+    if done.returncode or len(answers) != len(questions) + 1:
         return None
     root, git_dir, common_dir = ((folder / answer).resolve() for answer in answers[:3])
-    return Repository(root, git_dir, common_dir, answers[3]) if folder.is_relative_to(root) else None
+    hooks = Path(os.path.realpath(folder / answers[4]))
+    return Repository(root, git_dir, common_dir, answers[3], hooks) if folder.is_relative_to(root) else None
 
 
 def adopted_settings(folder: Path) -> list[str]:
-    done = _ask_users_git(folder, "config", "-z", "--get-regexp", _ADOPTED)
+    done = ask_users_git(folder, "config", "-z", "--get-regexp", _ADOPTED)
     return [setting.replace("\n", "=", 1) for setting in names(done.stdout)]
 
 
 def head_of(repository: Repository) -> bytes:
     """Empty before the first commit."""
-    return _ask_users_git(repository.root, "rev-parse", "--quiet", "--verify", "HEAD").stdout
+    return ask_users_git(repository.root, "rev-parse", "--quiet", "--verify", "HEAD").stdout
 
 
 def make_git_dir(path: Path, object_format: str = "sha1") -> Path:
@@ -99,7 +100,7 @@ def as_input(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
-def _ask_users_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def ask_users_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     """For the few commands that only read. They run nothing, so another owner's repository is safe to ask."""
     env = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
     return git("-c", "safe.directory=*", *arguments, cwd=folder, env=env, accept=(0, 1, 128))

@@ -1,17 +1,20 @@
 """A private git directory that looks at the user's files through a frozen copy of their index."""
 
+import hashlib
 import io
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import CompletedProcess
+from typing import NamedTuple
 
 from ..files import write_private
-from .git import Repository, Uncomparable, adopted_settings, as_input, git, locate, make_git_dir, names
+from .git import NO_CONFIG, Repository, Uncomparable, adopted_settings, as_input, git, locate, make_git_dir, names
 from .versions import LARGEST_KEPT
 
 PLAIN_FOLDER_ENTRIES = 10_000
@@ -20,6 +23,13 @@ SUBMODULE = "160000"
 # In `ls-files -v --stage`: assumed unchanged, skipped, in conflict, or a submodule.
 _UNWATCHED = re.compile(rb"\0(?:[^H] (\d+)|H (160000)) \w+ \d\t([^\0]*)")
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
+
+
+class Staged(NamedTuple):
+    path: str
+    status: str  # git's letter: A, M, T, D, or U for a conflict
+    mode: str
+    blob: str
 
 
 @dataclass(frozen=True)
@@ -52,8 +62,38 @@ class PrivateGit:
         listed = names(self._git("ls-files", "-z", "-t", "--cached", "--deleted", "--others", "--exclude-standard"))
         return {row[2:] for row in listed} - {row[2:] for row in listed if row[0] in "RS"}
 
-    def untracked_folders(self) -> list[str]:
-        return [path for path in self._others("--directory") if path.endswith("/")]
+    def untracked_tops(self) -> list[str]:
+        """Like `untracked`, but a folder without tracked files is one entry too, even if it is empty."""
+        return self._others("--directory")
+
+    def untracked_inside(self, repositories: Sequence[str]) -> list[str]:
+        """The files of nested repositories, as if those were plain folders. A deeper one is one entry again."""
+        # Git goes into any folder of which its index names a file, so it gets an index that does.
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as scratch:
+            index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+            bait = (f"100644 {self._empty('blob')}\t{path}{os.urandom(8).hex()}" for path in repositories)
+            self._run("update-index", "-z", "--index-info", stdin=as_input(bait), env=index)
+            wanted = (f":(literal){path}" for path in repositories)
+            return names(self._run("ls-files", "-z", "--others", "--exclude-standard", *wanted, env=index).stdout)
+
+    def entries(self) -> bytes:
+        """The index, without what it merely caches."""
+        return self._git("ls-files", "-z", "--stage")
+
+    def staged(self, commit: str) -> list[Staged] | None:
+        """How the index differs from the commit, or from nothing. None if either cannot be read."""
+        try:
+            words = names(self._git("diff-index", "-z", "--raw", "--cached", commit or self._empty("tree"), "--"))
+        except Uncomparable:
+            return None
+        rows = ((raw.split(), path) for raw, path in zip(words[::2], words[1::2], strict=True))
+        return [Staged(path, raw[4], raw[1], raw[3]) for raw, path in rows]
+
+    def missing(self, ids: Iterable[str]) -> set[str]:
+        """The objects that the repository no longer has."""
+        asked = "".join(f"{each}\n" for each in ids).encode()
+        rows = self._run("cat-file", "--batch-check", stdin=asked).stdout.decode().splitlines() if asked else []
+        return {row.split()[0] for row in rows if row.endswith(" missing")}
 
     def ignored(self) -> list[str]:
         """Files; and folders, ending in a slash, that a rule ignores whole."""
@@ -84,16 +124,23 @@ class PrivateGit:
     def ignores_folder(self) -> bool:
         return self.folder != self.root and bool(self._git("check-ignore", "."))
 
+    def _empty(self, kind: str) -> str:
+        """The id of the empty blob or tree."""
+        algorithm = "sha256" if "sha256" in Path(self.git_dir, "config").read_text() else "sha1"
+        return hashlib.new(algorithm, f"{kind} 0\0".encode(), usedforsecurity=False).hexdigest()
+
     def _others(self, *options: str) -> list[str]:
         return names(self._git("ls-files", "-z", "--others", "--exclude-standard", *options))
 
     def _git(self, *arguments: str, paths: Sequence[str] = ()) -> bytes:
         return self._run(*arguments, stdin=as_input(paths)).stdout
 
-    def _run(self, *arguments: str, stdin: bytes = b"") -> CompletedProcess[bytes]:
+    def _run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> CompletedProcess[bytes]:
         settings = (word for setting in self.settings for word in ("-c", setting))
         places = (f"--git-dir={self.git_dir}", f"--work-tree={self.root}")
-        return git(*places, *settings, *arguments, cwd=Path(self.folder), stdin=stdin, accept=(0, 1))
+        return git(
+            *places, *settings, *arguments, cwd=Path(self.folder), env={**NO_CONFIG, **env}, stdin=stdin, accept=(0, 1)
+        )
 
 
 class Listing:
@@ -139,7 +186,7 @@ def mirror(repository: Repository, git_dir: Path) -> None:
     for index in (repository.git_dir / "index", *repository.git_dir.glob("sharedindex.*")):
         sources[index.name] = index
     for name, source in sources.items():
-        with suppress(FileNotFoundError):
+        if source.is_file():
             shutil.copy2(source, git_dir / name)
             (git_dir / name).chmod(0o600)
 

@@ -12,6 +12,7 @@ from .. import files
 LARGEST_KEPT = 16 * 1024**2
 KEPT_PER_SCAN = 256 * 1024**2
 TOO_LARGE = "too large to keep a copy of"
+UNREADABLE = "not readable"
 
 
 class Version(NamedTuple):
@@ -22,6 +23,7 @@ class Version(NamedTuple):
     blob: str = ""  # its id in the user's repository
     lost: str = ""  # why we do not have its bytes
     stamp: str = ""  # changes whenever the file is written
+    owner: str = ""  # "uid:gid", where we saw it; never a reason to call the file changed
 
 
 class Content(NamedTuple):
@@ -50,18 +52,19 @@ class Vault:
         """`blob` is the id that the index has for it. A file that still has those bytes needs no copy."""
         if (status := status_of(folder, path)) is None:
             return None
+        stamp, owner = stamp_of(status), owner_of(status)
         try:
             if blob and stat.S_ISREG(status.st_mode) and _has_blob_id(folder / path, status.st_size, blob):
-                version = Version(status.st_mode, blob=blob)
-            elif status.st_size > LARGEST_KEPT:
-                version = Version(status.st_mode, lost=TOO_LARGE)
-            else:
-                version = self.keep(read(folder / path, status))
+                return Version(status.st_mode, blob=blob, stamp=stamp, owner=owner)
+            if status.st_size > LARGEST_KEPT:
+                return Version(status.st_mode, lost=TOO_LARGE, stamp=stamp, owner=owner)
+            content = read(folder / path, status)
         except FileNotFoundError:
             return None
         except PermissionError:
-            version = Version(status.st_mode, lost="not readable")
-        return version._replace(stamp=stamp_of(status))
+            return Version(status.st_mode, lost=UNREADABLE, stamp=stamp, owner=owner)
+        # Outside the `try`: a vault that cannot be written is our failure, and says nothing about the file.
+        return self.keep(content)._replace(stamp=stamp, owner=owner)
 
     def content(self, version: Version | None) -> Content | None:
         return None if version is None else Content(version.mode, (self._folder / version.kept).read_bytes())
@@ -91,6 +94,19 @@ def status_of(folder: Path, path: str) -> os.stat_result | None:
     return status if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else None
 
 
+def is_folder(folder: Path, path: str) -> bool:
+    """Whether it is a folder, and reached through no link."""
+    return os.path.isdir(folder / path) and not any(os.path.islink(folder / step) for step in (path, *parents(path)))
+
+
+def written_after(place: Path, moment: float | None) -> bool:
+    """A removal leaves no date but that of the nearest folder, so that stands in for what is gone."""
+    if moment is None:
+        return False
+    status = os.lstat(next(each for each in (place, *place.parents) if os.path.lexists(each)))
+    return max(status.st_mtime, status.st_ctime) > moment
+
+
 def read(file: Path, status: os.stat_result) -> Content:
     is_link = stat.S_ISLNK(status.st_mode)
     return Content(status.st_mode, os.fsencode(os.readlink(file)) if is_link else file.read_bytes())
@@ -98,6 +114,10 @@ def read(file: Path, status: os.stat_result) -> Content:
 
 def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def owner_of(status: os.stat_result) -> str:
+    return f"{status.st_uid}:{status.st_gid}"
 
 
 def identity_of(place: Path) -> str:

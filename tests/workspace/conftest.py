@@ -2,6 +2,8 @@ import itertools
 
 import pytest
 
+from agy_fsm.workspace import snapshot
+
 from .trees import Watched
 
 
@@ -15,6 +17,19 @@ def no_settings_of_the_user(monkeypatch, tmp_path):
 def folder(tmp_path):
     (folder := tmp_path.resolve() / "workspace").mkdir()
     return folder
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Every repository counts as too large for its clean files to be copied."""
+    monkeypatch.setattr(snapshot, "SMALL_REPOSITORY_FILES", 0)
+
+
+@pytest.fixture(params=["small", "large"])
+def any_size(request):
+    if request.param == "large":
+        request.getfixturevalue("large")
+    return request.param
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ def append(file, data):
     file.write_bytes(file.read_bytes() + data)
 
 
+@pytest.mark.usefixtures("any_size")
 def test_every_kind_of_change_in_a_dirty_tree_makes_a_patch_that_git_applies(folder, watch, tmp_path):
     names = ["clean", "dirty", "staged", "gone", "was-gone", "moved", "script", "untouched", *ODD_NAMES]
     repository(folder, {name: f"{name}\n" * 9 for name in names} | {"image": b"\0\1"})
@@ -50,6 +51,7 @@ def test_every_kind_of_change_in_a_dirty_tree_makes_a_patch_that_git_applies(fol
     assert contents(before) == contents(folder)
 
 
+@pytest.mark.usefixtures("any_size")
 def test_touching_or_rewriting_the_same_bytes_is_no_change(folder, watch):
     watched = watch(repository(folder, {"a": "a", "b": "b"}))
 
@@ -62,6 +64,7 @@ def test_touching_or_rewriting_the_same_bytes_is_no_change(folder, watch):
 
 @pytest.mark.parametrize("autocrlf", ["true", "input", "false"])
 @pytest.mark.parametrize("attributes", ["", "* text=auto", "* text eol=crlf"])
+@pytest.mark.usefixtures("any_size")
 def test_crlf_is_exact(folder, watch, autocrlf, attributes):
     git(folder, "init", "-q")
     git(folder, "config", "core.autocrlf", autocrlf)
@@ -86,7 +89,7 @@ def test_crlf_is_exact(folder, watch, autocrlf, attributes):
         ("f working-tree-encoding=UTF-16LE", "text".encode("utf-16-le")),
     ],
 )
-def test_a_file_that_git_stores_converted_is_named_and_never_restored_wrongly(folder, watch, attributes, data):
+def test_a_file_that_git_stores_converted_is_never_restored_wrongly(folder, watch, attributes, data, any_size):
     git(folder, "init", "-q")
     git(folder, "config", "filter.rot13.clean", "tr a-z n-za-m")
     watched = watch(repository(folder, {".gitattributes": attributes, "f": data}))
@@ -94,6 +97,10 @@ def test_a_file_that_git_stores_converted_is_named_and_never_restored_wrongly(fo
     append(folder / "f", b"!!")
     (folder / ".gitattributes").unlink()
 
+    if any_size == "small":
+        undo([watched.store], folder)
+        assert (folder / "f").read_bytes() == data
+        return
     assert "converted" in watched.changes["f"]
     with pytest.raises(Refused):
         undo([watched.store], folder)
@@ -101,6 +108,7 @@ def test_a_file_that_git_stores_converted_is_named_and_never_restored_wrongly(fo
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree", "--split-index"])
+@pytest.mark.usefixtures("any_size")
 def test_the_index_cannot_hide_a_change(folder, watch, flag):
     git(repository(folder, {"a": "1\n", "b": "1\n"}), "update-index", flag, "a")
     append(folder / "a", b"mine\n")
@@ -111,6 +119,7 @@ def test_the_index_cannot_hide_a_change(folder, watch, flag):
     assert watched.changed_lines == [b"+agy"]
 
 
+@pytest.mark.usefixtures("any_size")
 def test_a_merge_conflict_in_progress(folder, watch):
     repository(folder, {"a": "base\n"})
     for branch, start in (("one", "HEAD"), ("two", "HEAD~")):
@@ -167,11 +176,13 @@ def test_kinds_of_workspace(folder, watch, make):
     (workspace / "empty/inner").mkdir(parents=True)
     before, watched = contents(workspace), watch(workspace)
 
-    lay_out(workspace, {"a": "2\n", "new/b": "", "empty/inner/c": "", "../beside": ""})
+    lay_out(workspace, {"a": "2\n", "new/b": "", "empty/inner/c": ""})
 
-    assert watched.changes == {"a": "modified", "empty/inner/c": "added", "new/b": "added"}
+    prefix = "sub/" if make in (subfolder, untracked_subfolder) else ""
+    assert watched.changes == {f"{prefix}a": "modified", f"{prefix}empty/inner/c": "added", f"{prefix}new/b": "added"}
+    assert (watched.found.prefix, watched.found.git) == (prefix, [])
     git(workspace, "apply", "--check", "--reverse", input=watched.patch)
-    undo([watched.store], workspace)
+    undo([watched.store], watched.found.root(workspace))
     assert contents(workspace) == before
     assert ((workspace / "empty/inner").exists(), (workspace / "new").exists()) == (True, False)
 
@@ -187,8 +198,66 @@ def test_nested_repositories(folder, watch, tmp_path):
     repository(folder / "cloned", {"x": ""})
     shutil.rmtree(folder / "doomed")
 
-    whole = "a whole repository"
-    assert watched.changes == {"submodule/lib": "modified", "nested/new": "added", "cloned": whole, "doomed": whole}
+    assert watched.changes == {
+        "submodule/lib": "modified",
+        "nested/new": "added",
+        "cloned/x": "added",
+        "doomed/inner": "deleted",
+    }
+    assert list(map(str, watched.found.git)) == [
+        "repository doomed/.git: present -> removed",
+        "repository cloned/.git: (none) -> created",
+    ]
+
+
+def test_a_subfolder_is_compared_with_its_whole_repository(folder, watch):
+    watched = watch(repository(folder, {"packages/app/a": "1\n", "lock": "1\n"}) / "packages/app")
+
+    lay_out(folder, {"lock": "2\n", "packages/beside": ""})
+    shutil.rmtree(folder / "packages/app")
+
+    assert watched.changes == {"lock": "modified", "packages/app/a": "deleted", "packages/beside": "added"}
+    assert watched.found.root(watched.workspace) == folder
+    git(folder, "apply", "--check", "--reverse", input=watched.patch)
+
+
+@pytest.mark.parametrize("place", ["app", "a [b]*", "untracked", "was-a-file"])
+def test_a_new_repository_is_files_like_any_other(folder, watch, place):
+    repository(folder, {".gitignore": "node_modules\n", "was-a-file": "1\n"})
+    lay_out(folder, {"untracked/mine": "mine\n"})
+    watched = watch(folder)
+    (folder / "was-a-file").unlink()
+
+    repository(folder / place, {".gitignore": "*.tmp\n", "src/main": "1\n"})
+    lay_out(folder / place, {"node_modules/x": "", "a.tmp": ""})
+    repository(folder / place / "vendor/deep", {"lib": "1\n"})
+
+    added = {f"{place}/{name}": "added" for name in (".gitignore", "src/main", "vendor/deep/lib")}
+    assert watched.changes == added | {"was-a-file": "deleted"}
+    assert [change.repository for change in watched.found.git] == [f"{place}/", f"{place}/vendor/deep/"]
+
+
+@pytest.mark.usefixtures("large")
+def test_a_large_nested_repository_that_is_deleted_is_restored_only_if_its_objects_survive(folder, watch, tmp_path):
+    repository(folder, {"a": ""})
+    git(folder, "submodule", "add", "-q", repository(tmp_path / "library", {"lib": "1\n"}), "submodule")
+    repository(folder / "nested", {"inner": "1\n"})
+    watched = watch(folder)
+
+    shutil.rmtree(folder / "submodule")
+    shutil.rmtree(folder / "nested")
+    (folder / "nested").symlink_to("a")
+
+    lost = "no longer in the repository"
+    assert watched.changes == {"submodule/lib": "deleted", "nested/inner": lost, "nested": "added"}
+    assert [file.path for file in watched.found.git_files] == ["submodule/.git"]
+
+
+def test_a_folder_in_the_place_of_a_tracked_file_is_not_taken_for_new(folder, watch):
+    (repository(folder, {"a": "1\n"}) / "a").unlink()
+    lay_out(folder, {"a/mine": "mine\n"})
+
+    assert watch(folder).changes == {}
 
 
 def test_what_was_ignored_is_never_new(folder, watch):
@@ -211,6 +280,7 @@ def test_the_users_global_ignore_file_counts(folder, watch, tmp_path):
     assert watched.changes == {"a": "added"}
 
 
+@pytest.mark.usefixtures("any_size")
 def test_nothing_in_git_is_written_and_nothing_that_it_names_is_run(folder, watch, tmp_path, monkeypatch):
     repository(folder, {"a": "1\n", "b": "same\n", ".gitattributes": "* filter=x diff=x merge=x\n"})
     repository(folder / "nested", {"c": "1\n"})

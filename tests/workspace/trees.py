@@ -29,6 +29,10 @@ class Watched:
         snapshot(workspace, store)
 
     @property
+    def found(self):
+        return compare(self.store)
+
+    @property
     def changes(self):
         return {file.path: file.lost or file.kind for file in compare(self.store).files}
 

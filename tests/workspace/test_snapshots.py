@@ -1,0 +1,146 @@
+"""A snapshot's life: what it costs, asking it more than once, and failing without a half result."""
+
+import errno
+import json
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from agy_fsm import files
+from agy_fsm.workspace.changes import Changes, patch_file
+from agy_fsm.workspace.comparison import changes_since, compare, discard_snapshot
+from agy_fsm.workspace.git import Uncomparable
+from agy_fsm.workspace.listing import list_files
+from agy_fsm.workspace.patch import save_with_patch
+from agy_fsm.workspace.private_git import open_private_git
+from agy_fsm.workspace.snapshot import snapshot
+from agy_fsm.workspace.versions import Vault
+
+from ..files import git, lay_out, repository
+
+pytestmark = pytest.mark.posix
+
+
+@pytest.fixture
+def project(folder):
+    repository(folder, {".gitignore": ".env\n", "a": "1\n"})
+    lay_out(folder, {".env": "secret", "untracked": "mine"})
+    return folder
+
+
+def test_a_snapshot_answers_more_than_once_and_its_changes_can_be_saved_elsewhere(project, watch, tmp_path):
+    watched = watch(project)
+    lay_out(project, {"a": "2\n"})
+    first = changes_since(watched.store)
+    lay_out(project, {"a": "1\n", "b": "new\n"})
+
+    assert [file.path for file in changes_since(watched.store).files] == ["b"]
+    saved = save_with_patch(tmp_path / "job", first, sources=[watched.store])
+    discard_snapshot(watched.store)
+
+    assert Changes.load(tmp_path / "job") == saved
+    assert Vault(tmp_path / "job").content(saved.files[0].after).data == b"2\n"
+    assert patch_file(tmp_path / "job").read_bytes().endswith(b"-1\n+2\n")
+    assert [file for file in watched.store.rglob("*") if file.is_file()] == []
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EACCES])
+def test_a_comparison_that_cannot_write_leaves_no_result_and_can_be_tried_again(project, watch, monkeypatch, code):
+    watched = watch(project)
+    lay_out(project, {"a": "2\n", ".env": "changed"})
+    open_private, failures = files.open_private, 0
+    for allowed in range(99):
+        writes = iter(range(allowed))
+
+        def limited(path, *arguments, writes=writes):
+            if next(writes, None) is None:
+                raise OSError(code, os.strerror(code))
+            return open_private(path, *arguments)
+
+        monkeypatch.setattr(files, "open_private", limited)
+        try:
+            compare(watched.store)
+            break
+        except Uncomparable:
+            failures += 1
+            assert (Changes.load(watched.store), patch_file(watched.store).exists()) == (None, False)
+
+    assert failures >= 4
+    assert watched.changed_lines == [b"-1", b"+2"]
+    assert Vault(watched.store).content(watched.found.ignored[0].before).data == b"secret"
+
+
+def test_a_failed_snapshot_leaves_no_copy(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(json, "dumps", lambda _: os.read(-1, 1))
+
+    with pytest.raises(Uncomparable, match="the snapshot failed"):
+        snapshot(project, tmp_path / "snapshot")
+
+    assert not (tmp_path / "snapshot").exists()
+
+
+def test_comparisons_at_the_same_time_agree(project, watch):
+    watched = watch(project)
+    lay_out(project, {"a": "2\n"})
+
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(compare, [watched.store] * 3))
+
+    assert results == [watched.found] * 3
+    assert watched.changed_lines == [b"-1", b"+2"]
+
+
+def test_our_own_files_are_not_compared_even_in_an_ignored_folder(folder):
+    repository(folder, {".gitignore": "local\n", "sub/a": ""})
+    lay_out(folder, {"local/mine": "", "local/store/receipt": "1", "answer": "1"})
+    snapshot(folder / "sub", folder / "local/store/snapshot", exclude=[folder / "local/store", folder / "answer"])
+
+    lay_out(folder, {"local/store/receipt": "2", "answer": "2"})
+
+    assert compare(folder / "local/store/snapshot") == Changes(prefix="sub/")
+
+
+def test_a_removal_after_the_run_had_ended_is_marked(folder, watch):
+    watched = watch(repository(folder, {"early/a": "", "late/deep/a": "", "late/b": ""}))
+    (folder / "early/a").unlink()
+    git(folder, "rm", "-rq", "late/deep")
+    ended_at = (folder / "late").stat().st_ctime + 100
+    os.utime(folder / "late", (ended_at + 1, ended_at + 1))
+
+    changes = compare(watched.store, ended_at=ended_at)
+
+    assert {file.path: file.late for file in changes.files} == {"early/a": False, "late/deep/a": True}
+
+
+def test_a_clean_repository_costs_eight_calls_of_git(folder, watch, monkeypatch):
+    watch(repository(folder, {"a": ""}))  # The first also asks for git's version.
+    calls, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda command, **options: calls.append(command) or run(command, **options))
+
+    assert watch(folder).changes == {}
+    assert len(calls) == 8
+
+
+def test_a_released_snapshot_that_was_never_compared(folder, tmp_path):
+    workspace, store = repository(folder, {"sub/a": "1\n"}) / "sub", tmp_path / "store"
+    private, _ = open_private_git(workspace, store / "views/0")
+    (store / "views/0/modes-and-sizes").write_bytes(b"".join(n.to_bytes(8, "little") for n in (0o100644, 2)))
+    part = {"prefix": "", "view": vars(private), "irregular": {}, "hidden": [], "bare_folders": []}
+    (store / "views/parts.json").write_text(json.dumps([part | {"ignored_by_identity": {}}]))
+
+    lay_out(workspace, {"a": "2\n"})
+
+    changes = compare(store)
+    assert ([file.path for file in changes.files], changes.root(workspace)) == (["a"], workspace)
+    assert b"+++ b/sub/a\n" in patch_file(store).read_bytes()
+
+
+def test_listing_files(project):
+    repository(project, {"deep/er/b": "", "deep/c": "", "gone": ""})
+    (project / "gone").unlink()
+    lay_out(project, {"new": ""})
+
+    assert list_files(project, 5) == ([".gitignore", "a", "new", "untracked", "deep/c"], 6)
+    assert list_files(project / "deep", 5) == (["c", "er/b"], 2)
