@@ -1,6 +1,6 @@
 """The mounts of each posture. The functions build on one another, since the postures can be combined."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +9,15 @@ from .mounts import Access, Layout, Mount, lies_below, outermost
 UNCHANGED = Layout(())
 
 
-def isolated(original: Path, copy: Path, lent: Iterable[str], git_dirs: Iterable[Path]) -> Layout:
-    """Shows the copy in the original's place. `lent` are the paths in it at which the original's own files show."""
+def isolated(
+    original: Path, copy: Path, lent: Iterable[str], shown: Mapping[str, Path], git_dirs: Iterable[Path]
+) -> Layout:
+    """Shows the copy in the original's place.
+
+    At the paths `lent` the original's own files show through, and at those of `shown` other files can be read.
+    """
     mounts = [Mount(Access.DIRECT, copy, original)]
+    mounts += [Mount(Access.READ_ONLY, source, original / name) for name, source in shown.items()]
     for path in (original / name for name in lent):
         mounts.append(Mount.in_place(Access.LAYERED if path.is_dir() else Access.READ_ONLY, path))
     elsewhere = [folder for folder in outermost(git_dirs) if not folder.is_relative_to(original)]

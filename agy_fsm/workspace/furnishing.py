@@ -1,7 +1,8 @@
 """Bringing the original's ignored files into an isolated copy.
 
 In a view they are all there. Small ones are copied, so that `rm -rf dist` works as ever. A large one is lent: the copy
-gets an empty placeholder, on which the view mounts the original's. Without a view, `.worktreeinclude` lists what to copy.
+gets an empty placeholder, on which the view mounts the original's. Without a view,
+`.worktreeinclude` lists what to copy.
 """
 
 import json

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..files import is_linkless
+from ..files import is_linkless, write_private
 from .git import Repository, Uncomparable, git, head_of, make_git_dir, names
 from .private_git import mirror, open_private_git
 from .redirection import redirect
@@ -19,7 +19,7 @@ __all__ = ["Original", "Part", "copy_to", "isolate", "redirect", "survey"]
 
 @dataclass(frozen=True)
 class Part:
-    """The workspace's own repository or plain folder, or one that is nested in it. Paths start at the outermost root."""
+    """The workspace's repository or plain folder, or one nested in it. Paths start at the outermost root."""
 
     prefix: str  # empty, or ending in a slash
     repository: Repository | None
@@ -80,6 +80,21 @@ def copy_file(root: Path, destination: Path, path: str) -> None:
         copy.symlink_to(os.path.relpath(source.readlink(), source.parent))
     else:
         shutil.copy2(source, copy, follow_symlinks=False)
+
+
+def borrowed_history(original: Original, copy: Path) -> dict[str, Path]:
+    """What a view must show at which path of the copy, so that git still finds the history that the copy borrows.
+
+    The copy names the original's objects by their path, and in the view it has taken that path itself.
+    """
+    alternates, shown = copy.with_name("alternates"), {}
+    write_private(alternates, b"../borrowed-objects\n")
+    for part in original.parts:
+        pointer = f"{part.prefix}.git/objects/info/alternates"
+        if part.repository and status_of(copy, pointer) and is_linkless(copy / pointer):
+            shown[pointer] = alternates
+            shown[f"{part.prefix}.git/borrowed-objects"] = (part.repository.common_dir / "objects").resolve()
+    return {path: source for path, source in shown.items() if is_linkless(copy / path)}
 
 
 def _parts(folder: Path, root: Path | None, git_dirs: Path, exclude: Sequence[Path]) -> Iterator[tuple[Path, Part]]:

@@ -42,9 +42,10 @@ def declares_packages(folder: Path) -> bool:
 def modules_left_behind(folder: Path, places: Places) -> Path | None:
     """The original's `node_modules` that Node would find from this folder, if the copy lacks it."""
     for modules in (place / "node_modules" for place in (folder, *folder.parents)):
-        if (path := places.left_behind(modules)) and os.path.isdir(original := places.original / path):
-            if any(name == ".bin" or not name.startswith(".") for name in os.listdir(original)):
-                return original
+        path = places.left_behind(modules)
+        installed = (entry.name for entry in (places.original / path).glob("*")) if path else ()
+        if any(name == ".bin" or not name.startswith(".") for name in installed):
+            return places.original / path
     return None
 
 

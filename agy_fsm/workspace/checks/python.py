@@ -1,4 +1,4 @@
-"""What a check does with a Python environment: which one it uses, where that imports from, and whether it changes it."""
+"""Which Python environment a check uses, where that imports from, and whether the check changes it."""
 
 import os
 import re

@@ -171,7 +171,8 @@ class _Shell:
             if tool[0] in node.MANAGERS and any(os.path.exists(modules / ".bin" / word) for word in tool[1:3]):
                 raise node.lacking_modules(" ".join(tool[:3]))
         elif self.in_package_script and not program and node.declares_packages(self.folder):
-            if not any(os.path.isdir(folder / "node_modules") for folder in (self.folder, *self.folder.parents)):
+            searched = (folder / "node_modules" for folder in (self.folder, *self.folder.parents))
+            if not any(map(os.path.isdir, searched)):
                 raise node.lacking_modules(tool[0])
 
     def _check_python(self, program: Path) -> None:

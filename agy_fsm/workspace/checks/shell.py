@@ -1,4 +1,4 @@
-"""The simple commands of a shell line, a script or a Makefile's target, as far as they can be read without running them."""
+"""The simple commands of a shell line, a script or a Makefile's target, as far as reading them can tell."""
 
 import os
 import re

@@ -1,0 +1,16 @@
+"""Being root or an ordinary user, whichever the tests run as. Each is a prefix for a command."""
+
+import os
+import shlex
+
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+# It owns the files that we own, and has no capability.
+ORDINARY = ["unshare", "--user", "--map-user=1234", "--map-group=1234"] if IS_ROOT else []
+ROOT = [] if IS_ROOT else ["unshare", "--user", "--map-root-user"]
+USERS = {"root": ROOT, "ordinary": ORDINARY}
+
+
+def after_mounting(script, user):
+    """Runs the script as root in a mount namespace of its own, and then the command there as that user."""
+    identity = ["unshare", "--user", "--map-user=1234", "--map-group=1234"] if user == "ordinary" else []
+    return [*ROOT, "unshare", "--mount", "sh", "-ec", f'{script}\nexec {shlex.join(identity)} "$@"', "sh"]
