@@ -7,12 +7,15 @@ from pathlib import Path
 
 from ..machine.facts import Sign
 from ..machine.status import Status
-from .diagnostics import redact, signs_of
+from ..masking import mask
+from .diagnostics import signs_of, without_links
 from .installation import ask
 from .refusal import Refusal
 from .values import as_list, as_object, as_text
 
 SIGN_IN_ADVICE = "Ask the user to run `agy` once in a terminal and sign in."
+KEY_ADVICE = "Ask the user to set GEMINI_API_KEY to a valid Gemini API key, in the environment of this command."
+ACCOUNT_ADVICE = "Ask the user to run `agy` in a terminal, which shows what Google needs from the account."
 
 
 def count_models(agy: Path) -> int:
@@ -20,24 +23,33 @@ def count_models(agy: Path) -> int:
     code, text = ask(agy, "models")
     if code == 0 and (rows := re.findall(r"(?m)^[\w.:/-]+\t\S", text)):
         return len(rows)
-    said = redact(text.strip())[:200] or "nothing"
-    if signs_of(text) & {Sign.SIGNED_OUT, Sign.SIGN_IN_PROMPT}:
+    said, signs = without_links(mask(text.strip()))[:200] or "nothing", signs_of(text)
+    if signs & {Sign.KEY_MISSING, Sign.KEY_REJECTED}:
+        raise Refusal(Status.AUTH_REQUIRED, f"agy has no valid API key: {said}", KEY_ADVICE)
+    if Sign.ACCOUNT_REFUSED in signs:
+        raise Refusal(Status.AUTH_REQUIRED, f"Google refused agy's account: {said}", ACCOUNT_ADVICE)
+    if signs & {Sign.SIGNED_OUT, Sign.SIGN_IN_PROMPT}:
         raise Refusal(Status.AUTH_REQUIRED, f"agy is not signed in: {said}", SIGN_IN_ADVICE)
     raise Refusal(Status.AUTH_REQUIRED, f"`agy models` listed no model, and said: {said}", SIGN_IN_ADVICE)
 
 
 def quota(agy: Path) -> list[str]:
-    """Only after `count_models`: signed out, this waits a minute and may open a browser."""
+    """What is left in each bucket. Call `count_models` first: signed out, this waits and may open a browser."""
     text, answer = ask(agy, "-p", "/usage", "--output-format", "json").text, None
     if start := re.search(r"(?m)^\{", text):
         with suppress(ValueError, RecursionError):
             answer = json.JSONDecoder().raw_decode(text, start.start())[0]
     groups = as_list(as_object(as_object(as_object(answer).get("command")).get("data")).get("groups"))
-    buckets = (as_object(bucket) for group in groups for bucket in as_list(as_object(group).get("buckets")))
     lines = []
-    for bucket in buckets:
-        if isinstance(left := bucket.get("remaining_fraction"), int | float):
-            name = as_text(bucket.get("name")) or as_text(bucket.get("id"))
-            reset = f", resets {as_text(bucket.get('reset_time'))}" if left < 1 else ""  # It means nothing when full.
-            lines.append(f"{name} ({as_text(bucket.get('window'))}) {left:.0%} left{reset}")
+    for number, group in enumerate(map(as_object, groups), 1):
+        title = _name_of(group) or (f"group {number}" if len(groups) > 1 else "")
+        for bucket in map(as_object, as_list(group.get("buckets"))):
+            if isinstance(left := bucket.get("remaining_fraction"), int | float):
+                name = ": ".join(filter(None, (title, _name_of(bucket))))
+                reset = f", resets {as_text(bucket.get('reset_time'))}" if left < 1 else ""  # Meaningless when full.
+                lines.append(f"{name} ({as_text(bucket.get('window'))}) {left:.0%} left{reset}")
     return lines
+
+
+def _name_of(entry: dict[str, object]) -> str:
+    return as_text(entry.get("name")) or as_text(entry.get("display_name")) or as_text(entry.get("id"))

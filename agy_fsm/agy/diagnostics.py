@@ -1,49 +1,58 @@
-"""Reading agy's diagnostics: what they mean, and what in them must not be kept."""
+"""Reading agy's diagnostics: what they mean, and which of their lines to keep."""
 
 import re
 
 from ..machine.facts import Sign
+from ..masking import MASK, MaskedStream, mask
 from . import wording
+from .causes import Causes, code_in, error_record, first_sign
+from .values import as_text
 
 LONGEST_LINE = 2000
+MOST_NEWS = 100  # lines kept beyond the first and the last
 
-_KEYWORDS = {keyword for _, keyword, _ in wording.DIAGNOSTICS}
+# `error` and `code` let every line through that could carry an error's code.
+_KEYWORDS = {keyword for _, keyword, _ in (*wording.NOTICES, *wording.CAUSES)} | {"error", "code"}
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
-_SECRETS = (
-    (r"\b(https?://)\S+", "[url]"),
-    (r"(?i)\b(bearer|basic) +[\w.~+/=-]{12,}", r"\1 [secret]"),
-    (r"\b(ya29\.|AIza|eyJ|1//|4/0|sk-|gh[pousr]_|github_pat_|xox[a-z]-|GOCSPX-)[\w./+=-]{12,}", "[secret]"),
-    (r"""(?i)((?:token|secret|password|api[_-]?key)\\?["']?\s*[=:]\s*\\?["']?)[^\s"'\\&]+""", r"\1[secret]"),
-)
+# From such a line on, any URL may be a link that signs in or verifies an account.
+_BEFORE_A_LINK = r"(?i)\b(log|sign)[ -]?in\b|authenticat|verify your|eligib|appeal|terms of service"
+redact = mask
 
 
 def sign_of(line: str) -> Sign | None:
-    lowered = line.lower()
-    for sign, keyword, pattern in wording.DIAGNOSTICS:
-        if keyword in lowered and re.search(pattern, lowered):
-            return sign
-    return None
+    """What one line means on its own."""
+    if notice := first_sign(wording.NOTICES, line.lower()):
+        return notice
+    causes = Causes()
+    causes.read(line, is_error=True)
+    return min(causes.signs(), default=None)
 
 
 def signs_of(text: str) -> set[Sign]:
     return {sign for line in text.split("\n") if (sign := sign_of(line))}
 
 
-def may_matter(text: str) -> bool:
-    """A quick test on many lines at once, so that a flood costs little."""
-    lowered = text.lower()
-    return any(keyword in lowered for keyword in _KEYWORDS)
+def as_sentence(line: str) -> str:
+    """A line of agy's, without the JSON and the layers of prefixes that wrap what went wrong."""
+    if line.startswith(wording.ERROR_RECORD):
+        record = error_record(line)
+        bare = f"the error {as_text(record.get('status')) or code_in(line) or 'has no status'}"
+        line = as_text(record.get("short_error")) or bare
+    if error := re.search(wording.API_ERROR, line):
+        return f"{error[2].rstrip('.')} ({error[1]} {error[3]})"
+    return re.sub(r"^[Ee]rror: ", "", line)
 
 
 def uncoloured(text: str) -> str:
     return re.sub(_COLOUR, "", text) if "\x1b" in text else text
 
 
-def redact(text: str) -> str:
-    """Every URL goes, since nothing marks one as a sign-in URL."""
-    for pattern, replacement in _SECRETS if text else ():
-        text = re.sub(pattern, replacement, text)
-    return text
+def without_links(text: str) -> str:
+    """Masks every URL that follows a word on signing in. Nothing else marks some of agy's sign-in links."""
+    if "://" not in text or not (word := re.search(_BEFORE_A_LINK, text)):
+        return text
+    start = text.rfind("\n", 0, word.start()) + 1
+    return text[:start] + _all_links_masked(text[start:])
 
 
 class Diagnostics:
@@ -53,38 +62,74 @@ class Diagnostics:
 
     def __init__(self) -> None:
         self.denied_actions: set[str] = set()
+        self.causes = Causes()
         self._seen: set[Sign] = set()
         self._count = 0
+        self._news = 0
         self._tail: list[str] = []
+        self._masked = MaskedStream()  # A key may span lines that arrive apart.
+        self._signing_in = False
 
-    def sift(self, text: str) -> tuple[str, tuple[Sign, ...]]:
-        """Takes whole lines. Returns those to record now, and the signs that are new."""
-        text = uncoloured(text)
+    def sift(self, text: str, last: bool = False) -> tuple[str, tuple[Sign, ...]]:
+        """Takes whole lines. Returns those to record now, and the signs that are new or that count each time."""
+        text = self._fit_to_keep(uncoloured(text), last)
         lines = [line for line in text.replace("\r", "\n").split("\n") if line.strip()]
         room = max(0, self.HEAD - self._count)
         self._count += len(lines)
+        self._seen.discard(Sign.WAITING)
         known = set(self._seen)
-        news = {i for i, line in enumerate(lines) if self._is_news(line)} if may_matter(text) else set()
+        news = {i for i, line in enumerate(lines) if self._is_news(line)} if _may_matter(text) else set()
         kept = sorted({*range(min(room, len(lines))), *news})
-        last = range(max(room, len(lines) - self.TAIL), len(lines))
-        self._tail = (self._tail + [lines[i][:LONGEST_LINE] for i in last if i not in news])[-self.TAIL :]
-        return _fit_to_keep([lines[i] for i in kept]), tuple(sorted(self._seen - known))
+        ending = range(max(room, len(lines) - self.TAIL), len(lines))
+        self._tail = (self._tail + [lines[i][:LONGEST_LINE] for i in ending if i not in news])[-self.TAIL :]
+        return "\n".join(lines[i][:LONGEST_LINE] for i in kept), tuple(sorted(self._seen - known))
+
+    def read_error(self, error: str) -> set[Sign]:
+        """Takes a result's `error`, and returns its notices. Its cause is weighed with the rest at the end."""
+        signs = set()
+        for line in error.split("\n"):
+            if notice := first_sign(wording.NOTICES, line.lower()):
+                signs.add(notice)
+            else:
+                self.causes.read(line, is_error=True)
+        return signs - {Sign.WAITING}
 
     def rest(self) -> str:
-        if not self._tail:
-            return ""
-        return _fit_to_keep([f"[{self._count} lines in all, which end:]", *self._tail])
+        return "\n".join([f"[{self._count} lines in all, which end:]", *self._tail]) if self._tail else ""
+
+    def _fit_to_keep(self, text: str, last: bool) -> str:
+        text = self._masked.feed(f"{text}\n") + (self._masked.flush() if last else "")
+        if self._signing_in:
+            return _all_links_masked(text)
+        # Only the opening lines are searched, so that a flood stays cheap. A sign-in comes before any work.
+        self._signing_in = self._count < self.HEAD and bool(re.search(_BEFORE_A_LINK, text))
+        return without_links(text)
 
     def _is_news(self, line: str) -> bool:
-        signs = {sign} if (sign := sign_of(line)) else set()
+        line = line[: 10 * LONGEST_LINE]
+        if not _may_matter(line):
+            return False
+        sign = first_sign(wording.NOTICES, line.lower())
+        signs = {sign} if sign else set()
         if line.startswith(wording.FATAL_PREFIXES):
             signs.add(Sign.FATAL)
         if sign is Sign.DENIED and (action := wording.DENIED_ACTION.search(line)):
             self.denied_actions.add(action[1])
-        news = not signs <= self._seen
+        is_error = line.startswith(("Error:", *wording.FATAL_PREFIXES))
+        tells_cause = not sign and self.causes.read(line, is_error)
+        if self._news >= MOST_NEWS:
+            signs.discard(Sign.WAITING)
+            tells_cause = False
+        is_news = tells_cause or not signs <= self._seen
+        self._news += is_news
         self._seen |= signs
-        return news
+        return is_news
 
 
-def _fit_to_keep(lines: list[str]) -> str:
-    return redact("\n".join(line[:LONGEST_LINE] for line in lines))
+def _may_matter(text: str) -> bool:
+    """A quick test, on many lines at once too, so that a flood costs little."""
+    return any(map(text.lower().__contains__, _KEYWORDS))
+
+
+def _all_links_masked(text: str) -> str:
+    return re.sub(r"""(https?://)[^\s"]+""", rf"\1{MASK}", text)

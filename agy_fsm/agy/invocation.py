@@ -6,11 +6,23 @@ from pathlib import Path
 
 import durationpy
 
+from .. import files
 from ..machine.terms import Terms
+
+# Windows allows a command line 32,767 characters in all, and quoting may double a value's length.
+LONGEST_ARGUMENT = 6000
 
 
 def go_duration(milliseconds: int) -> str:
     return str(durationpy.to_str(timedelta(milliseconds=milliseconds)))
+
+
+def inline_or_filed(value: str, file: Path) -> str:
+    """A value for `--settings` or `--json-schema`. A long one is written to a private file, and its path stands in."""
+    if len(value) <= LONGEST_ARGUMENT:
+        return value
+    files.write_private(file, value)
+    return str(file)
 
 
 def command_line(agy: Path, terms: Terms, exposed: Sequence[Path], settings: str, budget: int) -> list[str]:

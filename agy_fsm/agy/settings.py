@@ -8,20 +8,36 @@ from pathlib import Path
 from typing import Any
 
 from ..machine.terms import Posture
+from . import startup
 from .host import state_folder
+from .permissions import READ_ONLY_DENIALS, READ_ONLY_WORD, Commands, expanded
 from .values import as_list, as_text
 
-STARTUP_FILES = (".agents/hooks.json", ".agents/mcp_config.json")
 RULE_LISTS = ("allow", "ask", "deny")
 
 
 @dataclass(frozen=True)
 class Saved:
     permissions: dict[str, Any] = field(default_factory=dict)
-    always_proceeds: bool = False
+    tool_permission: str = ""
     trusted: tuple[str, ...] = ()
     unreadable: str = ""  # why
     model_provider: str = ""
+
+    @property
+    def always_proceeds(self) -> bool:
+        return self.tool_permission == "always-proceed"
+
+    def rules(self, name: str) -> list[Any]:
+        """One of the `RULE_LISTS`."""
+        return self.permissions.get(name) or []
+
+    def commands(self, posture: Posture) -> Commands:
+        """The shell commands that a run may use, by its own rules and the saved ones."""
+        if posture.skip_permissions or self.always_proceeds:
+            return Commands.of(["command(*)"], [], self.rules("deny"))
+        allow = [] if self.tool_permission == "strict" else [*expanded(posture.allow), *self.rules("allow")]
+        return Commands.of(allow, self.rules("ask"), self.rules("deny"))
 
     def trusts(self, directory: Path) -> bool:
         return any(Path(os.path.realpath(entry)) == directory for entry in self.trusted)
@@ -33,9 +49,10 @@ class Saved:
     def with_rules(self, allow: Sequence[str], deny: Sequence[str]) -> str:
         """A value for `--settings`. It carries the saved rules too, since it may replace them."""
         permissions = dict(self.permissions)
-        for name, rules in (("allow", allow), ("deny", deny)):
+        denials = READ_ONLY_DENIALS if READ_ONLY_WORD in allow else ()
+        for name, rules in (("allow", expanded(allow)), ("deny", (*deny, *denials))):
             if rules:
-                saved = permissions.get(name) or []
+                saved = self.rules(name)
                 permissions[name] = [*saved, *(rule for rule in rules if rule not in saved)]
         return json.dumps({"permissions": permissions}, separators=(",", ":"))
 
@@ -58,15 +75,8 @@ def load() -> Saved:
         return Saved(unreadable=f"{settings_file()} cannot be read: {error}")
     entries = (entry for entry in as_list(settings.get("trustedWorkspaces")) if isinstance(entry, str))
     trusted = tuple(filter(os.path.isabs, map(os.path.expanduser, entries)))
-    return Saved(
-        permissions,
-        settings.get("toolPermission") == "always-proceed",
-        trusted,
-        "",
-        as_text(settings.get("modelProvider")),
-    )
+    provider = as_text(settings.get("modelProvider"))
+    return Saved(permissions, as_text(settings.get("toolPermission")), trusted, model_provider=provider)
 
 
-def startup_files(directory: Path) -> list[Path]:
-    """What agy would execute, unasked, if it were given this directory."""
-    return [directory / name for name in STARTUP_FILES if os.path.lexists(directory / name)]
+startup_files = startup.startup_files

@@ -1,27 +1,40 @@
 """Reading agy's tool steps: what each did, and which rule would let a refused one through."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..machine.facts import Phase, ToolStep
+from ..masking import mask
 from . import wording
-from .diagnostics import redact
+from .targets import LONGEST_PATH, folders_of, for_the_record, target_of
 from .values import as_int, as_object, as_text
 
 _PHASES = {"ACTIVE": Phase.ACTIVE, "ERROR": Phase.FAILED}
-_LONGEST_TARGET = 1000
+_MOST_OPEN = 1000
+_MOST_RULES = 5
+_LONGEST_RULE = 1000
+
+
+class _Asked(NamedTuple):
+    step: ToolStep
+    target: str  # as agy gave it
 
 
 class ToolSteps:
-    def __init__(self, original: str = "") -> None:
-        """`original` is the workspace that an isolated run must leave alone."""
+    def __init__(self, original: str = "", exposed: Sequence[str] = ()) -> None:
+        """`original` is the workspace that an isolated run must leave alone; `exposed` is what agy was given."""
+        self.cwd = ""  # as agy reports it
+        self._exposed = exposed
         self._original = json.dumps(original)[1:-1]
         self._last: ToolStep | None = None
         self._open: dict[int, tuple[str, str]] = {}
-        # For each permission, the target of the last step that asked for it; and whether it was refused.
-        self._asked: dict[str, str] = {}
-        self._refused: dict[str, str] = {}
+        # For each permission: the last step that needed it; and the last since the model spoke that showed no output.
+        self._asked: dict[str, _Asked] = {}
+        self._silent: dict[str, _Asked] = {}
+        self._refused: dict[tuple[str, str], None] = {}  # each action and target, in order
 
     def read(self, step: dict[str, Any]) -> ToolStep | None:
         """None if it only repeats the step before."""
@@ -31,54 +44,107 @@ class ToolSteps:
         earlier_name, earlier_target = self._open.pop(index, ("", ""))
         name = as_text(step.get("tool_name")) or as_text(info.get("name")) or earlier_name
         name = (name or as_text(step.get("step_type")) or "unknown")[:80]
-        target = next(filter(None, (as_text(parameters.get(key)) for key in wording.TARGET_PARAMETERS)), "")
-        target = (target or earlier_target)[:_LONGEST_TARGET]
+        target = target_of(step, parameters) or earlier_target
 
         error = as_text(as_object(info.get("error")).get("message"))
         phase = _PHASES.get(as_text(step.get("state")), Phase.FAILED if error else Phase.DONE)
-        phase = next((refusal for refusal, pattern in wording.TOOL_REFUSALS if pattern.search(error)), phase)
-        if phase is Phase.ACTIVE and len(self._open) < 1000:
+        if error:
+            phase = next((refusal for refusal, pattern in wording.TOOL_REFUSALS if pattern.search(error)), phase)
+        if phase is Phase.ACTIVE and len(self._open) < _MOST_OPEN:
             self._open[index] = name, target
-        self._note_permission(name, target, phase, error)
+        if phase is Phase.SOFT_DENIED:
+            target = self._note_refusal(name, target, error)
 
-        read_only = name in wording.READ_ONLY_TOOLS
+        read_only, shown, output = (
+            name in wording.READ_ONLY_TOOLS,
+            target and for_the_record(target),
+            info.get("output"),
+        )
+        code = wording.EXIT_CODE.match(output) if name == "run_command" and type(output) is str else None
         tool = ToolStep(
             index,
             name,
             phase,
             read_only,
-            wrote=target if name in wording.FILE_WRITERS and phase is Phase.DONE else "",
-            denied=redact(target) if phase in (Phase.SOFT_DENIED, Phase.VETOED) else "",
+            target=shown,
+            exit_code=int(code[1]) if code else None,
+            wrote=mask(target)[:LONGEST_PATH] if name in wording.FILE_WRITERS and phase is Phase.DONE else "",
+            denied=shown if phase in (Phase.SOFT_DENIED, Phase.VETOED) else "",
+            folder=folders_of(step, (self.cwd, *self._exposed)) if "subagent_info" in step else "",
             names_original=bool(self._original) and not read_only and self._names_original(parameters),
         )
+        self._note_need(_Asked(tool, target), silent=not output and not error)
         repeated, self._last = tool == self._last, tool
         return None if repeated else tool
 
-    def wanted_rules(self, denied_actions: set[str]) -> tuple[str, ...]:
-        """A refused step often shows as DONE, so a denied action is traced to the last step that needed it."""
-        targets = {action: self._asked.get(action, "") for action in sorted(denied_actions)} | self._refused
-        return tuple(_narrow_rule(action, target) for action, target in list(targets.items())[:5])
+    def note_model_call(self) -> None:
+        """A soft denial ends the turn, so no step before a model call was refused."""
+        self._silent.clear()
 
-    def _note_permission(self, name: str, target: str, phase: Phase, error: str) -> None:
-        named = wording.REFUSED_ACTION.search(error)
-        if action := wording.ACTIONS.get(name) or (named and named[1][:40]):
-            self._asked[action] = target
-            if phase is Phase.SOFT_DENIED:
-                self._refused[action] = target
+    def corrections(self, denied_actions: set[str]) -> list[ToolStep]:
+        """The steps that agy refused without saying so. Such a step ends as DONE with no output, or stays open."""
+        found = []
+        for action in sorted(denied_actions):
+            need = _need_behind(action)
+            explained = any(_need_behind(refused) == need for refused, _ in self._refused)
+            last = self._asked.get(need)
+            still_open = last if last and last.step.phase is Phase.ACTIVE else None
+            if not explained and (asked := still_open or self._silent.get(need)):
+                self._refused[action, asked.target] = None
+                step, shown_done = asked.step, asked.step.phase is Phase.DONE
+                found.append(replace(step, phase=Phase.SOFT_DENIED, wrote="", denied=step.target, corrects=shown_done))
+        return found
+
+    def wanted_rules(self, denied_actions: set[str]) -> tuple[str, ...]:
+        """The narrowest rule for each refusal. A step's error and the result may name different actions for one."""
+        wanted = dict(self._refused)
+        for action in sorted(denied_actions - {refused for refused, _ in self._refused}):
+            need = _need_behind(action)
+            targets = [target for refused, target in self._refused if _need_behind(refused) == need]
+            last = self._asked[need].target if need in self._asked else ""
+            wanted |= dict.fromkeys((action, target) for target in targets or [last])
+        return tuple(dict.fromkeys(_narrow_rule(action, target) for action, target in wanted))[:_MOST_RULES]
+
+    def _note_need(self, asked: _Asked, silent: bool) -> None:
+        if need := wording.ACTIONS.get(asked.step.name):
+            self._asked[need] = asked
+            if silent and asked.step.phase is Phase.DONE:
+                self._silent[need] = asked
+
+    def _note_refusal(self, name: str, target: str, error: str) -> str:
+        """The error's own action and target outrank what the tool's name suggests. Returns the step's target."""
+        action, refused = wording.ACTIONS.get(name, ""), target
+        if named := wording.REFUSED_ACTION.search(error):
+            is_own_need = _need_behind(named[1]) == action and action != "mcp"
+            action, refused = named[1], target if target and is_own_need else _unquoted(named[2]) or target
+        if action and len(self._refused) < _MOST_OPEN:
+            self._refused[action, refused] = None
+        return target or refused
 
     def _names_original(self, parameters: dict[str, Any]) -> bool:
         return self._original in json.dumps([value for value in parameters.values() if type(value) is str])
 
 
+def _need_behind(action: str) -> str:
+    return "command" if action in wording.COMMAND_ACTIONS else action
+
+
+def _unquoted(quoted: str) -> str:
+    try:
+        return as_text(json.loads(quoted, strict=False))[:LONGEST_PATH]
+    except ValueError:
+        return ""
+
+
 def _narrow_rule(action: str, target: str) -> str:
     """`action(target)`; or the bare action, if the target is unknown, secret, or would match more than itself."""
-    if action == "read_url":
+    if action in ("read_url", "execute_url") and "/" in target:
         try:
             target = urlsplit(target).hostname or ""
         except ValueError:
             target = ""
     target = target.strip()
-    broad = target in ("", "*", "/") or target.startswith("regex:")
-    if broad or len(target) > 300 or not target.isprintable() or redact(target) != target:
+    broad = target in ("", "*", "/") or target.startswith("regex:") or (action == "mcp" and target.endswith(("/", "*")))
+    if broad or len(target) > _LONGEST_RULE or not target.isprintable() or mask(target) != target:
         return action
     return f"{action}({target})"

@@ -97,7 +97,14 @@ def test_a_stream_of_several_texts_is_masked_as_their_whole_is(texts, gap, cuts)
 
 
 @pytest.mark.parametrize(
-    ("piece", "let_out"), [("All done.", "All done."), ("half an answer", "half an answer"), ("use sk_li", "use ")]
+    ("piece", "let_out"),
+    [
+        ("All done.", "All done."),
+        ("half an answer", "half an answer"),
+        ("use sk_li", "use "),
+        ("API_KEY=ab", "API_KEY="),
+        ("OK", "OK"),
+    ],
 )
 def test_only_what_could_begin_a_secret_is_held_back(piece, let_out):
     assert MaskedStream().feed(piece) == let_out

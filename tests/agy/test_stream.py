@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agy_fsm.agy.diagnostics import redact, sign_of
+from agy_fsm.agy.diagnostics import sign_of
 from agy_fsm.agy.framing import Framer
 from agy_fsm.agy.steps import ToolSteps
 from agy_fsm.agy.stream import Stream
@@ -96,7 +96,7 @@ def test_what_is_no_event_renews_no_deadline():
         ('AGY_ERROR: {"status":"DEADLINE_EXCEEDED","reason":"print_timeout"}', Sign.PRINT_TIMEOUT),
         ("terminating 1 background task(s) and 2 daemon task(s) on exit", Sign.WORK_KILLED),
         ("terminating 0 background task(s) and 2 daemon task(s) on exit", None),
-        ("root agent idle; waiting for 2 background task(s) (bounded by --print-timeout)", None),
+        ("root agent idle; waiting for 2 background task(s) (bounded by --print-timeout)", Sign.WAITING),
         ("Authentication expired. Please log back in.", Sign.SIGNED_OUT),
         ("Error: authentication required. Run 'agy.exe' to log in", Sign.SIGNED_OUT),
         ("You are not logged into Antigravity", None),
@@ -112,21 +112,7 @@ def test_agys_wordings(text, sign):
     assert sign_of(text) is sign
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "visit https://accounts.example/auth?state=HUSH",
-        "Authorization: Bearer HUSHHUSHHUSHHUSH",
-        '{"access_token": "HUSH"}',
-        "GEMINI_API_KEY=HUSH",
-        "ya29.HUSHHUSHHUSHHUSH",
-    ],
-)
-def test_secrets_are_redacted(text):
-    assert "HUSH" not in redact(text)
-
-
-@pytest.mark.parametrize("command", ["*", "regex:.*", "a\nb", "curl https://example.invalid/?key=1", ""])
+@pytest.mark.parametrize("command", ["*", "regex:.*", "a\nb", "curl https://example.invalid/?key=12345678", ""])
 def test_a_rule_that_would_be_broad_or_secret_is_not_proposed(command):
     tools = ToolSteps()
     tools.read({"tool_name": "run_command", "tool_info": {"parameters": {"CommandLine": command}}})
