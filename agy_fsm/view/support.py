@@ -9,6 +9,7 @@ from typing import Protocol
 from .mounts import Access, Layout, Mount, NoView
 
 SWITCH = "AGY_FSM_NO_VIEW"
+PRIVATE = "private"
 
 
 class View(Protocol):
@@ -49,3 +50,17 @@ def why_no_view() -> str:
     except (NoView, OSError) as error:
         return str(error)
     return ""
+
+
+def state(why_none: str) -> str:
+    """The value of `view` in a receipt and in `doctor`."""
+    return f"none ({why_none})" if why_none else PRIVATE
+
+
+def discarded_in(folder: Path) -> list[Path]:
+    """What was written in a view that was never closed, as far as its layers lay on disk."""
+    if sys.platform == "linux" and folder.is_dir():
+        from .discarded import discarded_writes
+
+        return discarded_writes(folder)
+    return []
