@@ -59,6 +59,8 @@ class GitComparison:
         settings = settings_files(self._repository)
         for place in dict.fromkeys([*settings, *hook_files(self._repository), *map(Path, self._state.files)]):
             copy = self._state.files.get(str(place))
+            if not copy and not os.path.isfile(place) and not os.path.islink(place):
+                continue
             # From the top, so that a file behind a new link counts as gone.
             top, path = Path(place.anchor), place.relative_to(place.anchor).as_posix()
             if copy and reserve.matches(copy, top, path):

@@ -11,7 +11,7 @@ from .versions import Content, Vault, Version, git_mode, read, status_of
 
 KEYS_NAMED = 8
 _CONFIGS = ("config", "config.worktree")
-_PLAIN_SUBSECTION = re.compile(r"[\w/-]{0,30}")
+_PLAIN_SUBSECTION = r"[\w/-]{0,30}"
 
 
 def describe_file(kind: str, file: FileChange, vault: Vault) -> GitChange | None:
@@ -66,7 +66,7 @@ def _shown_key(key: str) -> str:
     """The middle of a key may be an address too."""
     section, _, rest = key.partition(".")
     subsection, _, name = rest.rpartition(".")
-    is_plain = section in ("branch", "remote", "submodule", "filter") and _PLAIN_SUBSECTION.fullmatch(subsection)
+    is_plain = section in ("branch", "remote", "submodule", "filter") and re.fullmatch(_PLAIN_SUBSECTION, subsection)
     return key if is_plain or not subsection else f"{section}.*.{name}"
 
 

@@ -4,7 +4,6 @@ It is read from git's files, since each question to git would cost a process at 
 """
 
 import os
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,9 +14,7 @@ from .reserve import Copy, Reserve
 
 MOST_HOOKS = 500
 # Remote-tracking refs are left out: editors fetch in the background, and a fetch loses nothing.
-_NAMESPACES = ("refs/heads", "refs/tags", "refs/notes", "refs/replace")
-_PACKED = re.compile(rf"^(\w+) ((?:{'|'.join(_NAMESPACES)})/.*?)\r?$", re.MULTILINE)
-_STASHED = re.compile(r"^\w+ (\w+) [^\t\n]*\t?(.*)$", re.MULTILINE)
+_NAMESPACES = ("refs/heads/", "refs/tags/", "refs/notes/", "refs/replace/")
 _SHARED_SETTINGS = ("config", "info/exclude", "info/attributes", "objects/info/alternates")
 _OWN_SETTINGS = ("config.worktree", "info/sparse-checkout", "commondir")
 
@@ -63,11 +60,14 @@ def read_refs(repository: Repository) -> Refs:
     if (common / "reftable").is_dir():
         return _ask_for_refs(repository)
     # Loose refs first: if git packs one meanwhile, it is then seen twice and not missed.
-    places = (place for namespace in _NAMESPACES for place in _files_in(common / namespace))
-    loose = {place.relative_to(common).as_posix(): _text(place) for place in places if place.suffix != ".lock"}
-    packed = {name: value for value, name in _PACKED.findall(_text(common / "packed-refs"))}
+    places = (place for namespace in _NAMESPACES for place in _files_in(common / namespace, but=(".lock",)))
+    loose = {place.relative_to(common).as_posix(): _text(place) for place in places}
+    rows = (line.partition(" ") for line in _text(common / "packed-refs").split("\n"))
+    packed = {name: value for value, _, name in rows if name.startswith(_NAMESPACES)}
     named = packed | {name: value for name, value in loose.items() if value}
-    stash = dict(_STASHED.findall(_text(common / "logs/refs/stash")))
+    # A line of the log is "OLD NEW AUTHOR DATE", a tab, and the message.
+    lines = (line for line in _text(common / "logs/refs/stash").split("\n") if " " in line)
+    stash = {line.split(" ")[1]: line.partition("\t")[2] for line in lines}
     return Refs(_text(repository.git_dir / "HEAD"), named, stash, _other_worktrees(repository))
 
 
@@ -84,15 +84,16 @@ def hook_files(repository: Repository) -> list[Path]:
     places = [usual] if usual.is_symlink() else []
     for folder in dict.fromkeys((usual, repository.hooks)):
         if not folder.is_symlink() and not repository.root.is_relative_to(folder):
-            hooks = (place for place in _files_in(folder) if place.suffix not in (".sample", ".pyc"))
-            places += islice(hooks, MOST_HOOKS)
+            places += islice(_files_in(folder, but=(".sample", ".pyc")), MOST_HOOKS)
     return places
 
 
 def _other_worktrees(repository: Repository) -> dict[str, str]:
     """Leaves out one whose folder is gone, which `git gc` may forget at any time."""
     common = repository.common_dir
-    links = {place: place / _text(place / "gitdir") for place in common.glob("worktrees/*")}
+    names = os.listdir(common / "worktrees") if (common / "worktrees").is_dir() else []
+    places = (common / "worktrees" / name for name in names)
+    links = {place: place / _text(place / "gitdir") for place in places}
     folders = {place: os.path.normpath(link.parent) for place, link in links.items() if os.path.isfile(link)}
     folders[common] = str(common.parent)
     return {folder: _text(place / "HEAD") for place, folder in folders.items() if place != repository.git_dir}
@@ -113,9 +114,9 @@ def _ask_for_refs(repository: Repository) -> Refs:
     return Refs(head, named, stash, _other_worktrees(repository))
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path, but: tuple[str, ...]) -> Iterator[Path]:
     for parent, _, names in os.walk(folder):
-        yield from (Path(parent, name) for name in names)
+        yield from (Path(parent, name) for name in names if not name.endswith(but))
 
 
 def _text(file: Path) -> str:

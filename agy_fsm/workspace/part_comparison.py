@@ -81,7 +81,9 @@ class PartComparison:
 
     def changed_ignored_files(self) -> list[FileChange]:
         files = {self.part.prefix + path: copy for path, copy in self.part.ignored.files.items()}
-        return list(ignored.changed_files(self._root, files, self._reserve, self._vault))
+        crowds = {self.part.prefix + prefix: names for prefix, names in self.part.ignored.crowds.items()}
+        changed = ignored.changed_files(self._root, files, self._reserve, self._vault)
+        return [*changed, *ignored.losses_from_crowds(self._root, crowds)]
 
     def removed_ignored_folders(self) -> list[str]:
         folders = {self.part.prefix + path: whole for path, whole in self.part.ignored.folders.items()}
@@ -92,7 +94,7 @@ class PartComparison:
         if not path.startswith(self.part.prefix):
             return False
         inner = path.removeprefix(self.part.prefix)
-        is_watched = inner in self.part.ignored.files and not ignored.is_log(inner)
+        is_watched = inner in self.part.ignored.files and not ignored.is_output_file(inner)
         return inner in self._new or inner in self.part.irregular or is_watched or inner in self._tracked
 
     def _survey(self) -> tuple[dict[str, str], list[str], list[str]]:
@@ -134,7 +136,7 @@ class PartComparison:
         part = self.part
         new = {path for path in untracked if path not in part.irregular and not lies_in(path, self._hidden)}
         # Where case does not count, `A` may be the old file `a`, and undo must not delete it as new.
-        old = {path.casefold(): path for path in (*part.irregular, *self._hidden)}
+        old = {path.casefold(): path for path in (*part.irregular, *self._hidden)} if new else {}
         twins = {path: old[path.casefold()] for path in new if path.casefold() in old}
         return new - {path for path in twins if status_of(part.folder, path) == status_of(part.folder, twins[path])}
 

@@ -62,9 +62,15 @@ class PrivateGit:
         listed = names(self._git("ls-files", "-z", "-t", "--cached", "--deleted", "--others", "--exclude-standard"))
         return {row[2:] for row in listed} - {row[2:] for row in listed if row[0] in "RS"}
 
-    def untracked_tops(self) -> list[str]:
-        """Like `untracked`, but a folder without tracked files is one entry too, even if it is empty."""
-        return self._others("--directory")
+    def listing_and_untracked_tops(self) -> tuple["Listing", list[str]]:
+        """Both from one process. The tops are like `untracked`, but a folder without tracked files is one entry."""
+        output = self._git("ls-files", "-z", "-v", "--stage", "--others", "--directory", "--exclude-standard")
+        tops, start = [], 0
+        while output.startswith(b"? ", start):  # Git lists them first.
+            end = output.index(b"\0", start)
+            tops.append(os.fsdecode(output[start + 2 : end]))
+            start = end + 1
+        return Listing(output[start:]), tops
 
     def untracked_inside(self, repositories: Sequence[str]) -> list[str]:
         """The files of nested repositories, as if those were plain folders. A deeper one is one entry again."""
@@ -97,10 +103,11 @@ class PrivateGit:
 
     def ignored(self) -> list[str]:
         """Files; and folders, ending in a slash, that a rule ignores whole."""
-        listed = self._others("--ignored", "--directory")
-        # Git also lists a folder that merely holds nothing but ignored files. Those files follow it.
-        following = [*listed[1:], ""][: len(listed)]
-        return [a for a, b in zip(listed, following, strict=True) if not (a.endswith("/") and b.startswith(a))]
+        return without_holders(self.ignored_with_holders())
+
+    def ignored_with_holders(self) -> list[str]:
+        """Also each folder that merely holds nothing but ignored paths. Those follow it."""
+        return self._others("--ignored", "--directory")
 
     def converted(self, paths: Sequence[str]) -> set[str]:
         """The files whose blob is not the bytes on disk, by the attributes of the index or of the disk."""
@@ -164,6 +171,11 @@ class Listing:
         return {os.fsdecode(path): (mode or submodule).decode() for mode, submodule, path in found}
 
 
+def without_holders(listed: list[str]) -> list[str]:
+    following = [*listed[1:], ""][: len(listed)]
+    return [a for a, b in zip(listed, following, strict=True) if not (a.endswith("/") and b.startswith(a))]
+
+
 def open_private_git(folder: Path, git_dir: Path, nested: bool = False) -> tuple[PrivateGit, Repository | None]:
     """A folder that its repository ignores, or a submodule that is not checked out, is a plain folder."""
     settings = tuple(adopted_settings(folder))
@@ -183,8 +195,9 @@ def mirror(repository: Repository, git_dir: Path) -> None:
     make_git_dir(git_dir, repository.object_format)
     write_private(git_dir / "objects/info/alternates", os.fsencode(repository.common_dir / "objects") + b"\n")
     sources = {name: repository.common_dir / name for name in ("info/exclude", "info/attributes", "shallow")}
-    for index in (repository.git_dir / "index", *repository.git_dir.glob("sharedindex.*")):
-        sources[index.name] = index
+    for name in os.listdir(repository.git_dir) if repository.git_dir.is_dir() else []:
+        if name == "index" or name.startswith("sharedindex."):
+            sources[name] = repository.git_dir / name
     for name, source in sources.items():
         if source.is_file():
             shutil.copy2(source, git_dir / name)

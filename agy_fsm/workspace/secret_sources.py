@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .changes import Changes, FileChange
-from .ignored import is_log
+from .ignored import is_output_file
 from .reserve import LARGEST_RESERVED, Reserve
 from .snapshot import has_snapshot, load_parts, scratch_of
 from .versions import Vault
@@ -35,7 +35,7 @@ def _of_snapshot(folder: Path, gone: Collection[str]) -> Iterator[Secret]:
         for path, copy in part.ignored.files.items():
             if stat.S_ISLNK(copy.mode):
                 yield Secret(part.prefix + path, _behind_link(part.folder / path))
-            elif not copy.lost and not is_log(path):  # A log quotes the project's own lines.
+            elif not copy.lost and not is_output_file(path):  # Output quotes the project's own lines.
                 yield Secret(part.prefix + path, reserve.content(copy).data, part.prefix + path in gone)
         if part.state and (config := part.state.files.get(str(part.state.repository.common_dir / "config"))):
             yield Secret(".git/config", b"" if config.lost else reserve.content(config).data)
@@ -43,7 +43,12 @@ def _of_snapshot(folder: Path, gone: Collection[str]) -> Iterator[Secret]:
 
 def _of_changes(changes: Changes, vault: Vault) -> Iterator[Secret]:
     for file in changes.ignored:
-        if file.before and file.before.kept and not is_log(file.path) and (content := vault.content(file.before)):
+        if (
+            file.before
+            and file.before.kept
+            and not is_output_file(file.path)
+            and (content := vault.content(file.before))
+        ):
             yield Secret(file.path, content.data, gone=True)
 
 

@@ -16,11 +16,12 @@ from ..files import write_private
 from .git import Uncomparable
 from .git_state import GitState, keep_state
 from .ignored import Ignored, keep_ignored
-from .private_git import SUBMODULE, PrivateGit, open_private_git
+from .private_git import SUBMODULE, PrivateGit, open_private_git, without_holders
 from .reserve import Copy, Reserve
 from .versions import Vault, Version, identity_of, is_folder, lies_in
 
 MOST_UNTRACKED = 50_000
+MOST_FOLLOWED = 5_000  # ignored paths that are known by their inodes after a move
 # The clean files of a repository this small are copied too, so that they outlive its .git.
 SMALL_REPOSITORY_FILES = 500
 SMALL_REPOSITORY_BYTES = 4 * 1024**2
@@ -36,7 +37,7 @@ class Part:
     hidden: list[str]  # ignored paths, our own files, and other parts
     bare_folders: list[str]  # untracked, and so perhaps empty
     ignored_by_identity: dict[str, str]
-    ignored: Ignored = field(default_factory=lambda: Ignored({}, {}))
+    ignored: Ignored = field(default_factory=lambda: Ignored({}, {}, {}))
     state: GitState | None = None
     workspace: str = ""  # as a prefix
     without_git: list[str] = field(default_factory=list)  # prefixes at which a new .git would not show otherwise
@@ -59,8 +60,8 @@ class Part:
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Part":
         part = cls(git=PrivateGit(**record.pop("view")), **record)
-        files, folders = record.get("ignored", ({}, {}))
-        part.ignored = Ignored({path: Copy(*copy) for path, copy in files.items()}, folders)
+        files, folders, crowds = part.ignored
+        part.ignored = Ignored({path: Copy(*copy) for path, copy in files.items()}, folders, crowds)
         part.irregular = {path: fields and Version(*fields) for path, fields in record["irregular"].items()}
         part.state = GitState.from_record(record["state"]) if record.get("state") else None
         return part
@@ -111,11 +112,11 @@ def _scan(place: Path, prefix: str, folder: Path, vault: Vault, exclude: Sequenc
     private, repository = open_private_git(place, scratch / str(len(os.listdir(scratch))), nested=bool(prefix))
     private, root, reserve = replace(private, folder=private.root), Path(private.root), Reserve(scratch)
     with ThreadPoolExecutor() as pool:
-        listing = private.listing()
-        questions = pool.submit(private.dirty), pool.submit(private.untracked_tops), pool.submit(private.ignored)
+        asked_dirty, asked_ignored = pool.submit(private.dirty), pool.submit(private.ignored_with_holders)
+        listing, tops = private.listing_and_untracked_tops()
         tracked = listing.paths()
         modes_and_sizes = _modes_and_sizes(root, tracked)
-    dirty, tops, ignored = questions[0].result(), questions[1].result(), questions[2].result()
+    dirty, ignored = asked_dirty.result(), asked_ignored.result()
     # Among the tops, git leaves out a folder that has taken the place of a tracked file.
     bare = [path for path in tops if path.endswith("/")] + [path for path in dirty if is_folder(root, path)]
     untracked = private.untracked() if bare else tops
@@ -126,11 +127,14 @@ def _scan(place: Path, prefix: str, folder: Path, vault: Vault, exclude: Sequenc
     nested = {path.rstrip("/") for path in paths if path.endswith("/") or unwatched.get(path) == SUBMODULE}
     nested |= {path for path in dirty if os.path.lexists(root / path / ".git")}
     nested = {path for path in nested if is_folder(root, path)}
-    hidden = ours | nested | {path.rstrip("/") for path in ignored}
+    ignored_paths = [path.rstrip("/") for path in without_holders(ignored)]
+    hidden = {*ours, *nested, *ignored_paths}
     files = [path for path in dict.fromkeys(paths) if path.rstrip("/") not in nested]  # Dirty ones get room first.
     irregular = {path: vault.capture(root, path, dirty.get(path, "")) for path in files}
-    kept = keep_ignored(root, [path for path in ignored if not lies_in(path, ours)], ours, reserve)
-    movable = {path.rstrip("/") for path in ignored} | kept.files.keys()
+    within_ours = tuple(f"{path}/" for path in ours)
+    theirs = [path for path in ignored if path not in ours and not path.startswith(within_ours)]
+    kept = keep_ignored(root, theirs, ours, reserve)
+    movable = {*ignored_paths[:MOST_FOLLOWED], *kept.files}
     part = Part(
         prefix,
         private,

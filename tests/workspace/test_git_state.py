@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from agy_fsm.workspace.git_changes import still_changed
 from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository
+from ..needs import program
 
 pytestmark = pytest.mark.posix
 TOKEN = "ghp_a1b2c3d4e5f6a7b8"
@@ -221,6 +223,22 @@ def test_the_first_commit(folder, watch):
     for change in watched.found.git:
         shell(folder, change.restore)
     assert git(folder, "status", "--short", "--branch") == b"## No commits yet on main\n?? a\n"
+
+
+def test_refs_in_the_reftable_format(folder, watch, monkeypatch):
+    newer = Path(program("newer-git")).resolve()  # 2.45 or later
+    monkeypatch.setenv("PATH", str(newer.parent), prepend=os.pathsep)
+    monkeypatch.setattr("agy_fsm.workspace.git._program", lambda: newer)
+    shell(folder, "git init -qb main --ref-format=reftable; echo 1 > a; git add a; git commit -qm first")
+    shell(folder, "git branch side; echo 2 > a; git stash -q")
+    before, watched = state(folder), watch(folder)
+
+    shell(folder, "git branch -D side; git stash drop; git checkout -q --detach; git gc -q")
+
+    assert [change.kind for change in watched.found.git] == ["HEAD", "branch", "stash"]
+    for change in watched.found.git:
+        shell(folder, change.restore)
+    assert state(folder) == before
 
 
 def test_a_linked_worktree(project, watch):

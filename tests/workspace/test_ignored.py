@@ -64,6 +64,32 @@ def test_caches_logs_and_build_output_are_no_change_and_no_copy_stays(project, w
     assert not any(SECRET.encode() in file.read_bytes() for file in watched.store.rglob("*") if file.is_file())
 
 
+def test_folders_that_ignore_themselves_or_keep_a_tracked_file(folder, watch):
+    repository(folder, {".gitignore": "/build/*\n!/build/README\n", "build/README": ""})
+    refreshed = [".pytest_cache/v/last", ".pytest_cache/README.md", "py/bin/tool", "build/app", "build/lib/a"]
+    lay_out(folder, dict.fromkeys([*refreshed, "py/pyvenv.cfg", "build/.env", "build/notes"], "1"))
+    lay_out(folder, {".pytest_cache/.gitignore": "*", "py/.gitignore": "*"})
+    first = watch(folder)
+    lay_out(folder, dict.fromkeys([*refreshed, "build/.env"], "2"))
+    assert kinds(first) == {"build/.env": "modified"}
+
+    second = watch(folder)
+    git(folder, "clean", "-fdxq")
+
+    assert list(kinds(second)) == ["build/.env", "build/app", "build/notes"]
+    assert second.found.removed_ignored_folders == ["build/lib", "py"]
+
+
+def test_in_a_crowd_of_ignored_files_secrets_are_kept_and_any_loss_is_named(project, watch):
+    lay_out(project, {f"{number}.local": "x" for number in range(201)})
+    watched = watch(project)
+
+    for name in (".env", "7.local"):
+        (project / name).unlink()
+
+    assert kinds(watched) == {".env": "deleted", "7.local": "one of too many ignored files to keep copies of"}
+
+
 def test_an_edit_is_seen_even_if_size_and_date_are_kept(project, watch):
     status, watched = (project / ".env").stat(), watch(project)
 

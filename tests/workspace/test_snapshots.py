@@ -114,13 +114,13 @@ def test_a_removal_after_the_run_had_ended_is_marked(folder, watch):
     assert {file.path: file.late for file in changes.files} == {"early/a": False, "late/deep/a": True}
 
 
-def test_a_clean_repository_costs_eight_calls_of_git(folder, watch, monkeypatch):
+def test_a_clean_repository_costs_seven_calls_of_git(folder, watch, monkeypatch):
     watch(repository(folder, {"a": ""}))  # The first also asks for git's version.
     calls, run = [], subprocess.run
     monkeypatch.setattr(subprocess, "run", lambda command, **options: calls.append(command) or run(command, **options))
 
     assert watch(folder).changes == {}
-    assert len(calls) == 8
+    assert len(calls) == 7
 
 
 def test_a_released_snapshot_that_was_never_compared(folder, tmp_path):
