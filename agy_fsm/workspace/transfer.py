@@ -1,114 +1,228 @@
-"""Undo and apply: working out what each file must become, without touching any."""
+"""Undo and apply: working out what each file must become, recording that, and only then writing it."""
 
+import hashlib
+import json
 import os
 import stat
-import tempfile
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ..files import is_linkless
+from . import drafts, merging
 from .changes import FileChange
 from .comparison import compare
-from .git import git
-from .versions import Content, Vault, git_mode, parents, read, status_of
-from .writing import write_all
+from .git import Uncomparable
+from .transfer_record import TransferRecord
+from .versions import Content, Vault, parents, read, status_of
+from .writing import (
+    READ_ONLY_FOLDER,
+    Edit,
+    Refused,
+    Unfinished,
+    describe_saves,
+    explained,
+    nearest_folder,
+    same,
+    write_all,
+)
 
-_IN_THE_WAY = "later edits are in the way"
+__all__ = ["IN_THE_WAY", "Plan", "Refused", "Unfinished", "plan"]
+
+IN_THE_WAY = "later edits are in the way"
 
 
-class Refused(Exception):
-    """Nothing was changed."""
+def plan(
+    files: Sequence[FileChange],
+    vault: Vault,
+    root: Path,
+    record: Path,
+    *,
+    forwards: bool,
+    keep_folders: Collection[str] = (),
+    merge: bool = False,
+    overwrite: bool = False,
+    git_files: bool = False,
+) -> "Plan":
+    """Works out how to make these changes below `root`, or to reverse them. Raises `Refused` with every obstacle.
 
-    def __init__(self, obstacles: dict[str, str]) -> None:
-        self.obstacles = obstacles  # for each path, why
+    `record` is a folder for what is written, and must be the same when the command is repeated. A later edit to other
+    lines is kept. One that conflicts is an obstacle, unless `merge` asks for conflict markers. With `overwrite`, every
+    later edit gives way, and is kept in the record. Only with `git_files` may a path lie in a git directory.
+    """
+    root = Path(os.path.realpath(root))
+    obstacles = {file.path: "it lies outside the workspace's files" for file in files if _is_outside(file, git_files)}
+    if obstacles:
+        raise Refused(obstacles)
+    with explained("."):
+        caught = drafts.clear_away(root, (file.path for file in files))
+    if set_aside := {path: place for path, place in caught.items() if place != root / path}:
+        raise Refused(describe_saves(root, set_aside))
+    with explained(str(record)):
+        planned = Plan(root, files, TransferRecord(record, _purpose(files, forwards)), keep_folders)
+    for file in files:
+        try:
+            with explained(file.path):
+                planned.add(file, vault, forwards, merge, overwrite)
+        except Refused as refusal:
+            obstacles |= refusal.obstacles
+    with explained("."):
+        obstacles = dict(planned.obstacles_to_writing()) | obstacles
+    if obstacles:
+        raise Refused(obstacles)
+    return planned
+
+
+class Plan:
+    """What each file is and what it must become. Call `save`, and then `write`."""
+
+    def __init__(
+        self, root: Path, files: Sequence[FileChange], record: TransferRecord, keep_folders: Collection[str]
+    ) -> None:
+        self._root, self._record, self._keep_folders = root, record, set(keep_folders)
+        self._changes = {file.path: file for file in files}
+        self._spellings = Counter(path.casefold() for path in self._changes)
+        self._edits: dict[str, Edit] = {}
+        self._is_saved = False
+
+    @property
+    def pending(self) -> list[str]:
+        """The paths that are still to be written."""
+        return sorted(path for path, edit in self._edits.items() if not edit.is_made)
+
+    @property
+    def paths(self) -> list[str]:
+        """The paths that this transfer changes, with those that an earlier attempt at it wrote."""
+        return sorted({*self.pending, *self._record.files})
+
+    @property
+    def conflicts(self) -> dict[str, str]:
+        """For each path that could not be merged cleanly, what happened to it."""
+        return self._record.conflicts
+
+    @property
+    def overwritten(self) -> dict[str, Path]:
+        """For each path whose later edits gave way, where a copy of them is."""
+        return {path: self._record.copy_of(path) for path in sorted(self._record.overwritten)}
+
+    def save(self) -> None:
+        """Records the plan, so that a full store is a refusal before any file is written."""
+        record, pending = self._record, self.pending
+        if record.folders_before is None:
+            around = {folder for path in self._edits for folder in (path, *parents(path))}
+            record.folders_before = {folder for folder in around if self._is_folder(folder)}
+        with explained(str(record.scratch.parent)):
+            for path in pending:
+                record.add(self._changes[path], self._edits[path])
+            record.save(sorted(self._keep_folders))
+        self._is_saved = True
+
+    def write(self) -> None:
+        """Writes every file, or raises `Refused`."""
+        if not self._is_saved:
+            self.save()
+        write_all(self._root, self._edits, self._keep_folders)
+
+    def add(self, change: FileChange, vault: Vault, forwards: bool, merge: bool, overwrite: bool) -> None:
+        """Plans one file, or raises `Refused`."""
+        path = change.path
+        source, target = (change.before, change.after) if forwards else (change.after, change.before)
+        if change.lost:
+            if target is not None or os.path.lexists(self._root / path):
+                raise Refused({path: f"it cannot be restored, being {change.lost}"})
+            return
+        now = self._now(path)
+        try:
+            old, new = vault.content(source), vault.content(target)
+        except FileNotFoundError as error:
+            raise Refused({path: "our copy of it is missing from the store"}) from error
+        if same(now, new) or self._record.has_written(path, now):
+            new = now
+        elif change.late:
+            raise Refused({path: "it was written after the run had ended"})
+        elif not overwrite:
+            new = self._merged(path, now, old, new, merge)
+        elif now and not same(now, old):
+            self._record.overwritten.add(path)
+        self._edits[path] = Edit(now, new)
+
+    def obstacles_to_writing(self) -> Iterator[tuple[str, str]]:
+        """What stands where a file must go, and what the system would not let us change."""
+        for path in self.pending:
+            now, new, _ = self._edits[path]
+            if new:
+                yield from ((blocker, IN_THE_WAY) for blocker in self._neighbours(path) if self._stays(blocker))
+            if not os.access(nearest_folder(self._root, path), os.W_OK):
+                yield path, READ_ONLY_FOLDER
+            elif os.name == "nt" and now and new and not now.mode & stat.S_IWUSR:
+                yield path, "it is read-only"
+
+    def _merged(
+        self, path: str, now: Content | None, old: Content | None, new: Content | None, allow_conflict: bool
+    ) -> Content | None:
+        try:
+            content, conflict = merging.merge(now, old, new, self._record.scratch)
+        except Uncomparable as error:
+            raise Refused({path: f"its later edits cannot be merged: {error}"}) from error
+        if conflict and not allow_conflict:
+            raise Refused({path: IN_THE_WAY})
+        self.conflicts.pop(path, None)
+        if conflict:
+            self.conflicts[path] = conflict
+        return content
+
+    def _neighbours(self, path: str) -> Iterator[str]:
+        """The paths that cannot be files while this one is: those above it, and those below it."""
+        yield from parents(path)
+        if self._is_folder(path):
+            yield from (
+                f"{path}/{inner.relative_to(self._root / path).as_posix()}" for inner in (self._root / path).rglob("*")
+            )
+
+    def _stays(self, path: str) -> bool:
+        """Whether a file will be there once everything is written."""
+        return bool(self._edits[path].new if path in self._edits else status_of(self._root, path))
+
+    def _is_folder(self, path: str) -> bool:
+        return (self._root / path).is_dir() and is_linkless(self._root / path)
+
+    def _now(self, path: str) -> Content | None:
+        place, status = self._root / path, status_of(self._root, path)
+        if status is None or (self._spellings[path.casefold()] > 1 and not self._is_spelled_so(path)):
+            return None
+        return read(place, status)
+
+    def _is_spelled_so(self, path: str) -> bool:
+        """Whether the file has this very name. Where case does not count, `A` would otherwise be found as `a`."""
+        place = self._root / path
+        return place.name in os.listdir(place.parent)
+
+
+def _is_outside(file: FileChange, git_files: bool) -> bool:
+    parts = {part.lower() for part in Path(file.path).parts}
+    return ".." in parts or (not git_files and (bool(Path(file.path).anchor) or ".git" in parts))
+
+
+def _purpose(files: Sequence[FileChange], forwards: bool) -> str:
+    """Names the transfer, so that a record of another is never taken for an attempt at this one."""
+    sides = [[file.path, *(side and (side.mode, side.kept) for side in (file.before, file.after))] for file in files]
+    return hashlib.sha256(json.dumps([forwards, sorted(map(json.dumps, sides))]).encode()).hexdigest()
 
 
 def apply(stores: Sequence[Path], target: Path) -> list[str]:
     """Makes the changes of these runs, oldest first. Returns the paths written, or raises `Refused`."""
-    return _transfer(stores, target, forwards=True)
+    return sorted({path for store in stores for path in _transfer(store, target, forwards=True)})
 
 
 def undo(stores: Sequence[Path], target: Path) -> list[str]:
-    return _transfer(stores[::-1], target, forwards=False)
+    return sorted({path for store in reversed(stores) for path in _transfer(store, target, forwards=False)})
 
 
-def _transfer(stores: Sequence[Path], target: Path, forwards: bool) -> list[str]:
-    plan = _Plan(target)
-    folders: set[str] = set()
-    for store in stores:
-        changes = compare(store)
-        folders.update(changes.folders_after if forwards else changes.folders_before)
-        for change in changes.files:
-            plan.add(change, Vault(store), forwards)
-    plan.check_room()
-    if plan.obstacles:
-        raise Refused(plan.obstacles)
-    write_all(target, plan.contents, folders)
-    return sorted(plan.contents)
-
-
-class _Plan:
-    def __init__(self, target: Path) -> None:
-        self._target = target
-        self.contents: dict[str, Content | None] = {}
-        self.obstacles: dict[str, str] = {}
-
-    def add(self, change: FileChange, vault: Vault, forwards: bool) -> None:
-        path = change.path
-        old, new = (change.before, change.after) if forwards else (change.after, change.before)
-        if os.path.isabs(path) or {"..", ".git"} & {part.lower() for part in Path(path).parts}:
-            self.obstacles[path] = "it lies outside the workspace's files"
-        elif change.lost:
-            if new is not None or os.path.lexists(self._target / path):
-                self.obstacles[path] = f"it cannot be restored, being {change.lost}"
-        else:
-            self._move(path, vault.content(old), vault.content(new), change.late)
-
-    def check_room(self) -> None:
-        """A file cannot be put where a folder stays, or below something that is no folder."""
-        for path in (path for path, content in self.contents.items() if content):
-            blockers = [parent for parent in parents(path) if self._now(parent)]
-            place = self._target / path
-            if place.is_dir() and is_linkless(place):
-                inside = (found.relative_to(self._target).as_posix() for found in place.rglob("*"))
-                blockers += [inner for inner in inside if self._now(inner)]
-            self.obstacles |= dict.fromkeys(blockers, _IN_THE_WAY)
-
-    def _move(self, path: str, old: Content | None, new: Content | None, late: bool) -> None:
-        now = self._now(path)
-        if _same(now, new):
-            return
-        if late:
-            self.obstacles[path] = "it was written after the run had ended"
-        elif now and old and new and (merged := _merge(now, old, new)):
-            if merged != now:
-                self.contents[path] = merged
-        elif _same(now, old):
-            self.contents[path] = new
-        else:
-            self.obstacles[path] = _IN_THE_WAY
-
-    def _now(self, path: str) -> Content | None:
-        if path in self.contents:
-            return self.contents[path]
-        status = status_of(self._target, path)
-        return status and read(self._target / path, status)
-
-
-def _same(one: Content | None, other: Content | None) -> bool:
-    return other is None if one is None else one.same_as(other)
-
-
-def _merge(now: Content, old: Content, new: Content) -> Content | None:
-    """Keeps later edits to other lines, and a later change of permissions. None for a conflict."""
-    if "120000" in (git_mode(content.mode) for content in (now, old, new)):
-        return None
-    flipped = stat.S_IMODE(old.mode ^ new.mode)
-    mode = now.mode & ~flipped | new.mode & flipped
-    if now.data in (old.data, new.data) or old.data == new.data:
-        return Content(mode, new.data if now.data == old.data else now.data)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, content in (("now", now), ("old", old), ("new", new)):
-            Path(scratch, name).write_bytes(content.data)
-        done = git("merge-file", "--stdout", "now", "old", "new", cwd=Path(scratch), accept=range(256))
-    return None if done.returncode else Content(mode, done.stdout)
+def _transfer(store: Path, target: Path, forwards: bool) -> list[str]:
+    changes = compare(store)
+    folders = changes.folders_after if forwards else changes.folders_before
+    planned = plan(
+        changes.files, Vault(store), changes.root(target), store / "transfer", forwards=forwards, keep_folders=folders
+    )
+    planned.write()
+    return planned.pending

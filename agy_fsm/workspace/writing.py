@@ -1,61 +1,211 @@
-"""Changing many files so that either all change or none does."""
+"""Changing many files so that each is whole at every instant, and a file that is saved meanwhile is never lost.
 
+Every draft is written first, so a full disk changes nothing. The rest is renames, each checked before and after,
+and all reversed if one fails. After a kill some files are old and some new, and writing again finishes the job.
+"""
+
+import errno
 import os
 import stat
-import tempfile
-from collections.abc import Container, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ..files import is_linkless
-from .versions import Content, parents, status_of
+from . import drafts
+from .renames import move_to_free_name, swap_in
+from .versions import Content, parents
+
+SAVED_MEANWHILE = "it was saved meanwhile"
+READ_ONLY_FOLDER = "its folder is read-only"
+_MOUNT = "it is a mount point, or a folder that must go is one"
+_REASONS = {
+    errno.ENOSPC: "the disk is full",
+    errno.EDQUOT: "the disk quota is used up",
+    errno.EROFS: "its file system is read-only",
+    errno.EBUSY: _MOUNT,
+    errno.EXDEV: _MOUNT,
+    errno.EACCES: "it or its folder is protected, or in use",
+    errno.EPERM: "it or its folder is protected, or in use",
+    errno.EEXIST: SAVED_MEANWHILE,
+    errno.ENOENT: "it or its folder was removed meanwhile",
+    errno.ENOTEMPTY: "a folder that is not empty is in the way",
+}
 
 
-def write_all(target: Path, contents: Mapping[str, Content | None], keep_folders: Container[str]) -> None:
-    """Every byte is written beforehand. The rest is renames, which are reversed if one fails."""
-    if not contents:
-        return
-    with tempfile.TemporaryDirectory(prefix=".agy-fsm-", dir=target) as name, ExitStack() as rollback:
-        scratch = Path(name)
-        drafts = {path: _draft(scratch / f"new-{n}", new) for n, (path, new) in enumerate(contents.items()) if new}
-        for number, path in enumerate(contents):
-            if status_of(target, path):
-                _move(target / path, scratch / f"old-{number}", rollback)
-        for path, draft in drafts.items():
-            for parent in reversed(list(parents(path))):
-                if not (target / parent).is_dir():
-                    (target / parent).mkdir()
-                    rollback.callback(os.rmdir, target / parent)
-            if (target / path).is_dir():  # The plan has made sure that no file is left in it.
-                _move(target / path, draft.with_suffix(".folder"), rollback)
-            _move(draft, target / path, rollback)
-        rollback.pop_all()
-    for path in contents.keys() - drafts.keys():
-        _tidy(target, path, keep_folders)
+class Refused(Exception):
+    """The files were left as they were."""
+
+    def __init__(self, obstacles: dict[str, str]) -> None:
+        super().__init__("; ".join(f"{path}: {why}" for path, why in obstacles.items()))
+        self.obstacles = obstacles  # for each path, why
 
 
-def _draft(file: Path, content: Content) -> Path:
-    if stat.S_ISLNK(content.mode):
-        file.symlink_to(os.fsdecode(content.data))
-    else:
-        file.write_bytes(content.data)
-        file.chmod(stat.S_IMODE(content.mode))
-    return file
+class Unfinished(Refused):
+    """Some files were written. Repeating the command finishes the job, once the obstacles are gone."""
 
 
-def _move(source: Path, destination: Path, rollback: ExitStack) -> None:
-    os.rename(source, destination)
-    rollback.callback(os.rename, destination, source)
+class Edit(NamedTuple):
+    """What a file is, and what it must become. None stands for no file."""
+
+    now: Content | None
+    new: Content | None
+    owner: drafts.Owner | None = None  # By default it keeps its owner, or takes its folder's.
+
+    @property
+    def is_made(self) -> bool:
+        return same(self.now, self.new)
 
 
-def _tidy(target: Path, removed: str, keep_folders: Container[str]) -> None:
+def same(one: Content | None, other: Content | None) -> bool:
+    return other is None if one is None else one.same_as(other)
+
+
+def write_all(root: Path, edits: Mapping[str, Edit], keep_folders: Container[str]) -> None:
+    """Makes every edit, or raises `Refused`. A folder that only a removed file needed goes too, unless it is kept."""
+    files_to_be = {path for path, edit in edits.items() if edit.new}
+    steps = [_Step(root, path, edit, files_to_be) for path, edit in edits.items() if not edit.is_made]
+    steps.sort(key=lambda step: step.edit.new is not None)  # Removals make room, so they come first.
+    try:
+        for step in steps:
+            with explained(step.path):
+                step.draft()
+        for step in steps:
+            with explained(step.path):
+                step.take()
+    except BaseException as cause:
+        _roll_back(root, steps, cause)
+        raise
+    with explained(".", Unfinished):
+        caught = drafts.clear_away(root, edits)
+        for path in edits.keys() - files_to_be:
+            _tidy(root, path, keep_folders)
+    if caught:  # A program had the displaced file open, and wrote to it after our check.
+        raise Unfinished(describe_saves(root, caught))
+
+
+@contextmanager
+def explained(path: str, refusal: type[Refused] = Refused) -> Iterator[None]:
+    """Turns an error of the system into a refusal that names the path, in plain words."""
+    try:
+        yield
+    except OSError as error:
+        raise refusal({path: _REASONS.get(error.errno or 0) or error.strerror or str(error)}) from error
+
+
+def describe_saves(root: Path, caught: Mapping[str, Path]) -> dict[str, str]:
+    return {
+        path: SAVED_MEANWHILE if place == root / path else f"it was saved twice meanwhile; the other save is {place}"
+        for path, place in caught.items()
+    }
+
+
+def nearest_folder(root: Path, path: str, files_to_be: Container[str] = ()) -> Path:
+    """The innermost folder above the path that exists and stays. A rename from there crosses no mount."""
+    folder = root
+    for parent in reversed(list(parents(path))):
+        if parent in files_to_be or not _is_folder(root / parent):
+            break
+        folder = root / parent
+    return folder
+
+
+class _Step:
+    """One file's edit. `take_back` goes by what is on the disk, so it is right wherever `take` was interrupted."""
+
+    def __init__(self, root: Path, path: str, edit: Edit, files_to_be: Container[str]) -> None:
+        self.path, self.edit = path, edit
+        self._root, self._place = root, root / path
+        self._hidden = nearest_folder(root, path, files_to_be) / drafts.hidden_name(path, edit.now, edit.new)
+        self._begun = False
+        self._made_folders: list[Path] = []
+        self._removed_folders: list[tuple[Path, os.stat_result]] = []
+
+    def draft(self) -> None:
+        now, new, owner = self.edit
+        if new:
+            owner = owner or drafts.owner_of(self._place if now else self._hidden.parent)
+            drafts.write_draft(self._hidden, new, owner, replaces=self._place if now else None)
+
+    def take(self) -> None:
+        now, new, _ = self.edit
+        if not is_linkless(self._place.parent) or (now and drafts.content_at(self._place) != now):
+            raise Refused({self.path: SAVED_MEANWHILE})
+        self._begun = True
+        if now is None:
+            self._make_room()
+            move_to_free_name(self._hidden, self._place)
+        elif not same(drafts.content_at(self._displace(replaced=new is not None)), now):
+            raise Refused({self.path: SAVED_MEANWHILE})
+
+    def take_back(self) -> None:
+        if not self._begun:
+            return
+        now, new, _ = self.edit
+        hidden = [file for file in (self._hidden, drafts.twin(self._hidden)) if os.path.lexists(file)]
+        if same(drafts.content_at(self._place), new):
+            if now is None:
+                os.rename(self._place, drafts.twin(self._hidden))
+            elif hidden and new is None:
+                move_to_free_name(hidden[0], self._place)
+            elif len(hidden) == 1:
+                swap_in(hidden[0], self._place, drafts.twin(hidden[0]))
+        for folder in reversed(self._made_folders):
+            with suppress(OSError):  # Someone has put a file in it.
+                os.rmdir(folder)
+        for folder, status in reversed(self._removed_folders):
+            if not os.path.lexists(folder):
+                os.mkdir(folder, stat.S_IMODE(status.st_mode))
+                drafts.give_to((status.st_uid, status.st_gid), folder)
+
+    def _displace(self, replaced: bool) -> Path:
+        """Takes the file out of its place, and returns where it is now."""
+        if replaced:
+            return swap_in(self._hidden, self._place, drafts.twin(self._hidden))
+        os.rename(self._place, self._hidden)
+        return self._hidden
+
+    def _make_room(self) -> None:
+        """Makes the folders above a new file, and removes the empty ones that have its name."""
+        for folder in (self._root / parent for parent in reversed(list(parents(self.path)))):
+            if not _is_folder(folder):
+                self._made_folders.append(folder)
+                drafts.make_owned_folder(folder, self._hidden)
+        if _is_folder(self._place):
+            for name, _, _ in os.walk(self._place, topdown=False):
+                self._removed_folders.append((Path(name), os.lstat(name)))
+                os.rmdir(name)
+
+
+def _roll_back(root: Path, steps: list[_Step], cause: BaseException) -> None:
+    obstacles = dict(cause.obstacles) if isinstance(cause, Refused) else {}
+    try:
+        for step in reversed(steps):
+            with explained(step.path):
+                step.take_back()
+        with explained("."):
+            obstacles |= describe_saves(root, drafts.clear_away(root, (step.path for step in steps)))
+    except Refused as second_fault:
+        if isinstance(cause, Exception):
+            raise Unfinished(second_fault.obstacles | obstacles) from cause
+    if isinstance(cause, Refused):
+        cause.obstacles = obstacles
+
+
+def _tidy(root: Path, removed: str, keep_folders: Container[str]) -> None:
     """Removes the folders that only the removed file needed, and brings back one that it had replaced."""
-    if not is_linkless((target / removed).parent):
-        return  # A link now stands for one of its folders.
-    with suppress(OSError):
-        if removed in keep_folders:
-            (target / removed).mkdir()
-        for parent in parents(removed):
-            if parent in keep_folders:
-                break
-            (target / parent).rmdir()
+    if not is_linkless((root / removed).parent) or os.path.isabs(removed) or ".git" in removed.split("/"):
+        return  # A link now stands for one of its folders, or they are git's.
+    if removed in keep_folders and (root / removed).parent.is_dir() and not os.path.lexists(root / removed):
+        place = root / removed
+        drafts.make_owned_folder(place, place.with_name(drafts.hidden_name(removed, None, None)))
+    for parent in parents(removed):
+        if parent in keep_folders:
+            break
+        with suppress(OSError):  # It is not empty, or gone already.
+            os.rmdir(root / parent)
+
+
+def _is_folder(place: Path) -> bool:
+    return os.path.isdir(place) and not os.path.islink(place)

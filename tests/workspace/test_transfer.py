@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agy_fsm.workspace import writing
 from agy_fsm.workspace.transfer import Refused, apply, undo
 
 from ..files import git, lay_out, repository
@@ -133,23 +132,6 @@ def test_nothing_is_written_through_a_link(folder, edited, tmp_path):
         undo([edited.store], folder)
 
     assert contents(tmp_path / "elsewhere") == {}
-
-
-@pytest.mark.parametrize("failing", range(4))
-def test_a_failure_midway_changes_nothing(folder, edited, monkeypatch, failing):
-    before, rename, calls = contents(folder), os.rename, iter(range(99))
-
-    def unreliable(source, destination):
-        if next(calls) == failing:
-            raise PermissionError
-        rename(source, destination)
-
-    monkeypatch.setattr(writing.os, "rename", unreliable)
-    with pytest.raises(PermissionError):
-        undo([edited.store], folder)
-
-    assert contents(folder) == before
-    assert {path.name for path in folder.iterdir()} == {".git", "a", "new"}
 
 
 def test_a_private_file_comes_back_private(folder, watch):

@@ -1,0 +1,344 @@
+"""Undo and apply lose no byte, whatever happens at whichever file operation. None of this needs git."""
+
+import errno
+import itertools
+import os
+import pickle
+import shutil
+import stat
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from agy_fsm.workspace import renames, transfer
+from agy_fsm.workspace.changes import Changes, FileChange
+from agy_fsm.workspace.transfer import Refused, Unfinished
+from agy_fsm.workspace.versions import Content, Vault
+
+from ..files import lay_out
+from ..host import ROOT
+from ..needs import need, program
+from .faults import FAULTS, Death, before_each_operation
+
+OLD = {"edited": b"old", "d/removed": b"gone", "was-file": b"file", "was-folder/inner": b"inner"}
+NEW = {"edited": b"new", "e/f/added": b"added", "was-file/inner": b"now inner", "was-folder": b"now a file"}
+MODE = stat.S_IFREG | 0o644
+
+
+class Scene:
+    """A workspace as it was, and the changes that make it as it will be."""
+
+    def __init__(self, folder, old=OLD, new=NEW):
+        self.root, self.store = folder.resolve() / "workspace", folder / "store"
+        self.record, self._old, self._vault = self.store / "record", old, Vault(folder / "changes")
+        self.files = [FileChange(path, self._kept(old, path), self._kept(new, path)) for path in {**old, **new}]
+        self.reset()
+
+    def _kept(self, side, path):
+        return self._vault.keep(Content(MODE, side[path])) if path in side else None
+
+    def reset(self):
+        for folder in (self.root, self.store):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        lay_out(self.root, self._old)
+
+    def plan(self, **options):
+        return transfer.plan(self.files, self._vault, self.root, self.record, forwards=True, **options)
+
+    def apply(self, **options):
+        (plan := self.plan(**options)).write()
+        return plan
+
+    def take_back(self, **options):
+        """Undoes the apply, from its record."""
+        applied, record = Changes.load(self.record), self.store / "undo"
+        options |= {"forwards": False, "keep_folders": applied.folders_before}
+        (plan := transfer.plan(applied.files, Vault(self.record), self.root, record, **options)).write()
+        return plan
+
+    def everything(self):
+        """Each file's bytes, and None for each empty folder."""
+        found = [path for path in self.root.rglob("*") if path.is_file() or not any(path.iterdir())]
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() if path.is_file() else None for path in found}
+
+    def assert_each_file_is_whole(self):
+        found = self.everything()
+        for path in {**OLD, **NEW}:
+            assert found.get(path) in (OLD.get(path), NEW.get(path)), path
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return Scene(tmp_path)
+
+
+@pytest.fixture(params=[pytest.param("exchange", marks=pytest.mark.linux), "hard links", "neither"])
+def file_system(request, monkeypatch):
+    """Each way of swapping two files: Linux's own, that of other systems, and that of FAT."""
+
+    def no_link(*_, **__):
+        raise OSError(errno.EPERM, "no hard links")
+
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # Still an operation that can fail, and much quicker.
+    if request.param != "exchange":
+        monkeypatch.setattr(renames, "_renameat2", lambda: None)
+    if request.param == "neither":
+        monkeypatch.setattr(os, "link", no_link)
+    return request.param
+
+
+def attempt(work, hook):
+    """Returns how many operations the work began, and what it raised."""
+    seen = []
+    try:
+        with before_each_operation(lambda number: (seen.append(number), hook(number))):
+            work()
+    except (Refused, KeyboardInterrupt, Death) as raised:
+        return len(seen), raised
+    return len(seen), None
+
+
+def failing(fault, at):
+    def hook(number):
+        if error := FAULTS[fault](number, at):
+            raise error
+
+    return hook
+
+
+def count_operations(scene, work):
+    count, raised = attempt(work, lambda _: None)
+    assert raised is None
+    scene.reset()
+    return count
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_after_a_fault_at_any_operation_repeating_finishes_the_job(scene, file_system, fault):
+    outcomes = set()
+    for at in range(count_operations(scene, scene.apply)):
+        _, raised = attempt(scene.apply, failing(fault, at))
+
+        outcomes.add(type(raised))
+        scene.assert_each_file_is_whole()
+        if type(raised) is Refused:
+            assert scene.everything() == OLD, at
+        assert scene.apply().paths == sorted({**OLD, **NEW}), at
+        assert scene.everything() == NEW, at
+        assert not list(scene.store.rglob(".agy-fsm-*")), at
+        scene.take_back()
+        assert scene.everything() == OLD, at
+        scene.reset()
+
+    assert outcomes >= {"Ctrl-C": {KeyboardInterrupt}, "death": {Death}}.get(fault, {Refused, Unfinished})
+
+
+def test_an_apply_that_died_at_any_operation_can_be_undone_instead(scene, file_system):
+    for at in range(count_operations(scene, scene.apply)):
+        attempt(scene.apply, failing("death", at))
+
+        if Changes.load(scene.record):
+            scene.take_back()
+
+        assert scene.everything() == OLD, at
+        scene.reset()
+
+
+def save_in_place(file):
+    file.write_bytes(b"saved")
+
+
+def save_by_rename(file):
+    (draft := file.with_name("editor's draft")).write_bytes(b"saved")
+    os.replace(draft, file)
+
+
+SAVES = {
+    "edited in place": ({"a": b"old"}, {"a": b"new"}, save_in_place),
+    "edited by rename": ({"a": b"old"}, {"a": b"new"}, save_by_rename),
+    "removed": ({"a": b"old"}, {}, save_in_place),
+    "added": ({}, {"a": b"new"}, save_in_place),
+}
+
+
+@pytest.mark.parametrize("case", SAVES)
+def test_a_save_at_any_operation_survives_even_if_we_then_die(tmp_path, file_system, case):
+    old, new, save = SAVES[case]
+    scene = Scene(tmp_path, {"first": b"\0old", **old}, {"first": b"\0new", **new})
+    lost_at = set()
+    for at, delay in itertools.product(range(count_operations(scene, scene.apply)), (1, 2, 3, 1000)):
+
+        def hook(number, at=at, delay=delay):
+            if number == at:
+                save(scene.root / "a")
+            failing("death", at + delay)(number)
+
+        attempt(scene.apply, hook)
+        with suppress(Refused):
+            scene.apply()
+
+        found = scene.everything()
+        assert found.keys() <= {"first", "a"}, (at, delay)
+        if found.get("a") != b"saved":
+            lost_at.add(at)
+        scene.reset()
+
+    # Without an exchange, the calls between the last look and the rename are a gap that nothing can close.
+    gaps = {
+        ("hard links", "edited by rename"): 1,
+        ("neither", "edited by rename"): 4,
+        ("neither", "edited in place"): 4,
+        ("neither", "added"): 1,
+    }
+    assert len(lost_at) <= gaps.get((file_system, case), 0)
+
+
+def test_a_save_between_planning_and_writing_stops_everything(scene):
+    plan = scene.plan()
+    lay_out(scene.root, {"edited": b"saved"})
+
+    with pytest.raises(Refused) as refusal:
+        plan.write()
+
+    assert refusal.value.obstacles == {"edited": "it was saved meanwhile"}
+    assert scene.everything() == OLD | {"edited": b"saved"}
+
+
+@pytest.mark.linux
+def test_of_two_saves_around_a_death_both_are_kept(tmp_path, monkeypatch):
+    scene, exchange = Scene(tmp_path, {"a": b"old"}, {"a": b"new"}), renames._rename_with
+
+    def save_exchange_and_die(*arguments):
+        save_in_place(scene.root / "a")
+        exchange(*arguments)
+        raise Death
+
+    with monkeypatch.context() as patch, suppress(Death):
+        patch.setattr(renames, "_rename_with", save_exchange_and_die)
+        patch.setattr("agy_fsm.workspace.writing._roll_back", lambda *_: None)
+        scene.apply()
+    lay_out(scene.root, {"a": b"saved again"})
+
+    with pytest.raises(Refused, match=r"saved twice.*a\.saved-"):
+        scene.apply()
+
+    assert sorted(scene.everything().values()) == [b"saved", b"saved again"]
+
+
+def test_putting_back_is_exact_and_keeps_what_it_overwrites(scene):
+    scene.apply()
+    lay_out(scene.root, {"edited": b"formatted", "e/f/added": b"formatted too"})
+
+    plan = scene.take_back(overwrite=True)
+
+    assert scene.everything() == OLD
+    kept = {path: copy.read_bytes() for path, copy in plan.overwritten.items()}
+    assert kept == {"edited": b"formatted", "e/f/added": b"formatted too"}
+
+
+def test_undoing_an_apply_leaves_what_was_so_already(scene):
+    lay_out(scene.root, {"edited": b"new"})
+    (scene.root / "e").mkdir()
+
+    assert "edited" not in scene.apply().paths
+    scene.take_back()
+
+    assert scene.everything() == OLD | {"edited": b"new", "e": None}
+
+
+def test_a_rename_of_case_alone_keeps_the_file(tmp_path):
+    scene = Scene(tmp_path, {"readme": b"text"}, {"README": b"text"})
+
+    scene.apply()
+    assert (scene.apply().pending, scene.everything()) == ([], {"README": b"text"})
+
+
+@pytest.mark.parametrize("path", ["../outside", ".git/config", "sub/.GIT/hooks/x", "/absolute"])
+def test_a_path_outside_the_files_is_refused(scene, path):
+    scene.files[0] = scene.files[0]._replace(path=path)
+
+    with pytest.raises(Refused, match="outside"):
+        scene.plan()
+
+
+def test_gits_own_files_are_written_on_request_wherever_they_are(tmp_path):
+    config = (tmp_path.resolve() / "main/.git/config").as_posix()
+    scene = Scene(tmp_path, {".git/hooks/pre-commit": b"agy", config: b"agy"}, {config: b"mine"})
+
+    scene.apply(git_files=True)
+
+    assert scene.everything() == {".git/hooks": None}
+    assert [file.read_bytes() for file in (tmp_path / "main/.git").iterdir()] == [b"mine"]
+
+
+@pytest.mark.linux
+def test_root_leaves_files_with_their_owners(scene):
+    need(os.geteuid() == 0, "root")
+    os.chown(scene.root, 1001, 1002)
+    os.chown(scene.root / "edited", 1003, 1004)
+
+    scene.apply()
+
+    owners = {
+        path: ((status := os.stat(scene.root / path)).st_uid, status.st_gid) for path in ("edited", "e", "e/f/added")
+    }
+    assert owners == {"edited": (1003, 1004), "e": (1001, 1002), "e/f/added": (1001, 1002)}
+
+
+APPLY_IN_SANDBOX = """
+import sys, pathlib, pickle
+from agy_fsm.workspace.transfer import Refused
+try:
+    pickle.loads(pathlib.Path(sys.argv[1]).read_bytes()).apply()
+except Refused as refusal:
+    print(type(refusal).__name__, refusal)
+"""
+
+
+def apply_with_mounts(scene, *mounts):
+    bwrap = [program("bwrap"), "--dev-bind", "/", "/", "--cap-drop", "ALL"]
+    need(subprocess.run([*bwrap, "true"], capture_output=True).returncode == 0, "namespaces that bwrap can create")
+    (pickled := scene.root.with_name("scene")).write_bytes(pickle.dumps(scene))
+    command = [*bwrap, *mounts, sys.executable, "-c", APPLY_IN_SANDBOX, pickled]
+    return subprocess.check_output(command, cwd=ROOT, text=True).strip()
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    ("mount", "path", "said"),
+    [
+        ("--bind", "edited", "Refused edited: it is a mount point"),
+        ("--bind", "was-folder", "Refused was-folder/inner: it is a mount point, or a folder that must go is one"),
+        ("--ro-bind", "d", "Refused d/removed: its folder is read-only"),
+    ],
+)
+def test_a_mount_in_the_way_is_a_clear_refusal(scene, mount, path, said):
+    assert apply_with_mounts(scene, mount, scene.root / path, scene.root / path).startswith(said)
+    assert scene.everything() == OLD
+
+
+@pytest.mark.linux
+def test_a_read_only_folder_is_a_clear_refusal(scene):
+    (scene.root / "d").chmod(0o555)
+
+    assert apply_with_mounts(scene) == "Refused d/removed: its folder is read-only"
+    assert scene.everything() == OLD
+
+
+@pytest.mark.linux
+def test_files_in_a_mounted_folder_are_written(tmp_path):
+    scene = Scene(tmp_path, {"m/a": b"old", "m/b": b"old"}, new := {"m/a": b"new", "m/c/d": b"new"})
+
+    assert apply_with_mounts(scene, "--bind", scene.root / "m", scene.root / "m") == ""
+    assert scene.everything() == new
+
+
+@pytest.mark.linux
+def test_a_full_store_is_refused_before_any_file_is_written(tmp_path):
+    scene = Scene(tmp_path, old := {"a": b"old"}, {"a": b"x" * 100_000})
+
+    assert apply_with_mounts(scene, "--size", "16384", "--tmpfs", scene.store).endswith("record: the disk is full")
+    assert scene.everything() == old
