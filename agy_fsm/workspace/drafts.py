@@ -53,18 +53,18 @@ def write_draft(draft: Path, content: Content, owner: Owner, replaces: Path | No
 def make_owned_folder(folder: Path, hidden: Path) -> None:
     """Makes a folder that belongs to the owner of its parent from the instant that it has its name."""
     os.mkdir(part := unfinished(hidden))
-    give_to(owner_of(folder.parent), part)
+    give_to(owner_at(folder.parent), part)
     os.rename(part, folder)
 
 
-def owner_of(place: Path) -> Owner:
+def owner_at(place: Path) -> Owner:
     status = os.lstat(place)
     return status.st_uid, status.st_gid
 
 
 def give_to(owner: Owner, place: Path) -> None:
     """Sets the group and the user, as far as we may: only root can give a file away."""
-    if sys.platform != "win32" and owner_of(place) != owner:
+    if sys.platform != "win32" and owner_at(place) != owner:
         for user, group in ((-1, owner[1]), (owner[0], -1)):
             with suppress(OSError):
                 os.chown(place, user, group, follow_symlinks=False)
@@ -97,8 +97,8 @@ def clear_away(root: Path, paths: Iterable[str]) -> dict[str, Path]:
 
 
 def _hidden_files(folders: Iterable[Path]) -> Iterator[tuple[Path, re.Match[str]]]:
-    for folder in filter(is_linkless, sorted(folders)):
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+    for folder in filter(is_linkless, filter(os.path.isdir, sorted(folders))):
+        with suppress(FileNotFoundError, PermissionError):
             yield from ((folder / name, match) for name in os.listdir(folder) if (match := _HIDDEN.fullmatch(name)))
 
 

@@ -14,7 +14,7 @@ from .changes import FileChange
 from .comparison import compare
 from .git import Uncomparable
 from .transfer_record import TransferRecord
-from .versions import Content, Vault, parents, read, status_of
+from .versions import Content, Vault, owner_of, parents, read, status_of
 from .writing import (
     READ_ONLY_FOLDER,
     Edit,
@@ -113,7 +113,7 @@ class Plan:
             record.folders_before = {folder for folder in around if self._is_folder(folder)}
         with explained(str(record.scratch.parent)):
             for path in pending:
-                record.add(self._changes[path], self._edits[path])
+                record.add(self._changes[path], self._edits[path], self._owner(path))
             record.save(sorted(self._keep_folders))
         self._is_saved = True
 
@@ -144,7 +144,7 @@ class Plan:
             new = self._merged(path, now, old, new, merge)
         elif now and not same(now, old):
             self._record.overwritten.add(path)
-        self._edits[path] = Edit(now, new)
+        self._edits[path] = Edit(now, new, None if forwards else self._former_owner(change))
 
     def obstacles_to_writing(self) -> Iterator[tuple[str, str]]:
         """What stands where a file must go, and what the system would not let us change."""
@@ -170,6 +170,19 @@ class Plan:
         if conflict:
             self.conflicts[path] = conflict
         return content
+
+    def _former_owner(self, change: FileChange) -> drafts.Owner | None:
+        """Whose the file was before the change, unless it has been given to someone else since."""
+        if not (change.before and change.before.owner):
+            return None
+        if self._owner(change.path) not in ("", change.after and change.after.owner):
+            return None
+        user, group = change.before.owner.split(":")
+        return int(user), int(group)
+
+    def _owner(self, path: str) -> str:
+        status = status_of(self._root, path)
+        return owner_of(status) if status else ""
 
     def _neighbours(self, path: str) -> Iterator[str]:
         """The paths that cannot be files while this one is: those above it, and those below it."""

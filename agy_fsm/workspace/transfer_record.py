@@ -37,8 +37,9 @@ class TransferRecord:
         """Where the overwritten content of this path is kept."""
         return self._folder / "overwritten" / Path(path).relative_to(Path(path).anchor)
 
-    def add(self, change: FileChange, edit: Edit) -> None:
+    def add(self, change: FileChange, edit: Edit, owner: str) -> None:
         before, after = (self._keep(change.path, content) for content in (edit.now, edit.new))
+        before = before and before._replace(owner=owner)
         self.files[change.path] = FileChange(change.path, before, after, by=change.by, withheld=change.withheld)
         if edit.now and change.path in self.overwritten:
             make_folder(self.copy_of(change.path).parent)

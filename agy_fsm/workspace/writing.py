@@ -125,7 +125,7 @@ class _Step:
     def draft(self) -> None:
         now, new, owner = self.edit
         if new:
-            owner = owner or drafts.owner_of(self._place if now else self._hidden.parent)
+            owner = owner or drafts.owner_at(self._place if now else self._hidden.parent)
             drafts.write_draft(self._hidden, new, owner, replaces=self._place if now else None)
 
     def take(self) -> None:

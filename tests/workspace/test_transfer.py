@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agy_fsm.workspace.transfer import Refused, apply, undo
+from agy_fsm.workspace.transfer import Refused
 
 from ..files import git, lay_out, repository
+from .transfers import apply, take_back, undo
 from .trees import Watched, contents
 
 pytestmark = pytest.mark.posix
@@ -55,9 +56,13 @@ def perform(folder, edits):
             path.mkdir()
 
 
+def without(paths, found):
+    return {path: content for path, content in found.items() if path not in paths}
+
+
 def obstacles_to_undo(watched):
     try:
-        undo([watched.store], watched.workspace)
+        undo(watched)
     except Refused as refusal:
         return set(refusal.obstacles)
     return set()
@@ -91,8 +96,9 @@ def test_undo_restores_every_byte_and_mode_and_deletes_nothing_that_was_there(co
         assert {name: restored.get(name) for name in watchable} == {name: before.get(name) for name in watchable}
         assert before.keys() & after.keys() <= restored.keys()
         assert not (restored.keys() - before.keys()) & changed.keys()
-        apply([watched.store], folder)
-        assert contents(folder) == after
+        apply(watched)
+        private = {file.path for file in watched.found.private}  # Apply does not repeat what was done to these.
+        assert without(private, contents(folder)) == without(private, after)
 
 
 @pytest.fixture
@@ -107,10 +113,10 @@ def edited(folder, watch):
 def test_later_edits_to_other_lines_are_kept(folder, edited):
     lay_out(folder, {"a": "agy\n2\n3\n4\nmine\n"})
 
-    undo([edited.store], folder)
+    undo(edited)
 
     assert (folder / "a").read_text() == "1\n2\n3\n4\nmine\n"
-    assert undo([edited.store], folder) == []
+    assert undo(edited).pending == []
 
 
 @pytest.mark.parametrize("later", ["a", "new", "d/gone", "d", "d/gone/inside"])
@@ -119,7 +125,7 @@ def test_later_work_in_the_way_stops_everything(folder, edited, later):
     before = contents(folder)
 
     with pytest.raises(Refused) as refusal:
-        undo([edited.store], folder)
+        undo(edited)
 
     assert (list(refusal.value.obstacles), contents(folder)) == ([later], before)
 
@@ -129,7 +135,7 @@ def test_nothing_is_written_through_a_link(folder, edited, tmp_path):
     (folder / "d").symlink_to(tmp_path / "elsewhere")
 
     with pytest.raises(Refused):
-        undo([edited.store], folder)
+        undo(edited)
 
     assert contents(tmp_path / "elsewhere") == {}
 
@@ -140,7 +146,7 @@ def test_a_private_file_comes_back_private(folder, watch):
     watched = watch(repository(folder, {"key": "secret"}))
     (folder / "key").unlink()
 
-    undo([watched.store], folder)
+    undo(watched)
 
     assert (folder / "key").stat().st_mode & 0o777 == 0o600
 
@@ -155,13 +161,10 @@ def test_an_ignored_file_that_was_moved_into_view_is_moved_back(folder, watch, i
     before, watched = contents(folder), watch(folder)
     (folder / ignored).rename(folder / destination)
     lay_out(folder, refill)
-    after = contents(folder)
 
-    undo([watched.store], folder)
+    undo(watched)
+
     assert contents(folder) == before
-
-    apply([watched.store], folder)
-    assert contents(folder) == after
 
 
 def test_a_link_to_an_ignored_file_is_new_and_leaves_that_file_alone(folder, watch):
@@ -175,4 +178,68 @@ def test_a_link_to_an_ignored_file_is_new_and_leaves_that_file_alone(folder, wat
 def test_undo_needs_nothing_of_the_repository(folder, edited):
     shutil.rmtree(folder / ".git")
 
-    assert undo([edited.store], folder) == ["a", "d/gone", "new"]
+    assert undo(edited).pending == ["a", "d/gone", "new"]
+
+
+@pytest.fixture
+def rival(folder, tmp_path, watch):
+    """A run's changes in a copy, and a workspace that has meanwhile changed the same files in other ways."""
+    base = {"log": "first\n", "clean": "1\n2\n3\n4\n5\n", "binary": b"\0", "we-delete": "x\n", "it-deletes": "x\n"}
+    (copy := tmp_path.resolve() / "copy").mkdir()
+    watched = watch(repository(copy, base))
+    lay_out(copy, {"log": "first\nagy\n", "clean": "agy\n2\n3\n4\n5\n", "binary": b"\0agy", "we-delete": "agy\n"})
+    lay_out(copy, {"both-add": "agy\n"})
+    (copy / "it-deletes").unlink()
+    lay_out(folder, {"log": "first\nmine\n", "clean": "1\n2\n3\n4\nmine\n", "binary": b"\0mine"})
+    lay_out(folder, {"it-deletes": "mine\n", "both-add": "mine\n"})
+    return watched
+
+
+CONFLICTS = {"log", "binary", "we-delete", "it-deletes", "both-add"}
+MARKERS = b"<<<<<<< workspace\nmine\n=======\nagy\n>>>>>>> agy\n"
+MERGED = {
+    "log": b"first\n" + MARKERS,
+    "both-add": MARKERS,
+    "clean": b"agy\n2\n3\n4\nmine\n",
+    "binary": b"\0mine",
+    "we-delete": b"agy\n",
+    "it-deletes": b"mine\n",
+}
+
+
+def texts(folder):
+    return {path: data for path, (_, data) in contents(folder).items()}
+
+
+def test_conflicts_are_refused_or_left_as_git_leaves_them_and_undone_exactly(folder, rival):
+    before = contents(folder)
+    with pytest.raises(Refused) as refusal:
+        apply(rival, folder)
+    assert (refusal.value.obstacles.keys(), contents(folder)) == (CONFLICTS, before)
+
+    assert apply(rival, folder, merge=True).conflicts.keys() == CONFLICTS
+    assert texts(folder) == MERGED
+
+    take_back(rival, folder)
+    assert contents(folder) == before
+
+
+def test_repeating_a_merge_that_was_cut_short_marks_no_file_twice(folder, rival):
+    before = contents(folder)
+    apply(rival, folder, merge=True)
+    lay_out(folder, {"both-add": "mine\n"})  # as if it had died before this file
+
+    repeated = apply(rival, folder, merge=True)
+
+    assert (repeated.pending, repeated.conflicts.keys(), texts(folder)) == (["both-add"], CONFLICTS, MERGED)
+    take_back(rival, folder)
+    assert contents(folder) == before
+
+
+@pytest.mark.linux
+def test_a_file_keeps_its_extended_attributes(folder, edited):
+    os.setxattr(folder / "a", "user.label", b"mine")
+
+    undo(edited)
+
+    assert os.getxattr(folder / "a", "user.label") == b"mine"

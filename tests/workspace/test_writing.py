@@ -277,15 +277,17 @@ def test_gits_own_files_are_written_on_request_wherever_they_are(tmp_path):
 @pytest.mark.linux
 def test_root_leaves_files_with_their_owners(scene):
     need(os.geteuid() == 0, "root")
-    os.chown(scene.root, 1001, 1002)
-    os.chown(scene.root / "edited", 1003, 1004)
+    for path, user in {".": 1001, "edited": 1002, "d/removed": 1003}.items():
+        os.chown(scene.root / path, user, user + 1000)
+
+    def owners(*paths):
+        return [(status.st_uid, status.st_gid) for status in (os.stat(scene.root / path) for path in paths)]
 
     scene.apply()
+    assert owners("edited", "e", "e/f/added") == [(1002, 2002), (1001, 2001), (1001, 2001)]
 
-    owners = {
-        path: ((status := os.stat(scene.root / path)).st_uid, status.st_gid) for path in ("edited", "e", "e/f/added")
-    }
-    assert owners == {"edited": (1003, 1004), "e": (1001, 1002), "e/f/added": (1001, 1002)}
+    scene.take_back()
+    assert owners("edited", "d/removed") == [(1002, 2002), (1003, 2003)]
 
 
 APPLY_IN_SANDBOX = """
