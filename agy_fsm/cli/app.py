@@ -1,67 +1,94 @@
 """The `agy-fsm` command: its subcommands, its default, and the net that no traceback gets past."""
 
+import gc
 import os
 import sys
+from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from .. import __version__
+from ..api.reply import of_problem, problem_of
 from ..machine.status import Status
-from ..records.store import StoreError
-from ..request.values import InvalidRequest
-from . import output, run_commands, setup_commands
-from . import record_commands as records
+from ..problem import Problem, invalid
+from ..report.outcomes import exit_code
+from . import output
 
 EXAMPLES = """\
 Examples:
 
-agy-fsm "Review the request flow" -w . --mode plan --sandbox
+git diff | agy-fsm "Review this diff" --attach - --mode plan --sandbox --allow read-only
 
-agy-fsm "Fix the test" --mode accept-edits --verify pytest --detach
+agy-fsm "Fix the test" --mode accept-edits --verify pytest --repair 2 --detach
 
 agy-fsm wait RUN
 
 RUN is a run id, a unique prefix of one, or a receipt's path.
 """
-GROUPS: dict[str, list[Any]] = {
-    "Delegate": [run_commands.run, run_commands.resume],
-    "Follow a run": [records.status, records.wait, records.cancel, records.list_, records.watch],
-    "Review its changes": [records.diff, records.undo, records.apply],
-    "Audit": [records.audit, records.diagram],
-    "Set up and clean up": [setup_commands.doctor, setup_commands.prune],
+_SET_UP = "Set up and clean up"
+# For each group of the help: the module of its commands, and their names.
+GROUPS = {
+    "Delegate": ("run_commands", ("run", "resume")),
+    "Follow a run": ("follow_commands", ("status", "wait", "cancel", "list", "watch")),
+    "Review its changes": ("patch_commands", ("diff", "undo", "apply")),
+    "Audit": ("audit_commands", ("audit", "export", "usage", "diagram")),
+    _SET_UP: ("setup_commands", ("doctor", "prune", "mcp")),
 }
-COMMANDS = {command.__name__.rstrip("_"): (group, command) for group in GROUPS for command in GROUPS[group]}
+COMMANDS = {name: group for group, (_, names) in GROUPS.items() for name in names}
 WORDS = (*COMMANDS, "skill")
 OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 
-# Their stdout is often redirected to a file, which must not receive an error.
-_RAW_OUTPUT = (["diff"], ["diagram"])
+# Their stdout is a document or a protocol, which must not receive an error.
+_RAW_OUTPUT = (["diff"], ["diagram"], ["mcp"])
+# The collector is off while we import. With this threshold it stays idle through a short command too.
+_COLLECT_AFTER = 100_000
 
 
 def main() -> NoReturn:
     output.guard_standard_streams()
-    arguments = sys.argv[1:] or ["--help"] * (os.isatty(0) and os.isatty(1))
+    arguments = sys.argv[1:] or (["--help"] if os.isatty(0) and os.isatty(1) else [])
     try:
         code = _dispatch(arguments)
-    except typer.TyperException as error:
-        code = _fail(arguments, Status.INVALID_REQUEST, InvalidRequest(error.format_message()))
-    except (InvalidRequest, StoreError) as error:
-        code = _fail(arguments, Status.INVALID_REQUEST, error)
     except (KeyboardInterrupt, typer.Abort):
-        code = Status.INTERRUPTED.exit_code
+        code = exit_code(Status.INTERRUPTED)
+    except typer.TyperException as error:
+        code = _fail(arguments, invalid(error.format_message()))
+    except Problem as problem:
+        code = _fail(arguments, problem)
     except Exception as error:
-        code = _fail(arguments, Status.ERROR, Exception(f"agy-fsm failed: {type(error).__name__}: {error}"))
+        code = _fail(arguments, problem_of(error))
     output.leave(code)
+
+
+def build(wanted: str = "") -> typer.Typer:
+    """The app, with only the command that is wanted if that is known, since typer inspects each that it is given."""
+    app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+    app.callback(epilog=EXAMPLES)(_root)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        group = COMMANDS[name]
+        app.command(name, rich_help_panel=group, epilog=EXAMPLES if name == "run" else None)(_function(group, name))
+    if wanted not in COMMANDS:
+        skill = typer.Typer(help="Install the call-agy skill for a host agent.")
+        skill.command("install")(_function(_SET_UP, "install"))
+        app.add_typer(skill, name="skill", rich_help_panel=_SET_UP)
+    return app
 
 
 def _dispatch(arguments: list[str]) -> int:
     first = arguments[0] if arguments else ""
     implicit = first not in (*WORDS, *OWN_OPTIONS) and "_AGY_FSM_COMPLETE" not in os.environ
     if implicit:
-        run_commands.refuse_typo(first, WORDS)
+        from .run_commands import refuse_lone_word
+
+        refuse_lone_word(first, WORDS)
         arguments = ["run", *arguments]
-    code = _build(arguments[0] if arguments else "")(
+    app = build(arguments[0] if arguments else "")
+    gc.freeze()
+    gc.set_threshold(_COLLECT_AFTER)
+    gc.enable()
+    code = app(
         arguments,
         prog_name="agy-fsm",
         standalone_mode=False,
@@ -71,18 +98,9 @@ def _dispatch(arguments: list[str]) -> int:
     return int(code or 0)
 
 
-def _build(wanted: str) -> typer.Typer:
-    """With only the command that is wanted, if that is known, since typer inspects each that it is given."""
-    app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
-    app.callback(epilog=EXAMPLES)(_root)
-    for name, (group, command) in COMMANDS.items():
-        if name == wanted or wanted not in COMMANDS:
-            app.command(name, rich_help_panel=group, epilog=EXAMPLES if name == "run" else None)(command)
-    if wanted not in COMMANDS:
-        skill = typer.Typer(help="Install the call-agy skill for a host agent.")
-        skill.command()(setup_commands.install)
-        app.add_typer(skill, name="skill", rich_help_panel="Set up and clean up")
-    return app
+def _function(group: str, name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(import_module(f".{GROUPS[group][0]}", __package__), f"{name}_command")
+    return function
 
 
 def _show_version(asked: bool) -> None:
@@ -100,7 +118,7 @@ def _root(
     """
 
 
-def _fail(arguments: list[str], status: Status, error: Exception) -> int:
-    advice = getattr(error, "advice", "Correct that, or tell the user.")
-    output.refuse(str(error), advice, status, as_json="--json" in arguments, to_stderr=arguments[:1] in _RAW_OUTPUT)
-    return status.exit_code
+def _fail(arguments: list[str], problem: Problem) -> int:
+    reply, as_json = of_problem(problem), "--json" in arguments
+    output.write(output.formatted(reply.keys, as_json), 2 if arguments[:1] in _RAW_OUTPUT and not as_json else 1)
+    return reply.exit_code

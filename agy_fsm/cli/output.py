@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from ..records.text import one_line
+from ..api.reply import Reply
+from ..text import one_line, visible
 
 LAST_WORDS_PATIENCE = 5.0
 
@@ -48,22 +49,36 @@ def write(text: str | bytes, descriptor: int = 1) -> None:
 
 
 def formatted(keys: Mapping[str, Any], as_json: bool) -> str:
+    """One JSON object; or `key=value` lines, without the response, and with a block of lines for each of `runs`."""
     if as_json:
         return json.dumps(keys) + "\n"
-    return "".join(f"{key}={one_line(str(value))}\n" for key, value in keys.items())
+    lines = []
+    for key, value in keys.items():
+        if key == "runs" and isinstance(value, list):
+            lines += [f"{formatted(run, as_json)}\n" for run in value]
+        elif key != "response":
+            lines += [f"{key}={one_line(str(item))}\n" for item in (value if isinstance(value, list) else [value])]
+    return "".join(lines)
 
 
-def report(keys: Mapping[str, Any], as_json: bool) -> None:
-    write(formatted(keys, as_json))
+def notice(warning: str) -> str:
+    return f"warning: {one_line(warning)}\n"
 
 
-def refuse(reason: str, advice: str, status: str, as_json: bool, to_stderr: bool = False) -> None:
-    keys = {"reason": one_line(reason), "next": advice, "status": status}
-    write(formatted(keys, as_json), 2 if to_stderr and not as_json else 1)
+def show(reply: Reply, as_json: bool) -> int:
+    """Prints the reply, and returns its exit code."""
+    if as_json or reply.body is None:
+        write("".join(map(notice, reply.notices)), 2)
+        write(formatted(reply.keys, as_json))
+    else:
+        # The bytes may be agy's, so a terminal gets them without control characters.
+        write(visible(reply.body.decode(errors="replace")) if os.isatty(1) else reply.body)
+        write("".join(map(notice, reply.notices)), 2)
+    return reply.exit_code
 
 
 def guard_standard_streams() -> None:
-    """A descriptor that the host left closed would go to the next file that we open: the receipt, perhaps."""
+    """Fills any standard descriptor that the host left closed, which the next file that we open would take."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(descriptor)
@@ -72,7 +87,7 @@ def guard_standard_streams() -> None:
 
 
 def leave(code: int) -> NoReturn:
-    """At once: every record is on disk, and a thread may be stuck on a pipe that nobody reads."""
+    """Exits without waiting for threads, one of which may be stuck on a pipe that nobody reads."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):
             stream.flush()

@@ -1,112 +1,106 @@
-"""The commands that start a run."""
+"""The commands that start a run. Their options come from the table in request/options.py."""
 
-import difflib
-from collections.abc import Sequence
-from dataclasses import fields
+import os
+import re
+from collections.abc import Callable, Sequence
+from inspect import Parameter, signature
+from typing import Annotated, Any, TypeVar
 
 import typer
 
+from .. import api
 from ..machine.terms import Limits
-from ..records.store import find_run
-from ..request.values import InvalidRequest, Options
-from . import options as o
+from ..problem import invalid
+from ..process.stdin import has_data_waiting
+from ..request import options as table
+from ..request.durations import duration
+from ..request.task import HOW_TO_GIVE_A_TASK, decoded, read_file, read_stdin
+from . import parameters as p
+from .inputs import read_input
+from .terminal import Terminal
+
+Command = TypeVar("Command", bound=Callable[..., int])
+Task = Annotated[str | None, typer.Argument(metavar="TASK", help="The task. Or give --task, --task-file or stdin.")]
+Tasks = Annotated[
+    list[str] | None, typer.Option("--task", "-t", metavar="TEXT", help="The task.", rich_help_panel=table.TASK)
+]
+TaskFiles = Annotated[
+    list[str] | None,
+    typer.Option("--task-file", metavar="PATH", help="A UTF-8 file that holds the task.", rich_help_panel=table.TASK),
+]
+
+_TYPES: dict[table.Kind, Any] = {table.SWITCH: bool, table.TEXT: str | None, table.LIST: list[str] | None}
 
 
-def run(
+def _taking(options: Sequence[table.Option]) -> Callable[[Command], Command]:
+    """Declares these options to typer, in place of the command's `**given`."""
+
+    def declare(command: Command) -> Command:
+        *own, as_json, _ = signature(command).parameters.values()
+        declared = [*own, *map(_parameter, options), as_json]
+        command.__signature__ = signature(command).replace(parameters=declared)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
+        return command
+
+    return declare
+
+
+def _parameter(option: table.Option) -> Parameter:
+    info = typer.Option(
+        *filter(None, (option.flag, option.short)),
+        help=option.help,
+        metavar=option.metavar or None,
+        rich_help_panel=option.group,
+        show_default=option.default or False,
+    )
+    default = False if option.kind is table.SWITCH else None
+    return Parameter(option.field, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[_TYPES[option.kind], info])
+
+
+@_taking(table.OPTIONS)
+def run_command(
     context: typer.Context,
-    task: o.Task = None,
-    task_option: o.TaskOption = None,
-    task_file: o.TaskFile = None,
-    workspace: o.Workspace = ".",
-    hints: o.Hints = None,
-    conversation: o.Conversation = None,
-    continue_latest: o.Continue = False,
-    mode: o.Mode = None,
-    sandbox: o.Sandbox = False,
-    allow: o.Allow = None,
-    add_dirs: o.AddDirs = None,
-    trust_workspace: o.Trust = False,
-    skip_permissions: o.SkipPermissions = False,
-    verify: o.Verify = None,
-    scope: o.Scope = None,
-    isolate: o.Isolate = False,
-    json_schema: o.Schema = None,
-    timeout: o.Timeout = None,
-    wrapper_timeout: o.WrapperTimeout = None,
-    idle_timeout: o.IdleTimeout = None,
-    idle_grace: o.IdleGrace = None,
-    verify_timeout: o.VerifyTimeout = None,
-    model: o.Model = None,
-    effort: o.Effort = None,
-    agent: o.Agent = None,
-    agy_binary: o.AgyBinary = None,
-    output: o.Output = None,
-    raw_output: o.RawOutput = None,
-    force: o.Force = False,
-    detach: o.Detach = False,
-    dry_run: o.DryRun = False,
-    as_json: o.Json = False,
+    task: Task = None,
+    tasks: Tasks = None,
+    task_files: TaskFiles = None,
+    *,
+    as_json: p.Json = False,
+    **given: Any,
 ) -> int:
     """Delegate one task to agy. This is the default command."""
-    from ..request.task import read_task
-    from ..request.validation import request_of, terms_of
-    from .delegation import delegate
-
-    refuse_typo(task or "", context.obj)
-    terms = terms_of(options := _options(context))
-    text = read_task(task, task_option or [], task_file or [], terms.limits.idle_timeout)
-    return delegate(request_of(text, terms, options), detach, dry_run, as_json)
+    refuse_lone_word(task or "", context.obj)
+    text, options = read_input(task, tasks, task_files, given, required=True)
+    terminal = Terminal(options, as_json)
+    return terminal.conclude(api.run(text, options, observer=terminal))
 
 
-def resume(
-    context: typer.Context,
-    run: o.Run,
-    task: o.Task = None,
-    task_option: o.TaskOption = None,
-    task_file: o.TaskFile = None,
-    hints: o.Hints = None,
-    allow: o.Allow = None,
-    add_dirs: o.AddDirs = None,
-    trust_workspace: o.Trust = False,
-    skip_permissions: o.SkipPermissions = False,
-    verify: o.Verify = None,
-    json_schema: o.Schema = None,
-    timeout: o.Timeout = None,
-    wrapper_timeout: o.WrapperTimeout = None,
-    idle_timeout: o.IdleTimeout = None,
-    idle_grace: o.IdleGrace = None,
-    verify_timeout: o.VerifyTimeout = None,
-    agy_binary: o.AgyBinary = None,
-    output: o.Output = None,
-    raw_output: o.RawOutput = None,
-    force: o.Force = False,
-    detach: o.Detach = False,
-    dry_run: o.DryRun = False,
-    as_json: o.Json = False,
+@_taking(table.OF_RESUME)
+def resume_command(
+    run: p.Run,
+    task: Task = None,
+    tasks: Tasks = None,
+    task_files: TaskFiles = None,
+    *,
+    as_json: p.Json = False,
+    **given: Any,
 ) -> int:
     """Take another turn in a run's conversation; with no task, send its recovery prompt.
 
     The workspace, mode, sandbox, scope, model and limits carry over. What grants authority must be repeated.
     """
-    from ..operations.resume import resumed
-    from ..request.task import read_task
-    from .delegation import delegate
-
-    folder = find_run(run)
-    text = read_task(task, task_option or [], task_file or [], Limits().idle_timeout, required=False)
-    return delegate(resumed(folder, text, _options(context)), detach, dry_run, as_json)
+    text, options = read_input(task, tasks, task_files, given, required=False)
+    terminal = Terminal(options, as_json)
+    return terminal.conclude(api.resume(run, text, options, observer=terminal))
 
 
-def refuse_typo(word: str, commands: Sequence[str]) -> None:
-    """A slip of the finger must not spend tokens."""
-    if not (commands and word.isalpha() and len(word) < 20):
+def refuse_lone_word(word: str, commands: Sequence[str]) -> None:
+    """Refuses a word that could be meant as a command, since a slip must not spend tokens."""
+    if not (commands and re.fullmatch(r"(?a)[A-Za-z][\w-]*", word)):
         return
+    import difflib
+
+    as_task = f"if that word really is the task, --task {word}."
     if close := difflib.get_close_matches(word.lower(), [*commands, "help", "version"], 1, 0.75):
         meant = close[0] if close[0] in commands else f"--{close[0]}"
-        advice = f"Use `agy-fsm {meant}`; or, if that word really is the task, --task {word}."
-        raise InvalidRequest(f"'{word}' looks like the command `{meant}`, not like a task.", advice)
-
-
-def _options(context: typer.Context) -> Options:
-    given = {field.name: context.params[field.name] for field in fields(Options) if field.name in context.params}
-    return Options(**{name: value for name, value in given.items() if value is not None})
+        raise invalid(f"'{word}' looks like the command `{meant}`, not like a task.", f"Use `{meant}`; or, {as_task}")
+    raise invalid(f"'{word}' is no command, and one word alone is not taken for a task.", f"See --help; or, {as_task}")

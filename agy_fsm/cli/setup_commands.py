@@ -1,52 +1,52 @@
-"""The commands that check, install and clean up."""
+"""The commands that check, install, serve and clean up."""
 
-import os
+from importlib.util import find_spec
 from typing import Annotated
 
 from typer import Option
 
-from . import options as o
-from . import output
+from .. import api
+from ..problem import invalid
+from . import parameters as p
+from .output import show
 
 
-def doctor(
+def doctor_command(
     quota: Annotated[bool, Option("--quota", help="Also check the sign-in, and show the quota left.")] = False,
-    workspace: o.Workspace = ".",
-    agy_binary: o.AgyBinary = None,
-    as_json: o.Json = False,
+    acknowledge_terms: Annotated[
+        bool, Option("--acknowledge-terms", help="For the user alone: record that you have read Google's terms.")
+    ] = False,
+    workspace: Annotated[str, Option("--workspace", "-w", metavar="DIR", help="Where agy would work.")] = ".",
+    agy_binary: Annotated[str | None, Option(metavar="PATH", help="Or set CALL_AGY_BINARY.")] = None,
+    as_json: p.Json = False,
 ) -> int:
     """Check that a run could start, and say how to fix what is in the way. Spends no tokens."""
-    from ..machine.terms import Posture
-    from ..operations.doctor import Examination
-    from ..request.validation import existing_directory
-
-    examination = Examination(Posture(existing_directory("--workspace", workspace), agy_binary=agy_binary or ""), quota)
-    output.report(examination.keys, as_json)
-    return 3 if examination.failures else 0
+    return show(api.doctor(workspace, agy_binary, quota, acknowledge_terms), as_json)
 
 
-def prune(
-    older_than: Annotated[str, Option(metavar="DUR", help="Since the run ended, such as 12h or 30d.")],
-    as_json: o.Json = False,
+def prune_command(
+    older_than: Annotated[str, Option(metavar="DUR", help="Since the job's last run ended, such as 12h or 30d.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be removed, and remove nothing.")] = False,
+    as_json: p.Json = False,
 ) -> int:
-    """Remove ended runs. Live runs and unapplied isolated work stay."""
-    from ..operations.prune import prune
-    from ..request.limits import duration
-
-    pruned = prune(duration("--older-than", older_than, days=True))
-    named = {"kept_live": pruned.live, "kept_unapplied": pruned.unapplied, "failed": pruned.failed}
-    kept = {key: ",".join(run_ids) for key, run_ids in named.items() if run_ids}
-    output.report({"removed": len(pruned.removed), **kept}, as_json)
-    return 1 if pruned.failed else 0
+    """Remove ended jobs. Live ones and unapplied isolated work stay."""
+    return show(api.prune(older_than, dry_run), as_json)
 
 
-def install(
-    host: Annotated[str | None, Option(metavar="claude|codex|cursor", help="Into this host's skills.")] = None,
+def mcp_command() -> None:
+    """Serve a host agent over the Model Context Protocol, on stdio."""
+    if find_spec("mcp") is None:
+        advice = "Install agy-fsm with its extra; in a clone: uv tool install --force '.[mcp]'"
+        raise invalid("The MCP server needs the `mcp` package, which is not installed.", advice)
+    from ..mcp.server import serve
+
+    serve()
+
+
+def install_command(
+    host: Annotated[str | None, Option(metavar="NAME", help="claude, codex, cursor, gemini or opencode.")] = None,
     directory: Annotated[str | None, Option("--dir", metavar="DIR", help="Into this skills directory.")] = None,
-    as_json: o.Json = False,
-) -> None:
+    as_json: p.Json = False,
+) -> int:
     """Install or update the call-agy skill."""
-    from ..operations.skill import install
-
-    advice = "Start a new session of the host, and ask it to use $call-agy."
-    output.report({"skill_path": os.fspath(install(host, directory)), "next": advice, "status": "INSTALLED"}, as_json)
+    return show(api.install_skill(host, directory), as_json)

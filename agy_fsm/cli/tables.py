@@ -1,27 +1,25 @@
 """The tables of `list` and `audit`. Every cell is a `Text`, so that nothing in it is read as markup."""
 
-from dataclasses import asdict
 from pathlib import PurePath
+from typing import Any
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..operations.auditing import Opinion
-from ..operations.listing import Row
-from ..records.text import clock, one_line, seconds
+from ..text import clock, one_line, seconds
 
 _COLOURS = {"SUCCESS": "green", "RUNNING": "cyan"}
 _TIMELINE_ENDS = 30  # rows shown at each end of a long timeline
 _ROOMY = 110  # columns
 
 
-def show_runs(rows: list[Row]) -> None:
+def show_runs(rows: list[dict[str, Any]]) -> None:
     console = _console()
     lines = [["RUN", "STATUS", "TIME", "WORKSPACE", "TASK"]]
     for row in rows:
-        elapsed = "" if row.elapsed_seconds is None else clock(int(row.elapsed_seconds * 1000))
-        lines.append([row.run_id, row.status, elapsed, one_line(PurePath(row.workspace).name), row.task])
+        elapsed = "" if row["elapsed_seconds"] is None else clock(int(row["elapsed_seconds"] * 1000))
+        lines.append([row["run_id"], row["status"], elapsed, one_line(PurePath(row["workspace"]).name), row["task"]])
     columns = [0, 1, 2, 3, 4] if console.width >= _ROOMY else [0, 1, 2, 4]
     widths = [min(27, max(Text(line[column]).cell_len for line in lines)) for column in range(4)]
     for number, line in enumerate(lines):
@@ -33,30 +31,30 @@ def show_runs(rows: list[Row]) -> None:
         console.print(text, no_wrap=True, overflow="ellipsis")
 
 
-def show_audit(opinion: Opinion) -> None:
-    console, audit = _console(), opinion.audit
-    if header := audit.header:
-        facts = {"run": header.run_id, "started": header.started, "agy": header.agy, "verdict": opinion.verdict}
+def show_audit(keys: dict[str, Any]) -> None:
+    console = _console()
+    if keys["posture"]:
+        facts = {"run": keys["run_id"], **{name: keys.get(name) for name in ("started", "agy", "verdict")}}
         grid = Table.grid(Column(style="dim"), Column(overflow="fold"), padding=(0, 2))
-        for name, value in {**facts, "resumes": header.conversation, **asdict(header.posture)}.items():
+        for name, value in {**facts, **keys["posture"]}.items():
             if value:
-                shown = ", ".join(value) if isinstance(value, tuple) else "yes" if value is True else value
+                shown = ", ".join(value) if isinstance(value, tuple) else "yes" if value is True else str(value)
                 grid.add_row(name, Text(one_line(shown)))
         console.print(grid, "")
     timeline = Table(Column("TIME", justify="right"), "STATE", "RULE", box=None, pad_edge=False)
-    skipped = len(audit.timeline) - 2 * _TIMELINE_ENDS
-    for number, moment in enumerate(audit.timeline):
+    skipped = len(keys["timeline"]) - 2 * _TIMELINE_ENDS
+    for number, moment in enumerate(keys["timeline"]):
         if not _TIMELINE_ENDS <= number < _TIMELINE_ENDS + skipped:
-            moved = moment.source != moment.target
-            state = Text(f"{moment.source} -> {moment.target}", "bold") if moved else Text(moment.source, "dim")
-            rule = moment.rule + f" x{moment.count}" * (moment.count > 1)
-            timeline.add_row(f"{moment.at / 1000:.3f}s", state, Text(rule))
+            source, target = moment["source"], moment["target"]
+            state = Text(source, "dim") if source == target else Text(f"{source} -> {target}", "bold")
+            rule = f"{moment['rule']} x{moment['count']}" if moment["count"] > 1 else moment["rule"]
+            timeline.add_row(f"{moment['at'] / 1000:.3f}s", state, Text(rule))
         elif number == _TIMELINE_ENDS:
             timeline.add_row("", f"({skipped} more, which --json lists)")
     console.print(timeline, "")
-    spent = ", ".join(f"{state} {seconds(time)}" for state, time in audit.time_in_state.items())
+    spent = ", ".join(f"{state} {seconds(time)}" for state, time in keys["milliseconds_in_state"].items())
     console.print(Text(f"Time in each state: {spent or 'none'}"), soft_wrap=True)
-    console.print(Text(one_line(opinion.reason), "green" if opinion.agrees else "bold red"), soft_wrap=True)
+    console.print(Text(one_line(keys["reason"]), "green" if keys["agrees"] else "bold red"), soft_wrap=True)
 
 
 def _console() -> Console:

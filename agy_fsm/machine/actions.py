@@ -1,253 +1,172 @@
-"""What the rules do: each returns the next run and its effects. Each docstring goes in the auditors' table."""
+"""What a rule notes in the run's memory. No action moves the run, stops it or has an effect.
+
+Each docstring is the action's text in the auditors' table.
+"""
 
 from dataclasses import replace
 
-from . import evidence
-from .effects import Command, Effect, Spawn
-from .events import Activity, Answered, Diagnosed, Event, Exited, Failed, Inspected, Reaped, Verified
-from .facts import Findings, Sign
-from .run import PROGRESS_INTERVAL, RETRY_PAUSE, STAGE_LIMITS, Evidence, Run
-from .states import LIVE, Stage
-from .status import Status
-from .verdict import otherwise_successful
+from .events import Activity, Answered, Diagnosed, Event, Exited, Identified, Inspected, Reaped, Verified
+from .facts import Phase, Sign, Usage
+from .findings import Findings
+from .run import PROGRESS_INTERVAL, Evidence, Origin, Run, Turn
 
-Outcome = tuple[Run, tuple[Effect, ...]]
-
-ON_ENTERING = {
-    Stage.TERMINATE: Command.TERMINATE,
-    Stage.KILL: Command.KILL,
-    Stage.INSPECT: Command.INSPECT,
-    Stage.VERIFY: Command.VERIFY,
-    Stage.ABORT_VERIFY: Command.TERMINATE,
-    Stage.PUBLISH: Command.PUBLISH,
-}
+# agy's reply to our own SIGTERM says nothing about the turn.
+ECHOES_OF_OUR_SIGNAL = frozenset({Sign.INTERRUPTED, Sign.FATAL})
+# What the host is warned of, which a repair does not make untrue.
+OUTLAST_A_REPAIR = frozenset({Sign.TOOL_DENIED, Sign.QUESTION, Sign.UNPARSED, Sign.OVERSIZED, Sign.MODE_DROPPED})
 
 
-def record(run: Run, event: Event) -> Outcome:
-    """Only record it."""
-    return run, ()
+# Beginning a turn
 
 
-# Getting agy started
+def begin_task(run: Run, event: Event) -> Run:
+    """Start the clock, and begin the first turn with the whole of `--timeout`."""
+    run = replace(run, first_launch_at=event.at)
+    return _begin(run, event, Origin.TASK, run.terms.conversation, Evidence())
 
 
-def probe(run: Run, event: Event) -> Outcome:
-    """Run the probes and take the snapshot."""
-    return run, (Command.PROBE,)
+def begin_retry(run: Run, event: Event) -> Run:
+    """Begin the task again in a new conversation, with what is left of `--timeout`."""
+    return _begin(run, event, Origin.RETRY, "", Evidence())
 
 
-def launch(run: Run, event: Event) -> Outcome:
-    """Start the clock, and start agy with the whole of `--timeout`."""
-    return relaunch(replace(run, first_launch_at=event.at), event)
+def begin_repair(run: Run, event: Event) -> Run:
+    """Begin a turn in the same conversation that is told of the failure, with what is left of `--timeout`."""
+    earlier = run.evidence
+    kept = Evidence(signs=earlier.signs & OUTLAST_A_REPAIR, may_have_written=earlier.may_have_written)
+    return _begin(run, event, Origin.REPAIR, run.conversation, kept)
 
 
-def relaunch(run: Run, event: Event) -> Outcome:
-    """Start agy again, with the same posture and what is left of `--timeout`."""
-    run = replace(run, launches=run.launches + 1, evidence=Evidence(), signalled=False)
-    return _renew(run, event), (Spawn(run.terms.posture, max(1, run.budget_left(event.at))),)
+# What agy says and does
 
 
-def claim_conversation(run: Run, event: Event) -> Outcome:
-    """Lock the conversation."""
-    return run, (Command.CLAIM_CONVERSATION,)
+def note_conversation(run: Run, event: Identified) -> Run:
+    """Note the conversation."""
+    return replace(run, turns=(*run.turns[:-1], replace(run.turn, conversation=event.conversation)))
 
 
-# While agy works
+def note_stray_conversation(run: Run, event: Identified) -> Run:
+    """Note that agy ran in another conversation."""
+    return _with_signs(note_conversation(run, event), {Sign.CONVERSATION_MISSING})
 
 
-def renew(run: Run, event: Activity) -> Outcome:
-    """Note the evidence, and renew the idle deadline."""
+def note_activity(run: Run, event: Activity) -> Run:
+    """Note the work and its usage."""
+    evidence, tool = run.evidence, event.tool
+    if event.text or tool or _is_spending(event.usage):
+        evidence = replace(evidence, worked=True)
+    if event.text.strip():
+        evidence = replace(evidence, ended_on_denial=False)
+    if tool and not tool.read_only:
+        evidence = replace(evidence, may_have_written=True)
+    if tool and tool.phase is Phase.DONE and evidence.awaits_background:
+        evidence = replace(evidence, awaits_background=False)
+    if tool and tool.phase in (Phase.SOFT_DENIED, Phase.VETOED):
+        evidence = replace(evidence, signs=evidence.signs | {Sign.TOOL_DENIED})
+    if tool and tool.phase is Phase.SOFT_DENIED:
+        evidence = replace(evidence, ended_on_denial=True)
+    return replace(run, evidence=evidence, spent=run.spent + event.usage if event.usage else run.spent)
+
+
+def note_streaming(run: Run, event: Activity) -> Run:
+    """Note the work and its usage. New text is reported within a minute."""
     if event.text and run.progress_due is None:
         run = replace(run, progress_due=event.at + PROGRESS_INTERVAL)
-    return note_activity(_renew(run, event), event)
+    return note_activity(run, event)
 
 
-def report_progress(run: Run, event: Event) -> Outcome:
-    """Tell the host how long the response is."""
-    return replace(run, progress_due=None), (Command.REPORT_PROGRESS,)
+def note_reported(run: Run, event: Event) -> Run:
+    """Note that the text so far has been reported."""
+    return replace(run, progress_due=None)
 
 
-def warn_idle(run: Run, event: Event) -> Outcome:
-    """Warn the host, and start `--idle-grace` unless it is off."""
-    grace = run.terms.limits.idle_grace
-    return replace(run, deadline=None if grace is None else event.at + grace), (Command.WARN_IDLE,)
-
-
-def note_activity(run: Run, event: Activity) -> Outcome:
-    """Note the evidence."""
-    return replace(run, evidence=evidence.with_activity(run.evidence, event)), ()
-
-
-def note_diagnostic(run: Run, event: Diagnosed) -> Outcome:
+def note_diagnostic(run: Run, event: Diagnosed) -> Run:
     """Note its signs, apart from agy's echo of our own signal."""
-    return replace(run, evidence=evidence.with_diagnostic(run.evidence, event, run.signalled)), ()
+    signs = set(event.signs) - ECHOES_OF_OUR_SIGNAL if run.signalled else set(event.signs)
+    evidence = run.evidence
+    if Sign.OVERSIZED in signs:  # The line that was dropped may have been any step at all.
+        evidence = replace(evidence, worked=True, may_have_written=True)
+    if Sign.WAITING in signs:
+        evidence = replace(evidence, awaits_background=True)
+    return _with_signs(replace(run, evidence=evidence), signs)
 
 
-def note_stray_conversation(run: Run, event: Event) -> Outcome:
-    """Note that agy ran in another conversation."""
-    return replace(run, evidence=evidence.with_signs(run.evidence, Sign.CONVERSATION_MISSING)), ()
-
-
-def note_result(run: Run, event: Answered) -> Outcome:
+def note_result(run: Run, event: Answered) -> Run:
     """Take it as the turn's result."""
-    return replace(run, evidence=evidence.with_result(run.evidence, event)), ()
+    run = _with_signs(note_extra_result(run, event), set(event.signs))
+    has_response, no_usage = bool(event.response.strip()), event.usage == Usage()
+    evidence = replace(run.evidence, status=event.status, has_response=has_response, reported_no_usage=no_usage)
+    return replace(run, evidence=evidence)
 
 
-def note_late_result(run: Run, event: Answered) -> Outcome:
-    """Count it as evidence of work, and as nothing else."""
-    return replace(run, evidence=evidence.with_late_result(run.evidence, event)), ()
+def note_extra_result(run: Run, event: Answered) -> Run:
+    """Count it as evidence of work and of usage, and as nothing else."""
+    if event.response.strip() or event.structured or _is_spending(event.usage):
+        run = replace(run, evidence=replace(run.evidence, worked=True))
+    # A result's usage covers its whole conversation, so it tells of this run only if this run began that.
+    if event.usage and not run.terms.resumes and event.usage.tokens > run.spent.tokens:
+        run = replace(run, spent=event.usage)
+    return run
 
 
-def note_exit(run: Run, event: Exited) -> Outcome:
+def note_exit(run: Run, event: Exited) -> Run:
     """Note the exit code, unless our signal caused it."""
-    if run.signalled:
-        return run, ()
-    return replace(run, evidence=replace(run.evidence, exit_code=event.code)), ()
+    return run if run.signalled else replace(run, evidence=replace(run.evidence, exit_code=event.code))
 
 
-# Ending the turn
+# Winding down
 
 
-def await_exit(run: Run, event: Answered) -> Outcome:
-    """Take it as the turn's result, and give agy time to exit."""
-    return _enter(Stage.LINGER, note_result(run, event)[0], event)
+def note_cancel(run: Run, event: Event) -> Run:
+    """Rule out another turn and a verification."""
+    return replace(run, cancelled=True)
 
 
-def await_output(run: Run, event: Exited) -> Outcome:
-    """Note the exit code, and read what is still in the pipes."""
-    return _enter(Stage.LINGER, note_exit(run, event)[0], event)
+def note_reaped(run: Run, event: Reaped) -> Run:
+    """Note whether any process survives."""
+    return replace(run, survivors=bool(event.survivors))
 
 
-def stop_as_timeout(run: Run, event: Event) -> Outcome:
-    """Wind down as `TIMEOUT`."""
-    return _wind_down(Status.TIMEOUT, run, event)
+def note_survivors(run: Run, event: Event) -> Run:
+    """Note that processes may survive."""
+    return replace(run, survivors=True)
 
 
-def stop_as_idle(run: Run, event: Event) -> Outcome:
-    """Wind down as `IDLE_TIMEOUT`."""
-    return _wind_down(Status.IDLE_TIMEOUT, run, event)
+def note_findings(run: Run, event: Inspected) -> Run:
+    """Note the findings, and whether a repair left all as it was."""
+    before, after = run.findings, event.findings
+    stalled = before is not None and after.changed is not None and _outcome(before) == _outcome(after)
+    return replace(run, findings=after, stalled=stalled)
 
 
-def stop_as_interrupted(run: Run, event: Event) -> Outcome:
-    """Wind down as `INTERRUPTED`."""
-    return _wind_down(Status.INTERRUPTED, run, event)
+def note_later_findings(run: Run, event: Inspected) -> Run:
+    """Take these findings in place of those from before the check."""
+    return replace(run, findings=event.findings)
 
 
-def stop_as_signed_out(run: Run, event: Event) -> Outcome:
-    """Wind down as `AUTH_REQUIRED`."""
-    return _wind_down(Status.AUTH_REQUIRED, run, event)
+def note_no_findings(run: Run, event: Event) -> Run:
+    """Note that the changes are unknown."""
+    return replace(run, findings=Findings(unknown_because="the comparison ran out of time", comparison_failed=True))
 
 
-def stop_as_not_found(run: Run, event: Event) -> Outcome:
-    """Wind down as `CONVERSATION_NOT_FOUND`."""
-    return _wind_down(Status.CONVERSATION_NOT_FOUND, run, event)
+def note_verification(run: Run, event: Verified) -> Run:
+    """Note whether the command passed, which is by exiting 0 of its own accord."""
+    return replace(run, verified=event.code == 0)
 
 
-def stop_as_failed(run: Run, event: Failed) -> Outcome:
-    """Wind down with the status that the failure names."""
-    return _wind_down(event.status, run, event)
+def _begin(run: Run, event: Event, origin: Origin, resumes: str, evidence: Evidence) -> Run:
+    budget = max(1, run.time_left(event.at))  # agy takes zero for no limit.
+    turns = (*run.turns, Turn(origin, budget, resumes))
+    return replace(run, turns=turns, evidence=evidence, signalled=False, progress_due=None)
 
 
-# The stages of finalizing
+def _with_signs(run: Run, signs: set[Sign]) -> Run:
+    return replace(run, evidence=replace(run.evidence, signs=run.evidence.signs | signs))
 
 
-def note_cancel(run: Run, event: Event) -> Outcome:
-    """Rule out a retry and a verification."""
-    return replace(run, cancelled=True), ()
+def _is_spending(usage: Usage | None) -> bool:
+    return usage not in (None, Usage())
 
 
-def note_failure(run: Run, event: Failed) -> Outcome:
-    """Take its status, unless an earlier cause stands."""
-    return replace(run, cause=run.cause or event.status), ()
-
-
-def terminate(run: Run, event: Event) -> Outcome:
-    """Ask agy's whole tree to end."""
-    return _enter(Stage.TERMINATE, replace(run, signalled=True), event)
-
-
-def stop_lingering(run: Run, event: Event) -> Outcome:
-    """Ask agy's whole tree to end now; rule out a retry and a verification."""
-    return terminate(replace(run, cancelled=True), event)
-
-
-def kill(run: Run, event: Event) -> Outcome:
-    """Kill the tree outright."""
-    return _enter(Stage.KILL, run, event)
-
-
-def pause(run: Run, event: Event) -> Outcome:
-    """Pause before the second attempt."""
-    return replace(run, stage=None, deadline=event.at + RETRY_PAUSE), ()
-
-
-def inspect(run: Run, event: Reaped) -> Outcome:
-    """Compare the workspace."""
-    return _enter(Stage.INSPECT, replace(run, survivors=bool(event.survivors)), event)
-
-
-def inspect_anyway(run: Run, event: Event) -> Outcome:
-    """Note that processes may survive, and compare the workspace."""
-    return _enter(Stage.INSPECT, replace(run, survivors=True), event)
-
-
-def verify(run: Run, event: Inspected) -> Outcome:
-    """Run the `--verify` command."""
-    return _enter(Stage.VERIFY, replace(run, findings=event.findings), event)
-
-
-def publish_unverified(run: Run, event: Inspected) -> Outcome:
-    """Write the handoff. A verification that a cancel skipped makes the run `INTERRUPTED`."""
-    if run.terms.posture.verify and otherwise_successful(run, event.findings):
-        run = replace(run, cause=Status.INTERRUPTED)
-    return _enter(Stage.PUBLISH, replace(run, findings=event.findings), event)
-
-
-def publish_uninspected(run: Run, event: Event) -> Outcome:
-    """Write the handoff, with the changes unknown."""
-    findings = Findings(unknown_because="the comparison ran out of time")
-    return _enter(Stage.PUBLISH, replace(run, findings=findings), event)
-
-
-def abort_verify(run: Run, event: Event) -> Outcome:
-    """End the `--verify` command's tree; it has failed."""
-    return _enter(Stage.ABORT_VERIFY, run, event)
-
-
-def interrupt_verify(run: Run, event: Event) -> Outcome:
-    """End the `--verify` command's tree, as `INTERRUPTED`."""
-    return abort_verify(replace(run, cause=run.cause or Status.INTERRUPTED), event)
-
-
-def publish_verified(run: Run, event: Verified) -> Outcome:
-    """Write the handoff. Only exit code 0, in time, passes."""
-    return _enter(Stage.PUBLISH, replace(run, verified=run.stage is Stage.VERIFY and event.code == 0), event)
-
-
-def kill_and_publish(run: Run, event: Event) -> Outcome:
-    """Kill the `--verify` command's tree outright, and write the handoff."""
-    run, effects = _enter(Stage.PUBLISH, replace(run, survivors=True), event)
-    return run, (Command.KILL, *effects)
-
-
-def finish(run: Run, event: Event) -> Outcome:
-    """Clear the timers."""
-    return replace(run, stage=None, deadline=None), ()
-
-
-def _renew(run: Run, event: Event) -> Run:
-    return replace(run, deadline=event.at + run.terms.limits.idle_timeout)
-
-
-def _wind_down(cause: Status, run: Run, event: Event) -> Outcome:
-    """Enter `finalizing` at the first stage that has anything to do."""
-    run = replace(run, cause=cause)
-    if run.state in LIVE:
-        return terminate(run, event)
-    return _enter(Stage.INSPECT if run.launches else Stage.PUBLISH, run, event)
-
-
-def _enter(stage: Stage, run: Run, event: Event) -> Outcome:
-    limit = STAGE_LIMITS.get(stage, run.terms.limits.verify_timeout)
-    effects = (ON_ENTERING[stage],) if stage in ON_ENTERING else ()
-    return replace(run, stage=stage, deadline=event.at + limit), effects
+def _outcome(findings: Findings) -> tuple[str, str]:
+    return findings.patch_sha256, findings.schema_error

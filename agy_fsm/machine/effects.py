@@ -1,28 +1,20 @@
-"""Commands that the machine gives and the runner carries out."""
+"""What the machine asks the runner to do. The outcome of each comes back as an event."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
-
-from .terms import Posture
+from enum import StrEnum
 
 
-class Command(Enum):
-    PREFLIGHT = auto()
-    PROBE = auto()
-    CLAIM_CONVERSATION = auto()
-    WARN_IDLE = auto()
-    REPORT_PROGRESS = auto()
-    TERMINATE = auto()
-    KILL = auto()
-    INSPECT = auto()
-    VERIFY = auto()
-    PUBLISH = auto()
-
-
-@dataclass(frozen=True)
-class Spawn:
-    posture: Posture
-    budget: int
-
-
-Effect = Command | Spawn
+class Effect(StrEnum):
+    PREFLIGHT = "make the checks"
+    PROBE = "run the probes and take the snapshot"
+    LAUNCH = "start agy"
+    CLAIM_CONVERSATION = "lock the conversation"
+    WARN_IDLE = "warn the host"
+    REPORT_PROGRESS = "tell the host how long the response is"
+    STOP_AGY = "ask agy's whole tree to end"
+    KILL = "kill the tree outright"
+    INSPECT = "compare the workspace"
+    VERIFY = "run the `--verify` command"
+    STOP_VERIFY = "ask that command's whole tree to end"
+    REINSPECT = "compare the workspace again"
+    PUBLISH = "write the handoff"
+    SALVAGE = "report without a handoff"

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from .facts import Findings, Report, Sign, ToolStep, Usage
+from .facts import Artifact, Call, Report, Sign, ToolStep, Usage
+from .findings import Findings
 from .status import Status
 
 
@@ -20,8 +21,11 @@ class Passed(Event):
     """The checks of this state found nothing in the way."""
 
     agy_version: str = ""
-    directory: str = ""
+    directory: str = ""  # where the files that agy works on really are
     warnings: tuple[tuple[str, str], ...] = ()
+    seen_at: str = ""  # where agy sees them, if that is elsewhere
+    view: str = ""  # `private`, or `none` and why
+    artifacts: tuple[Artifact, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Failed(Event):
     status: Status
     reason: str
     next: str = ""
+    call: Call | None = None
 
 
 @dataclass(frozen=True)
@@ -103,13 +108,13 @@ class Inspected(Event):
 class Verified(Event):
     """The `--verify` command and its process tree ended."""
 
-    code: int | None
+    code: int | None  # None if we stopped it
     tail: str = ""
 
 
 @dataclass(frozen=True)
 class Published(Event):
-    """The handoff was written."""
+    """The verdict was handed over."""
 
     status: Status
     report: Report

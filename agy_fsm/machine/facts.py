@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from .findings import Findings as Findings
-
 
 class Sign(StrEnum):
     """Something learnt from agy's diagnostics or from the shape of its stream, never from its answer."""
@@ -87,6 +85,15 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Artifact:
+    """A file of the run, with the digest of what was written to it."""
+
+    role: str  # prompt, attachment, patch, structured-output or handoff
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
 class Report:
     """What the host is told, in the order of the output keys. Empty ones do not apply."""
 
@@ -98,8 +105,13 @@ class Report:
     patch_path: str = ""
     structured_output_path: str = ""
     attempts: int = 0
+    repairs: int = 0
+    tokens: int | None = None  # None in a receipt that did not record them
     warnings: tuple[str, ...] = ()
     reason: str = ""
-    next: str = ""
+    next: str = ""  # what to do, in words that `call` may complete
+    call: Call | None = None
+    response: str = ""  # its beginning, if it is long
     tools_completed: int = 0
     response_chars: int = 0
+    artifacts: tuple[Artifact, ...] = ()

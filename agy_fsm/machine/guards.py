@@ -1,18 +1,34 @@
 """The conditions of the rules. Each docstring is the guard's text in the auditors' table."""
 
-from .events import Answered, Diagnosed, Event, Identified, Inspected, Published, Reaped
+from dataclasses import replace
+
+from . import actions
+from .events import Activity, Answered, Diagnosed, Event, Identified, Inspected, Published, Reaped
 from .facts import Sign
 from .run import RETRY_PAUSE, Run
-from .verdict import judge, otherwise_successful
+from .status import Status, judge, over_budget
 
 # Signs that say nothing of why a turn failed. Every other one names a cause that a retry would meet again.
-INCIDENTAL = {Sign.FATAL, Sign.UNFINISHED, Sign.UNPARSED, Sign.MODE_DROPPED}
+INCIDENTAL = {Sign.FATAL, Sign.UNFINISHED, Sign.UNPARSED, Sign.MODE_DROPPED, Sign.PROMPT_TAKEN}
 USAGE_ERROR = 2
 
 
+# Timers
+
+
 def due(run: Run, event: Event) -> bool:
-    """the deadline of this state or stage has come"""
+    """the deadline of this place has come"""
     return run.deadline is not None and event.at >= run.deadline
+
+
+def due_with_guards_waiting(run: Run, event: Event) -> bool:
+    """the deadline has come, and `--verify` or `--json-schema` was waiting for the comparison"""
+    return due(run, event) and bool(run.terms.posture.verify or run.terms.posture.json_schema)
+
+
+def due_for_repair(run: Run, event: Event) -> bool:
+    """the pause is over, and it followed an inspection"""
+    return due(run, event) and run.findings is not None
 
 
 def past_hard_limit(run: Run, event: Event) -> bool:
@@ -25,14 +41,22 @@ def progress_due(run: Run, event: Event) -> bool:
     return run.progress_due is not None and event.at >= run.progress_due
 
 
+# What agy says
+
+
+def passes_budget(run: Run, event: Activity) -> bool:
+    """its usage takes the run past `--max-tokens`"""
+    return event.usage is not None and over_budget(actions.note_activity(run, event))
+
+
 def other_conversation(run: Run, event: Identified) -> bool:
     """the id is not the one asked for"""
-    return run.terms.conversation not in ("", event.conversation)
+    return run.turn.resumes not in ("", event.conversation)
 
 
 def conversation_missing(run: Run, event: Diagnosed) -> bool:
     """agy did not find the conversation asked for"""
-    return Sign.CONVERSATION_MISSING in event.signs and bool(run.terms.conversation)
+    return Sign.CONVERSATION_MISSING in event.signs and bool(run.turn.resumes)
 
 
 def waiting_for_sign_in(run: Run, event: Diagnosed) -> bool:
@@ -45,30 +69,60 @@ def first_result(run: Run, event: Answered) -> bool:
     return run.evidence.status is None and not run.signalled
 
 
+# What follows a turn
+
+
 def retryable(run: Run, event: Reaped) -> bool:
-    """the first attempt of a new conversation gave an empty `ERROR` with zero usage, did no work, showed no
-    lasting cause and left no process; nobody cancelled, and time remains"""
+    """the first turn of a new conversation gave an empty `ERROR` with zero usage, did no work, showed no lasting
+    cause and left no process; nobody cancelled, and time remains"""
     evidence = run.evidence
     return (
-        run.launches == 1
+        len(run.turns) == 1
         and not run.terms.resumes
-        and run.cause is None
-        and not run.cancelled
-        and not event.survivors
         and evidence.status == "ERROR"
         and evidence.reported_no_usage
         and not evidence.worked
         and evidence.signs <= INCIDENTAL
         and evidence.exit_code != USAGE_ERROR
-        and run.budget_left(event.at + RETRY_PAUSE) > 0
+        and _may_launch_again(actions.note_reaped(run, event), event)
     )
 
 
 def worth_verifying(run: Run, event: Inspected) -> bool:
-    """`--verify` was given, nobody cancelled, and the turn is otherwise a success"""
-    return bool(run.terms.posture.verify) and not run.cancelled and otherwise_successful(run, event.findings)
+    """`--verify` was given, the turn is otherwise a success, and nobody cancelled"""
+    return owes_verification(run, event) and not run.cancelled
+
+
+def owes_verification(run: Run, event: Inspected) -> bool:
+    """`--verify` was given, and the turn is otherwise a success"""
+    return judge(replace(run, findings=event.findings)) is Status.VERIFY_FAILED
+
+
+def output_repairable(run: Run, event: Inspected) -> bool:
+    """the verdict would be `SCHEMA_MISMATCH`, and a repair is allowed: `--repair` is not used up, the last one
+    changed something, no process is left, nobody cancelled, and time remains"""
+    return _repairable(actions.note_findings(run, event), event, Status.SCHEMA_MISMATCH)
+
+
+def check_repairable(run: Run, event: Inspected) -> bool:
+    """the verdict would be `VERIFY_FAILED`, and a repair is allowed, as above"""
+    return _repairable(actions.note_later_findings(run, event), event, Status.VERIFY_FAILED)
 
 
 def states_the_verdict(run: Run, event: Published) -> bool:
     """the status published is the one that the evidence gives"""
     return event.status is judge(run)
+
+
+def _repairable(run: Run, event: Event, failure: Status) -> bool:
+    return (
+        run.repairs < run.terms.posture.repair
+        and judge(run) is failure
+        and bool(run.conversation)
+        and not run.stalled
+        and _may_launch_again(run, event)
+    )
+
+
+def _may_launch_again(run: Run, event: Event) -> bool:
+    return not (run.cause or run.cancelled or run.survivors) and run.time_left(event.at + RETRY_PAUSE) > 0

@@ -1,15 +1,53 @@
 """The rule table: everything that a run can do.
 
-An event fires the first rule whose place, event and guard all fit. A place is a state, or some stages of
-`finalizing`. A rule with no target stays where it is. This one table builds the `transitions` machine, the
-diagrams and the auditors' page, and it is what the invariant tests walk.
+A run is always at one *place*: one of seven states, or one of the stages of the eighth, `finalizing`. The normal
+path is
+
+    preflight -> probe -> launching -> streaming -> linger -> inspect -> publish -> done
+
+An event fires the first rule whose place, kind of event and guard all fit. Four things then happen, and all four can
+be read off this file:
+
+1. The rule's `note` writes what the event showed into the run's memory. It can do nothing else.
+2. If the rule `stops_as` a status, that becomes the run's cause.
+3. If the rule leads `to` a place, the run arrives there, even if it was there already. `ARRIVALS` says which timer
+   then starts, and which effect the runner is asked for.
+4. The runner appends the transition to the receipt, and only then carries out the effects. Whatever comes of them
+   returns as another event.
+
+Every (place, event) pair has a rule or is listed in `IGNORED`, and step.py refuses a table in which that is not so.
+The verdict is no place. It is worked out from the run's memory, by the ordered table in status.py.
+
+Turns
+-----
+A *turn* is one launch of agy. Only three rules begin one, and each names its origin: `launch` for the task, `relaunch`
+for the one automatic retry, and `launch-repair` for a round of `--repair`. All turns share one posture, one
+`--timeout` and one `--max-tokens`. The evidence is that of the latest turn.
+
+Flags
+-----
+A few facts hold across places. Each is a small machine of its own, kept as a flag so that the places stay few:
+
+    cause      none -> a status    Why *we* stopped the run. The first one stands, so that agy's reply to being
+                                   stopped, or a fault while winding down, cannot rewrite the reason.
+    cancelled  no -> yes           Someone asked us to stop. If the turn was already over it keeps its verdict, so a
+                                   cancel is not always a cause. But no check and no further turn begins after it.
+    signalled  no -> yes -> no     We have asked this turn's processes to end. From then on agy's result, exit code
+                                   and "interrupted" are echoes of our signal, and no evidence. A new turn clears it.
+    survivors  no -> yes           A process may have outlived its clean-up. No further turn begins beside it.
+    verified   no -> yes           The `--verify` command exited 0. Nothing follows that but the handoff.
+    stalled    no <-> yes          The latest repair changed nothing, so another would only spend tokens.
+
+This table builds the `transitions` machine, the diagrams and the auditors' page, and it is what the tests walk.
 """
 
 from collections.abc import Callable
+from enum import Enum
 from typing import Any, NamedTuple
 
 from . import actions as do
 from . import guards as when
+from .effects import Effect
 from .events import (
     EVENTS,
     Activity,
@@ -28,91 +66,162 @@ from .events import (
     Tick,
     Verified,
 )
-from .run import Run
-from .states import DRAINING, LIVE, SETUP, Stage, State
+from .places import DRAINING, LIVE, SETUP, Place, Stage, State
+from .run import RETRY_PAUSE, SETUP_LIMIT, Run
+from .status import Status
+from .terms import MINUTE, SECOND
 
-# Raise this when a guard, an action or the verdict changes its behaviour under an unchanged name. It alters
-# the table's digest, so `audit` knows not to replay older receipts through the new rules.
-REVISION = 1
+# Names the machine's behaviour in each receipt, so that `audit` replays a receipt only through the rules that wrote
+# it. It is a digest of what the machine does on the exhaustive walk; a test fails, and gives the new value, when that
+# changes. No name enters it, so a rename leaves it alone.
+DIGEST = "00000000"
 
-PREFLIGHT, PROBE, LAUNCHING, STREAMING, IDLE_WARNED, FINALIZING, RETRYING, DONE = State
-LINGER, TERMINATE, KILL, INSPECT, VERIFY, ABORT_VERIFY, PUBLISH = Stage
-UNFINALIZED = (*SETUP, *LIVE, RETRYING)
-LISTENING = (*LIVE, *DRAINING)
+
+class Named(Enum):
+    BY_THE_EVENT = "the status that the failure names"
 
 
 class Rule(NamedTuple):
     name: str
-    places: tuple[State | Stage, ...]
+    places: tuple[Place, ...]
     event: type[Event]
-    guard: Callable[[Run, Any], bool] | None
-    action: Callable[[Run, Any], do.Outcome]
-    target: State | None = None
-
-    @property
-    def sources(self) -> tuple[State, ...]:
-        return tuple(dict.fromkeys(place if isinstance(place, State) else FINALIZING for place in self.places))
+    guard: Callable[[Run, Any], bool] | None = None
+    to: Place | None = None  # None: the run stays, and so does its timer
+    note: Callable[[Run, Any], Run] | None = None
+    stops_as: Status | Named | None = None
+    effect: Effect | None = None  # comes before that of the arrival
 
 
+class Arrival(NamedTuple):
+    limit: int | str | None  # milliseconds, or the name of the limit that gives them
+    effect: Effect | None = None
+
+
+class Ignored(NamedTuple):
+    places: tuple[Place, ...]
+    events: tuple[type[Event], ...]
+    because: str
+
+
+PREFLIGHT, PROBE, RETRYING, DONE = State.PREFLIGHT, State.PROBE, State.RETRYING, State.DONE
+LAUNCHING, STREAMING, IDLE_WARNED = State.LAUNCHING, State.STREAMING, State.IDLE_WARNED
+LINGER, TERMINATE, KILL, INSPECT = Stage.LINGER, Stage.TERMINATE, Stage.KILL, Stage.INSPECT
+VERIFY, ABORT_VERIFY, REINSPECT = Stage.VERIFY, Stage.ABORT_VERIFY, Stage.REINSPECT
+PUBLISH, SALVAGE = Stage.PUBLISH, Stage.SALVAGE
+
+LISTENING = (*LIVE, *DRAINING)
+INSPECTING = (INSPECT, REINSPECT)
+VERIFYING = (VERIFY, ABORT_VERIFY)
+PUBLISHING = (PUBLISH, SALVAGE)
+ITS_STATUS = Named.BY_THE_EVENT
+
+ARRIVALS: dict[Place, Arrival] = {
+    PREFLIGHT: Arrival(SETUP_LIMIT, Effect.PREFLIGHT),
+    PROBE: Arrival(SETUP_LIMIT, Effect.PROBE),
+    LAUNCHING: Arrival("idle_timeout", Effect.LAUNCH),
+    STREAMING: Arrival("idle_timeout"),
+    IDLE_WARNED: Arrival("idle_grace", Effect.WARN_IDLE),
+    LINGER: Arrival(5 * SECOND),
+    TERMINATE: Arrival(4 * SECOND, Effect.STOP_AGY),
+    KILL: Arrival(4 * SECOND, Effect.KILL),
+    INSPECT: Arrival(5 * MINUTE, Effect.INSPECT),
+    VERIFY: Arrival("verify_timeout", Effect.VERIFY),
+    ABORT_VERIFY: Arrival(4 * SECOND, Effect.STOP_VERIFY),
+    REINSPECT: Arrival(5 * MINUTE, Effect.REINSPECT),
+    PUBLISH: Arrival(1 * MINUTE, Effect.PUBLISH),
+    SALVAGE: Arrival(5 * SECOND, Effect.SALVAGE),
+    RETRYING: Arrival(RETRY_PAUSE),
+    DONE: Arrival(None),
+}
+
+# fmt: off
 RULES = (
-    # The normal path
-    Rule("clear", (PREFLIGHT,), Passed, None, do.probe, PROBE),
-    Rule("launch", (PROBE,), Passed, None, do.launch, LAUNCHING),
-    Rule("start", LISTENING, Started, None, do.record),
-    Rule("wake", (LAUNCHING, IDLE_WARNED), Activity, None, do.renew, STREAMING),
-    Rule("stream", (STREAMING,), Activity, None, do.renew),
-    Rule("answer", LIVE, Answered, None, do.await_exit, FINALIZING),
-    Rule("exit", LIVE, Exited, None, do.await_output, FINALIZING),
+    # Before agy starts
+    Rule("clear",            (PREFLIGHT,),   Passed,     to=PROBE),
+    Rule("launch",           (PROBE,),       Passed,     to=LAUNCHING, note=do.begin_task),
+    Rule("refuse",           SETUP,          Failed,     to=PUBLISH, stops_as=ITS_STATUS),
+    Rule("cancel-setup",     SETUP,          Cancelled,  to=PUBLISH, stops_as=Status.INTERRUPTED),
+    Rule("setup-limit",      SETUP,          Tick,       when.due, PUBLISH, stops_as=Status.TIMEOUT),
+
+    # While agy works
+    Rule("start",            LISTENING,      Started),
+    Rule("over-budget",      LIVE,           Activity,   when.passes_budget, TERMINATE, do.note_activity, Status.BUDGET_EXCEEDED),
+    Rule("wake",             (LAUNCHING, IDLE_WARNED), Activity, to=STREAMING, note=do.note_streaming),
+    Rule("stream",           (STREAMING,),   Activity,   to=STREAMING, note=do.note_streaming),
+    Rule("answer",           LIVE,           Answered,   to=LINGER, note=do.note_result),
+    Rule("exit",             LIVE,           Exited,     to=LINGER, note=do.note_exit),
+    Rule("cancel",           LIVE,           Cancelled,  to=TERMINATE, stops_as=Status.INTERRUPTED),
+    Rule("fail",             LIVE,           Failed,     to=TERMINATE, stops_as=ITS_STATUS),
+
     # What agy says about itself
-    Rule("wrong-conversation", LIVE, Identified, when.other_conversation, do.stop_as_not_found, FINALIZING),
-    Rule("late-wrong-conversation", DRAINING, Identified, when.other_conversation, do.note_stray_conversation),
-    Rule("identify", LISTENING, Identified, None, do.claim_conversation),
-    Rule("no-conversation", LIVE, Diagnosed, when.conversation_missing, do.stop_as_not_found, FINALIZING),
-    Rule("sign-in", LIVE, Diagnosed, when.waiting_for_sign_in, do.stop_as_signed_out, FINALIZING),
-    Rule("diagnose", LISTENING, Diagnosed, None, do.note_diagnostic),
-    # Timers and interruptions
-    Rule("setup-limit", SETUP, Tick, when.due, do.stop_as_timeout, FINALIZING),
-    Rule("hard-limit", (*LIVE, RETRYING), Tick, when.past_hard_limit, do.stop_as_timeout, FINALIZING),
-    Rule("idle-warning", (LAUNCHING, STREAMING), Tick, when.due, do.warn_idle, IDLE_WARNED),
-    Rule("idle-limit", (IDLE_WARNED,), Tick, when.due, do.stop_as_idle, FINALIZING),
-    Rule("progress", (STREAMING,), Tick, when.progress_due, do.report_progress),
-    Rule("cancel", UNFINALIZED, Cancelled, None, do.stop_as_interrupted, FINALIZING),
-    Rule("fail", UNFINALIZED, Failed, None, do.stop_as_failed, FINALIZING),
-    # Finalizing: draining the pipes and ending the tree
-    Rule("late-activity", DRAINING, Activity, None, do.note_activity),
-    Rule("late-answer", DRAINING, Answered, when.first_result, do.note_result),
-    Rule("extra-answer", DRAINING, Answered, None, do.note_late_result),
-    Rule("late-exit", DRAINING, Exited, None, do.note_exit),
-    Rule("stop-lingering", (LINGER,), Cancelled, None, do.stop_lingering),
-    Rule("late-cancel", (TERMINATE, KILL, INSPECT), Cancelled, None, do.note_cancel),
-    Rule("late-failure", tuple(Stage), Failed, None, do.note_failure),
-    Rule("terminate", (LINGER,), Tick, when.due, do.terminate),
-    Rule("kill", (TERMINATE,), Tick, when.due, do.kill),
-    Rule("give-up-killing", (KILL,), Tick, when.due, do.inspect_anyway),
-    # The one retry
-    Rule("retry", DRAINING, Reaped, when.retryable, do.pause, RETRYING),
-    Rule("relaunch", (RETRYING,), Tick, when.due, do.relaunch, LAUNCHING),
-    # Finalizing: gathering the evidence and handing it over
-    Rule("inspect", DRAINING, Reaped, None, do.inspect),
-    Rule("verify", (INSPECT,), Inspected, when.worth_verifying, do.verify),
-    Rule("publish", (INSPECT,), Inspected, None, do.publish_unverified),
-    Rule("inspect-limit", (INSPECT,), Tick, when.due, do.publish_uninspected),
-    Rule("verify-limit", (VERIFY,), Tick, when.due, do.abort_verify),
-    Rule("cancel-verify", (VERIFY,), Cancelled, None, do.interrupt_verify),
-    Rule("publish-verified", (VERIFY, ABORT_VERIFY), Verified, None, do.publish_verified),
-    Rule("give-up-verifying", (ABORT_VERIFY,), Tick, when.due, do.kill_and_publish),
-    Rule("finish", (PUBLISH,), Published, when.states_the_verdict, do.finish, DONE),
-    Rule("publish-limit", (PUBLISH,), Tick, when.due, do.finish, DONE),
+    Rule("wrong-conversation", LIVE,         Identified, when.other_conversation, TERMINATE, do.note_conversation, Status.CONVERSATION_NOT_FOUND),
+    Rule("late-wrong-conversation", DRAINING, Identified, when.other_conversation, note=do.note_stray_conversation),
+    Rule("identify",         LISTENING,      Identified, note=do.note_conversation, effect=Effect.CLAIM_CONVERSATION),
+    Rule("no-conversation",  LIVE,           Diagnosed,  when.conversation_missing, TERMINATE, stops_as=Status.CONVERSATION_NOT_FOUND),
+    Rule("sign-in",          LIVE,           Diagnosed,  when.waiting_for_sign_in, TERMINATE, stops_as=Status.AUTH_REQUIRED),
+    Rule("diagnose",         LISTENING,      Diagnosed,  note=do.note_diagnostic),
+
+    # The timers of a turn
+    Rule("hard-limit",       LIVE,           Tick,       when.past_hard_limit, TERMINATE, stops_as=Status.TIMEOUT),
+    Rule("idle-warning",     (LAUNCHING, STREAMING), Tick, when.due, IDLE_WARNED),
+    Rule("idle-limit",       (IDLE_WARNED,), Tick,       when.due, TERMINATE, stops_as=Status.IDLE_TIMEOUT),
+    Rule("progress",         (STREAMING,),   Tick,       when.progress_due, note=do.note_reported, effect=Effect.REPORT_PROGRESS),
+
+    # Draining the pipes, and ending the tree
+    Rule("late-activity",    DRAINING,       Activity,   note=do.note_activity),
+    Rule("late-answer",      DRAINING,       Answered,   when.first_result, note=do.note_result),
+    Rule("extra-answer",     DRAINING,       Answered,   note=do.note_extra_result),
+    Rule("late-exit",        DRAINING,       Exited,     note=do.note_exit),
+    Rule("stop-lingering",   (LINGER,),      Cancelled,  to=TERMINATE, note=do.note_cancel),
+    Rule("terminate",        (LINGER,),      Tick,       when.due, TERMINATE),
+    Rule("kill",             (TERMINATE,),   Tick,       when.due, KILL),
+    Rule("give-up-killing",  (KILL,),        Tick,       when.due, INSPECT, do.note_survivors),
+    Rule("retry",            DRAINING,       Reaped,     when.retryable, RETRYING),
+    Rule("inspect",          DRAINING,       Reaped,     to=INSPECT, note=do.note_reaped),
+
+    # Gathering the evidence
+    Rule("verify",           (INSPECT,),     Inspected,  when.worth_verifying, VERIFY, do.note_findings),
+    Rule("skip-verify",      (INSPECT,),     Inspected,  when.owes_verification, PUBLISH, do.note_findings, Status.INTERRUPTED),
+    Rule("repair-output",    (INSPECT,),     Inspected,  when.output_repairable, RETRYING, do.note_findings),
+    Rule("publish",          (INSPECT,),     Inspected,  to=PUBLISH, note=do.note_findings),
+    Rule("verify-limit",     (VERIFY,),      Tick,       when.due, ABORT_VERIFY),
+    Rule("cancel-verify",    (VERIFY,),      Cancelled,  to=ABORT_VERIFY, stops_as=Status.INTERRUPTED),
+    Rule("reinspect",        VERIFYING,      Verified,   to=REINSPECT, note=do.note_verification),
+    Rule("give-up-verifying", (ABORT_VERIFY,), Tick,     when.due, REINSPECT, do.note_survivors, effect=Effect.KILL),
+    Rule("repair",           (REINSPECT,),   Inspected,  when.check_repairable, RETRYING, do.note_later_findings),
+    Rule("publish-verified", (REINSPECT,),   Inspected,  to=PUBLISH, note=do.note_later_findings),
+    Rule("unchecked",        INSPECTING,     Tick,       when.due_with_guards_waiting, PUBLISH, do.note_no_findings, Status.ERROR),
+    Rule("inspect-limit",    (INSPECT,),     Tick,       when.due, PUBLISH, do.note_no_findings),
+    Rule("late-cancel",      (TERMINATE, KILL, ABORT_VERIFY, *INSPECTING), Cancelled, note=do.note_cancel),
+    Rule("late-failure",     (*DRAINING, *INSPECTING, *VERIFYING), Failed, stops_as=ITS_STATUS),
+
+    # Between two turns
+    Rule("pause-limit",      (RETRYING,),    Tick,       when.past_hard_limit, INSPECT, stops_as=Status.TIMEOUT),
+    Rule("launch-repair",    (RETRYING,),    Tick,       when.due_for_repair, LAUNCHING, do.begin_repair),
+    Rule("relaunch",         (RETRYING,),    Tick,       when.due, LAUNCHING, do.begin_retry),
+    Rule("cancel-pause",     (RETRYING,),    Cancelled,  to=INSPECT, stops_as=Status.INTERRUPTED),
+    Rule("fail-pause",       (RETRYING,),    Failed,     to=INSPECT, stops_as=ITS_STATUS),
+
+    # Handing over
+    Rule("finish",           PUBLISHING,     Published,  when.states_the_verdict, DONE),
+    Rule("publish-failure",  (PUBLISH,),     Failed,     to=SALVAGE, stops_as=ITS_STATUS),
+    Rule("publish-limit",    (PUBLISH,),     Tick,       when.due, SALVAGE, stops_as=Status.ERROR),
+    Rule("salvage-limit",    (SALVAGE,),     Tick,       when.due, DONE),
 )
+# fmt: on
 
 _FROM_AGY = (Started, Identified, Activity, Diagnosed, Answered, Exited, Reaped)
-_FROM_FINALIZING = (Inspected, Verified, Published)
+_AFTER_THE_TREE = (*INSPECTING, *VERIFYING, *PUBLISHING, RETRYING)
 
-# Pairs that no rule covers, on purpose. Any other pair without a rule is an error.
-IGNORED: dict[tuple[State, ...], tuple[tuple[type[Event], ...], str]] = {
-    SETUP: ((*_FROM_AGY, *_FROM_FINALIZING), "agy has not been started"),
-    LIVE: ((Passed, Reaped, *_FROM_FINALIZING), "the checks are over, and an exit or a failure precedes a reap"),
-    (FINALIZING,): ((Passed,), "a check that was overtaken by a cancel or a timer starts nothing"),
-    (RETRYING,): ((Passed, *_FROM_AGY, *_FROM_FINALIZING), "the first attempt is gone, and the second not begun"),
-    (DONE,): (EVENTS, "nothing leaves `done`"),
-}
+IGNORED = (
+    Ignored(SETUP, _FROM_AGY, "agy has not been started"),
+    Ignored(LIVE, (Reaped,), "an exit or a failure always comes first"),
+    Ignored(_AFTER_THE_TREE, _FROM_AGY, "agy's tree is gone or given up on, and the turn's evidence is closed"),
+    Ignored((*LISTENING, *_AFTER_THE_TREE), (Passed,), "a check that a cancel or a timer overtook starts nothing"),
+    Ignored((*SETUP, *LISTENING, *VERIFYING, *PUBLISHING, RETRYING), (Inspected,), "no comparison is awaited"),
+    Ignored((*SETUP, *LISTENING, *INSPECTING, *PUBLISHING, RETRYING), (Verified,), "no check is awaited"),
+    Ignored((*SETUP, *LISTENING, *INSPECTING, *VERIFYING, RETRYING), (Published,), "no handoff has been asked for"),
+    Ignored(PUBLISHING, (Cancelled,), "the verdict is settled, and the run is about to end"),
+    Ignored((SALVAGE,), (Failed,), "the run has failed already, and nothing is left to give up"),
+    Ignored((DONE,), EVENTS, "nothing leaves `done`"),
+)

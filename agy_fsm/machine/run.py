@@ -1,34 +1,45 @@
 """All that the machine remembers about a run. It stays small however much agy says."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-from .facts import Findings, Sign
-from .states import LIVE, Stage, State
-from .status import Status
+from .facts import Sign, Usage
+from .findings import Findings
+from .places import LIVE, Place, State, state_of
 from .terms import MINUTE, SECOND, Terms
 
 SETUP_LIMIT = 5 * MINUTE
 RETRY_PAUSE = 1 * SECOND
 PROGRESS_INTERVAL = 1 * MINUTE
-# The verify stage takes its limit from the terms.
-STAGE_LIMITS = {
-    Stage.LINGER: 5 * SECOND,
-    Stage.TERMINATE: 4 * SECOND,
-    Stage.KILL: 4 * SECOND,
-    Stage.INSPECT: 5 * MINUTE,
-    Stage.ABORT_VERIFY: 4 * SECOND,
-    Stage.PUBLISH: 1 * MINUTE,
-}
+
+
+class Origin(StrEnum):
+    """Why a turn began."""
+
+    TASK = "task"
+    RETRY = "retry"
+    REPAIR = "repair"
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One launch of agy."""
+
+    origin: Origin
+    budget: int = 0  # what was left of `--timeout`
+    resumes: str = ""  # the conversation that agy was asked to go on in
+    conversation: str = ""  # the one that it named
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What one attempt has shown."""
+    """What the latest turn has shown."""
 
     signs: frozenset[Sign] = frozenset()
     worked: bool = False
     may_have_written: bool = False
     ended_on_denial: bool = False
+    awaits_background: bool = False
     # From the first result, if it came before we stopped agy.
     status: str | None = None
     has_response: bool = False
@@ -39,36 +50,63 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Run:
-    terms: Terms
-    state: State = State.PREFLIGHT
-    stage: Stage | None = None
+    """The flags are explained at the top of rules.py."""
 
-    deadline: int | None = SETUP_LIMIT  # of the current state or stage
+    terms: Terms
+    place: Place = State.PREFLIGHT
+
+    deadline: int | None = SETUP_LIMIT  # of the place
     first_launch_at: int = 0
     progress_due: int | None = None
 
-    launches: int = 0
+    turns: tuple[Turn, ...] = ()
     evidence: Evidence = Evidence()
-    cause: Status | None = None  # why we cut the run short; the first one stands
+    spent: Usage = Usage()  # noqa: RUF009 (it is frozen)
+    findings: Findings | None = None
+
+    cause: str = ""  # a `Status`
     cancelled: bool = False
     signalled: bool = False
     survivors: bool = False
-    findings: Findings | None = None
     verified: bool = False
+    stalled: bool = False
+
+    @property
+    def state(self) -> State:
+        return state_of(self.place)
+
+    @property
+    def turn(self) -> Turn:
+        """The latest turn; or before the first, one in which nothing has happened."""
+        return self.turns[-1] if self.turns else Turn(Origin.TASK)
+
+    @property
+    def conversation(self) -> str:
+        """The one that agy last named. A repair is in its conversation from the start."""
+        turn = self.turn
+        return turn.conversation or (turn.resumes if turn.origin is Origin.REPAIR else "")
+
+    @property
+    def retried(self) -> bool:
+        return any(turn.origin is Origin.RETRY for turn in self.turns)
+
+    @property
+    def repairs(self) -> int:
+        return sum(turn.origin is Origin.REPAIR for turn in self.turns)
 
     @property
     def hard_deadline(self) -> int:
         return self.first_launch_at + self.terms.limits.wrapper_timeout
 
-    def budget_left(self, at: int) -> int:
+    def time_left(self, at: int) -> int:
         return self.first_launch_at + self.terms.limits.timeout - at
 
     @property
     def next_deadline(self) -> int | None:
         """The earliest time at which a tick fires a rule. Only a finished run has none."""
         deadlines = [self.deadline]
-        if self.state in LIVE or self.state is State.RETRYING:
+        if self.place in LIVE or self.place is State.RETRYING:
             deadlines.append(self.hard_deadline)
-        if self.state is State.STREAMING:
+        if self.place is State.STREAMING:
             deadlines.append(self.progress_due)
         return min((deadline for deadline in deadlines if deadline is not None), default=None)

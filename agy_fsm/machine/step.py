@@ -1,79 +1,102 @@
-"""The step function: the rule table, loaded into `transitions`."""
+"""The step function: the rule table, checked and loaded into `transitions`."""
 
-import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 from transitions import Machine
 
-from .effects import Command, Effect
-from .events import Event
-from .rules import IGNORED, REVISION, RULES, Rule
+from .effects import Effect
+from .events import EVENTS, Event, Failed
+from .places import PLACES, Place
+from .rules import ARRIVALS, IGNORED, RULES, Ignored, Rule
 from .run import Run
-from .states import State
+from .status import Status
 from .terms import Terms
-from .verdict import VERDICTS
 
 
 class Step(NamedTuple):
     run: Run
-    rule: Rule | None  # None if the event changed nothing
-    effects: tuple[Effect, ...]
+    rule: Rule | None = None  # None if the event changed nothing
+    effects: tuple[Effect, ...] = ()
 
 
 def begin(terms: Terms) -> Step:
-    return Step(Run(terms), None, (Command.PREFLIGHT,))
+    run = Run(terms)
+    return Step(run, None, _effects(None, run.place))
 
 
 def step(run: Run, event: Event) -> Step:
-    cursor = _Cursor(run.state.value)
-    _MACHINE.events[event.kind()].trigger(cursor, cursor, run, event)
-    if cursor.fired is None:
-        return Step(run, None, ())
-    after, effects = cursor.fired.action(run, event)
-    return Step(replace(after, state=State(cursor.state)), cursor.fired, effects)
+    """The run after the event, the rule that fired, and the effects to carry out. It is pure."""
+    cursor = _Cursor(run.place.value, run, event)
+    _MACHINE.events[event.kind()].trigger(cursor, cursor)
+    if (rule := cursor.fired) is None:
+        return Step(run)
+    if rule.note:
+        run = rule.note(run, event)
+    if rule.stops_as and not run.cause:
+        run = replace(run, cause=_cause(rule, event))
+    effects = _effects(rule.effect, rule.to)
+    if rule.to:
+        run = _arrive(run, _PLACES_BY_NAME[cursor.state], event.at, effects)
+    return Step(run, rule, effects)
 
 
-def table_digest() -> str:
-    """Names the rules that a receipt was written under."""
-    rules = [
-        (r.name, *r.places, r.event.kind(), r.guard and r.guard.__name__, r.action.__name__, r.target) for r in RULES
-    ]
-    words = [REVISION, *(word for rule in rules for word in rule), *VERDICTS]
-    return f"{zlib.crc32(' '.join(map(str, words)).encode()):08x}"
+def build(rules: Sequence[Rule], ignored: Sequence[Ignored]) -> Machine:
+    """Raises ValueError unless each (place, event) pair has rules or is ignored, and not both."""
+    ruled = {(place, rule.event) for rule in rules for place in rule.places}
+    listed = {pair for entry in ignored for pair in product(entry.places, entry.events)}
+    for place, event in product(PLACES, EVENTS):
+        if ((place, event) in ruled) == ((place, event) in listed):
+            raise ValueError(f"`{event.kind()}` at {place} must either have a rule or be ignored")
+    machine = Machine(model=None, states=list(_PLACES_BY_NAME), initial=None, auto_transitions=False)
+    for rule in rules:
+        conditions = [partial(_guard_holds, rule)] if rule.guard else []
+        sources, target = [place.value for place in rule.places], rule.to and rule.to.value
+        machine.add_transition(rule.event.kind(), sources, target, conditions, after=partial(_note_fired, rule))
+    for place, event in listed:
+        machine.add_transition(event.kind(), place.value, None)
+    return machine
 
 
 @dataclass
 class _Cursor:
-    """The mutable model that `transitions` moves. It lives for one step, so `step` stays pure."""
+    """The mutable model that `transitions` moves. It lives for one step, so that `step` stays pure."""
 
     state: str
+    run: Run
+    event: Event
     fired: Rule | None = None
 
 
-def _fits(rule: Rule, cursor: _Cursor, run: Run, event: Event) -> bool:
-    return (run.stage or run.state) in rule.places and (rule.guard is None or rule.guard(run, event))
+def _guard_holds(rule: Rule, cursor: _Cursor) -> bool:
+    assert rule.guard
+    return rule.guard(cursor.run, cursor.event)
 
 
-def _fire(rule: Rule, cursor: _Cursor, run: Run, event: Event) -> None:
+def _note_fired(rule: Rule, cursor: _Cursor) -> None:
     cursor.fired = rule
 
 
-def _build() -> Machine:
-    machine = Machine(model=None, states=[s.value for s in State], initial=None, auto_transitions=False)
-    for rule in RULES:
-        machine.add_transition(
-            rule.event.kind(),
-            [state.value for state in rule.sources],
-            rule.target and rule.target.value,
-            conditions=partial(_fits, rule),
-            after=partial(_fire, rule),
-        )
-    for states, (events, _) in IGNORED.items():
-        for event in events:
-            machine.add_transition(event.kind(), [state.value for state in states], None)
-    return machine
+def _cause(rule: Rule, event: Event) -> Status:
+    if isinstance(rule.stops_as, Status):
+        return rule.stops_as
+    assert isinstance(event, Failed)
+    return event.status
 
 
-_MACHINE = _build()
+def _effects(own: Effect | None, arrival: Place | None) -> tuple[Effect, ...]:
+    return tuple(filter(None, (own, ARRIVALS[arrival].effect if arrival else None)))
+
+
+def _arrive(run: Run, place: Place, at: int, effects: tuple[Effect, ...]) -> Run:
+    limit = ARRIVALS[place].limit
+    milliseconds = getattr(run.terms.limits, limit) if isinstance(limit, str) else limit
+    deadline = None if milliseconds is None else at + milliseconds
+    return replace(run, place=place, deadline=deadline, signalled=run.signalled or Effect.STOP_AGY in effects)
+
+
+_PLACES_BY_NAME = {place.value: place for place in PLACES}
+_MACHINE = build(RULES, IGNORED)

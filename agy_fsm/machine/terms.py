@@ -47,6 +47,7 @@ class Terms:
     limits: Limits = Limits()
     conversation: str = ""
     continue_latest: bool = False
+    detach: bool = False
 
     @property
     def resumes(self) -> bool:

@@ -1,12 +1,11 @@
 """`--json-schema`. jsonschema is slow to import, so only a run that has a schema does."""
 
 import json
-import os
 from typing import Any
 
 from ..machine.terms import MINUTE
-from .task import read_text
-from .values import InvalidRequest
+from ..problem import invalid
+from .task import decoded, read_file
 
 SIZE_LIMIT = 100_000  # It travels as one argument, and Linux allows 128 KiB.
 
@@ -17,16 +16,16 @@ def load_schema(given: str) -> str:
 
     inline = given.lstrip().startswith(("{", "["))
     try:
-        schema = json.loads(given if inline else read_text(given, lambda: os.path.expanduser(given), MINUTE))
+        schema = json.loads(given if inline else decoded(read_file(given, MINUTE), given))
         if not isinstance(schema, dict):
             raise ValueError("it is not an object")
         _validator(schema).check_schema(schema)
     except SchemaError as error:
-        raise InvalidRequest(f"--json-schema is not a valid schema: {error.message[:200]}.") from error
+        raise invalid(f"--json-schema is not a valid schema: {error.message[:200]}.") from error
     except (ValueError, RecursionError, TypeError, AttributeError) as error:
-        raise InvalidRequest(f"--json-schema is not a JSON schema: {error}.") from error
+        raise invalid(f"--json-schema is not a JSON schema: {error}.") from error
     if len(compact := json.dumps(schema, separators=(",", ":"))) > SIZE_LIMIT:
-        raise InvalidRequest(f"--json-schema is longer than the limit of {SIZE_LIMIT:,} characters.")
+        raise invalid(f"--json-schema is longer than the limit of {SIZE_LIMIT:,} characters.")
     return compact
 
 

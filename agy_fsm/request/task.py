@@ -1,4 +1,4 @@
-"""The task's text, from exactly one source."""
+"""Reading a task, or other text that a user hands us in a file or a pipe."""
 
 import io
 import os
@@ -6,36 +6,47 @@ import queue
 import threading
 from collections.abc import Callable
 
-from ..process.stdin import has_data_waiting
-from .values import InvalidRequest
+from ..problem import invalid
 
 SIZE_LIMIT = 16 * 1024**2
-_HOW = "Give the task in one way: as an argument, with --task or --task-file, or on stdin."
+HOW_TO_GIVE_A_TASK = "Give the task in one way: as an argument, with --task or --task-file, or on stdin."
 
 
-def read_task(argument: str | None, options: list[str], files: list[str], patience: int, required: bool = True) -> str:
-    """`patience` is how many milliseconds a pipe may take. Empty only if no task is required, and none is given."""
-    given = [("TASK", argument)] if argument is not None else []
-    given += [("--task", text) for text in options] + [("--task-file", file) for file in files]
-    if len(given) > 1:
-        raise InvalidRequest(f"The task is given more than once: {' and '.join(name for name, _ in given)}.", _HOW)
-    if not given and not required and not has_data_waiting():
-        return ""
-    if not given or given[0][1] in ("-", "/dev/stdin"):
-        if os.isatty(0):
-            raise InvalidRequest("No task is given.", _HOW)
-        return _checked(read_text("stdin", lambda: os.dup(0), patience), "stdin")
-    if has_data_waiting():
-        advice = "Put the task and that data together on stdin or in --task-file; or redirect stdin from nothing."
-        raise InvalidRequest("A task is given, but data is waiting on stdin too, and would be lost.", advice)
-    [(name, value)] = given
-    if files:
-        return _checked(read_text(value, lambda: os.path.expanduser(value), patience), value)
-    return _checked(_decoded(value.encode(errors="surrogatepass"), name), name)
+def checked_task(task: str) -> str:
+    """The task as it would read from a clean file."""
+    if not (text := decoded(task.encode(errors="surrogatepass"), "The task")).strip():
+        raise invalid("The task is empty.", HOW_TO_GIVE_A_TASK)
+    return text
 
 
-def read_text(name: str, source: Callable[[], str | int], patience: int) -> str:
-    """From a thread, since some hosts never close stdin, and a named pipe may never even open."""
+def read_file(path: str, patience: int) -> bytes:
+    return _read(path, lambda: os.path.expanduser(path), patience)
+
+
+def read_stdin(patience: int) -> bytes:
+    return _read("stdin", lambda: os.dup(0), patience)
+
+
+def decoded(data: bytes, name: str, errors: str = "strict") -> str:
+    """UTF-8 with or without a BOM, and with any line ends."""
+    if len(data) > SIZE_LIMIT:
+        advice = "Put the bulk in a file in the workspace, and name it with --file."
+        raise invalid(f"{name} holds more than the limit of {SIZE_LIMIT >> 20} MiB.", advice)
+    advice = "Save it as UTF-8 text, and run the command again."
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors).read()
+    except UnicodeDecodeError as error:
+        raise invalid(f"{name} is not UTF-8: byte {error.start} is in another encoding.", advice) from error
+    if "\0" in text:
+        raise invalid(f"{name} is not UTF-8 text: it has NUL bytes, as UTF-16 does.", advice)
+    return text
+
+
+def _read(name: str, source: Callable[[], str | int], patience: int) -> bytes:
+    """Reads to just past the limit, within `patience` milliseconds.
+
+    It uses a thread, since some hosts never close stdin, and a named pipe may never even open.
+    """
     outcome: queue.SimpleQueue[bytes | OSError] = queue.SimpleQueue()
 
     def read() -> None:
@@ -45,31 +56,13 @@ def read_text(name: str, source: Callable[[], str | int], patience: int) -> str:
         except OSError as error:
             outcome.put(error)
 
-    threading.Thread(target=read, daemon=True).start()
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
     try:
         data = outcome.get(timeout=min(patience / 1000, threading.TIMEOUT_MAX))
     except queue.Empty:
-        raise InvalidRequest(f"{name} was not closed within the idle timeout.", _HOW) from None
+        raise invalid(f"{name} was not closed in time.", "Close it after the text, or give a file.") from None
+    reader.join()
     if isinstance(data, OSError):
-        raise InvalidRequest(f"{name} cannot be read: {data.strerror}.")
-    return _decoded(data, name)
-
-
-def _decoded(data: bytes, name: str) -> str:
-    if len(data) > SIZE_LIMIT:
-        advice = "Put the bulk in a file in the workspace, and name it with --file."
-        raise InvalidRequest(f"{name} holds more than the limit of {SIZE_LIMIT >> 20} MiB.", advice)
-    advice = "Save it as UTF-8 text, and run the command again."
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        raise InvalidRequest(f"{name} is not UTF-8: byte {error.start} is in another encoding.", advice) from error
-    if "\0" in text:
-        raise InvalidRequest(f"{name} is not UTF-8 text: it has NUL bytes, as UTF-16 does.", advice)
-    return text
-
-
-def _checked(task: str, name: str) -> str:
-    if not task.strip():
-        raise InvalidRequest(f"The task from {name} is empty.", _HOW)
-    return task
+        raise invalid(f"{name} cannot be read: {data.strerror}.")
+    return data

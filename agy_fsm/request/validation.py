@@ -1,126 +1,112 @@
 """From options to a request, or to one clear message. Nothing here writes or starts anything."""
 
 import os
-import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
 
 from ..agy.installation import RUN_ID_VARIABLE
-from ..machine.terms import Limits, Posture, Terms
-from . import scope
-from .limits import limits_of
-from .schema import load_schema
-from .values import InvalidRequest, Options, Request
+from ..machine.terms import SECOND, Limits, Posture, Terms
+from ..machine.warnings import Warn
+from ..problem import invalid
+from . import parsers
+from .options import BY_NAME, CARRIED, FIXED, LIST, OF_RESUME, OPTIONS, SWITCH, Option
+from .task import checked_task
+from .values import Attachment, Request
 
-MODES = ("plan", "accept-edits")
+# By the options' names. None, False and an empty list all mean that an option was not given.
+Options = Mapping[str, Any]
+
 USEFUL_HINTS = 6
-_LINES = re.compile(r"(?::\d+(?:[-:]\d+)?|#L\d+(?:-L?\d+)?)$")
+WRAPPER_MARGIN = 30 * SECOND
 
 
-def terms_of(options: Options, usual: Limits = Limits()) -> Terms:  # noqa: B008
+def new_request(task: str, options: Options) -> Request:
+    given = _given(options, OPTIONS)
+    typed = given.pop("workspace", ".")
+    workspace = _parsed(BY_NAME["workspace"], typed, "")
+    request = _request(task, given, {"workspace": workspace})
+    return replace(request, workspace_as_typed=os.path.abspath(os.path.expanduser(typed)))
+
+
+def resumed_request(task: str, options: Options, earlier: Terms, keep_schema: bool) -> Request:
+    """A request that keeps the earlier run's restrictions exactly, since they are not read a second time."""
+    carried = {option.field: option.value_in(earlier) for option in OPTIONS if option.on_resume in (FIXED, CARRIED)}
+    if keep_schema:  # A new task asks for a new answer; a recovery asks for the one that is still owed.
+        carried["json_schema"] = earlier.posture.json_schema
+    if not os.path.isdir(workspace := earlier.posture.workspace):
+        raise invalid(f"The workspace {workspace} no longer exists.", "Start a new run with the whole task.")
+    return _request(task, _given(options, OF_RESUME), carried)
+
+
+def _given(options: Options, accepted: Sequence[Option]) -> dict[str, Any]:
     if running := os.environ.get(RUN_ID_VARIABLE):
-        raise InvalidRequest(f"agy is delegating to itself, from run {running}.", "Do the task yourself.")
-    _refuse_blanks(options)
-    if options.conversation and options.continue_latest:
-        raise InvalidRequest("--conversation and --continue conflict; give one or the other.")
-    return Terms(_posture(options), limits_of(options, usual), options.conversation or "", options.continue_latest)
+        raise invalid(f"agy is delegating to itself, from run {running}.", "Do the task yourself.")
+    given = {name: value for name, value in options.items() if value is not False and value not in (None, [], ())}
+    if unknown := given.keys() - {option.name for option in accepted}:
+        raise invalid(f"This command has no option {', '.join(sorted(unknown))}.")
+    return given
 
 
-def request_of(task: str, terms: Terms, options: Options) -> Request:
-    workspace = Path(terms.posture.workspace)
-    hints = dict(_hint(hint, workspace) for hint in options.hints)
-    output = _output_path("--output", options.output, options.force)
-    raw_output = _output_path("--raw-output", options.raw_output, options.force)
-    if output and output == raw_output:
-        raise InvalidRequest("--output and --raw-output name the same file.")
-    as_typed = os.path.abspath(os.path.expanduser(options.workspace))
-    warnings = tuple(_hint_warnings(list(hints.values()), terms.posture))
-    return Request(task, terms, tuple(hints), as_typed, output, raw_output, options.force, warnings=warnings)
+def _request(task: str, given: dict[str, Any], carried: dict[str, Any]) -> Request:
+    parsed = {BY_NAME[name].field: _parsed(BY_NAME[name], value, carried["workspace"]) for name, value in given.items()}
+    values = carried | parsed
+    if "timeout" in parsed and "wrapper_timeout" not in parsed:
+        values["wrapper_timeout"] = parsed["timeout"] + WRAPPER_MARGIN
+    values["add_dirs"] = tuple(dict.fromkeys(d for d in values.get("add_dirs", ()) if d != values["workspace"]))
+    terms = Terms(Posture(**_part(Posture, values)), Limits(**_part(Limits, values)), **_part(Terms, values))
+    request = Request(checked_task(task), terms, **_part(Request, values))
+    _refuse_conflicts(request, given)
+    return replace(request, warnings=tuple(_hint_warnings(request)))
 
 
-def _refuse_blanks(options: Options) -> None:
-    """An empty shell variable must not quietly become the default, or a new conversation."""
-    spelled = {"hints": "file", "add_dirs": "add-dir"}
-    for name, given in vars(options).items():
-        if any(type(value) is str and not value.strip() for value in (given if type(given) is tuple else [given])):
-            raise InvalidRequest(f"--{spelled.get(name, name).replace('_', '-')} is given an empty value.")
+def _part(kind: type, values: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: values[field.name] for field in fields(kind) if field.name in values}
 
 
-def _posture(options: Options) -> Posture:
-    if options.mode not in (None, *MODES):
-        raise InvalidRequest(f"--mode is {' or '.join(MODES)}, not '{options.mode}'.")
-    for rule in options.allow:
-        if not re.fullmatch(r"(?s)[a-z_]+\(.+\)", rule):  # agy would drop it without a word.
-            raise InvalidRequest(f"--allow needs action(target), such as command(pytest), not '{rule}'.")
-    workspace = existing_directory("--workspace", options.workspace)
-    add_dirs = dict.fromkeys(existing_directory("--add-dir", directory) for directory in options.add_dirs)
-    binary = os.path.expanduser(options.agy_binary or "")
-    return Posture(
-        workspace=workspace,
-        add_dirs=tuple(directory for directory in add_dirs if directory != workspace),
-        mode=options.mode or "",
-        sandbox=options.sandbox,
-        skip_permissions=options.skip_permissions,
-        allow=options.allow,
-        trust_workspace=options.trust_workspace,
-        scope=tuple(_scope_pattern(pattern, workspace) for pattern in options.scope),
-        isolate=options.isolate,
-        verify=options.verify or "",
-        json_schema=load_schema(options.json_schema) if options.json_schema else "",
-        model=options.model or "",
-        effort=options.effort or "",
-        agent=options.agent or "",
-        agy_binary=os.path.abspath(binary) if os.path.dirname(binary) else binary,
-    )
+def _parsed(option: Option, value: Any, workspace: str) -> Any:
+    def one(item: Any) -> Any:
+        if isinstance(item, Attachment):  # A front end has read it already, from its stdin.
+            return item
+        # An empty shell variable must not quietly become the default, or a new conversation.
+        if not (text := str(item)).strip():
+            raise invalid(f"{option.flag} is given an empty value.")
+        if "\0" in text:
+            raise invalid(f"{option.flag} is given a value with a NUL character.")
+        return option.parser(parsers.Given(option.flag, text, workspace))
+
+    if option.kind is SWITCH:
+        if value is not True:
+            raise invalid(f"{option.flag} is a switch, and takes no value.")
+        return True
+    if option.kind is LIST:
+        return tuple(map(one, value if isinstance(value, list | tuple) else [value]))
+    return one(value)
 
 
-def existing_directory(option: str, given: str) -> str:
-    path = os.path.realpath(os.path.expanduser(given))
-    if not os.path.isdir(path):
-        raise InvalidRequest(f"{option} {path} {'is not a directory' if os.path.exists(path) else 'does not exist'}.")
-    if re.search("[\ud800-\udfff]", path):
-        raise InvalidRequest(f"{option} {path} has a name that is not UTF-8, so agy cannot be told it.")
-    return path
+def _refuse_conflicts(request: Request, given: dict[str, Any]) -> None:
+    terms, posture = request.terms, request.terms.posture
+    if terms.conversation and terms.continue_latest:
+        raise invalid("--conversation and --continue conflict; give one or the other.")
+    if terms.continue_latest and posture.isolate:
+        reason = "--continue and --isolate conflict: agy has no conversation in a new copy, and would begin one."
+        raise invalid(reason, "Use `resume RUN` to go on in an isolated run, or give --conversation.")
+    if terms.limits.wrapper_timeout <= terms.limits.timeout:
+        raise invalid("--wrapper-timeout must exceed --timeout, so that agy can end its turn by itself.")
+    if "repair" in given and posture.repair and not (posture.verify or posture.json_schema):
+        raise invalid("--repair needs --verify or --json-schema, whose failure it sends back.")
+    if request.output and request.output == request.raw_output:
+        raise invalid("--output and --raw-output name the same file.")
+    for name in ("output", "raw_output"):
+        if name in given and os.path.lexists(os.path.expanduser(given[name])) and not request.force:
+            reason = f"{BY_NAME[name].flag} {getattr(request, name)} already exists."
+            raise invalid(reason, "Choose another path, or add --force to replace it.")
 
 
-def _scope_pattern(pattern: str, workspace: str) -> str:
-    """`./src` and an absolute path are what people type, and in gitignore syntax they would match nothing."""
-    pattern = re.sub(rf"^(!?)(?:\.|{re.escape(Path(workspace).as_posix())})(?:/+|$)", r"\1/", pattern)
-    pattern = re.sub(r"^(!?)/$", r"\1/**", pattern)
-    try:
-        scope.outside([pattern], [])
-    except (ValueError, re.error) as error:
-        raise InvalidRequest(f"--scope '{pattern}' is not a gitignore pattern.") from error
-    return pattern
-
-
-def _hint(hint: str, workspace: Path) -> tuple[str, Path]:
-    """The hint as agy will read it, and its file. A relative one is sought in the workspace, then where we are."""
-    name = os.path.expanduser(hint)
-    lines = "" if os.path.exists(workspace / name) or not (found := _LINES.search(name)) else found[0]
-    name = name.removesuffix(lines)
-    path = Path(os.path.realpath(next(filter(os.path.exists, (workspace / name, Path(name))), workspace / name)))
-    return f"{path}{lines}", path
-
-
-def _hint_warnings(paths: list[Path], posture: Posture) -> Iterator[tuple[str, str]]:
+def _hint_warnings(request: Request) -> Iterator[tuple[str, str]]:
+    posture, paths = request.terms.posture, [parsers.file_of_hint(hint) for hint in request.hints]
     exposed = (posture.workspace, *posture.add_dirs)
-    if unreachable := [str(path) for path in paths if not any(map(path.is_relative_to, exposed))]:
-        yield "hint_outside", f"A hint grants no access; expose its folder with --add-dir: {', '.join(unreachable)}"
+    if outside := ", ".join(str(path) for path in paths if not any(map(path.is_relative_to, exposed))):
+        yield Warn.HINT_OUTSIDE.saying(f"A hint grants no access; expose its folder with --add-dir: {outside}")
     if len(paths) > USEFUL_HINTS:
-        yield "many_hints", f"All {len(paths)} hints are kept, but more than {USEFUL_HINTS} set no priority."
-
-
-def _output_path(option: str, given: str | None, force: bool) -> str:
-    if given is None:
-        return ""
-    path = os.path.realpath(os.path.expanduser(given))
-    if given.endswith(("/", os.sep)) or (os.path.lexists(path) and not os.path.isfile(path)):
-        raise InvalidRequest(f"{option} {path} is not a regular file.")
-    if os.path.lexists(os.path.expanduser(given)) and not force:
-        raise InvalidRequest(f"{option} {path} already exists.", "Choose another path, or add --force to replace it.")
-    if not os.path.isdir(folder := os.path.dirname(path)):
-        raise InvalidRequest(f"{option} cannot be written, since {folder} is not a directory.")
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise InvalidRequest(f"{option} cannot be written, since {folder} is not writable.")
-    return path
+        yield Warn.MANY_HINTS.saying(f"All {len(paths)} hints are kept, but more than {USEFUL_HINTS} set no priority.")

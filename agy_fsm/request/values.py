@@ -1,46 +1,25 @@
-"""The options of a run as they were typed, and the request that they amount to."""
+"""A request: a task, and all that its options amount to once they are checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..machine.terms import Terms
 
 
-class InvalidRequest(Exception):
-    def __init__(self, reason: str, advice: str = "Correct the command; --help lists its options.") -> None:
-        super().__init__(reason)
-        self.advice = advice
+@dataclass(frozen=True)
+class Attachment:
+    """Material for agy to read, such as a diff or a log."""
+
+    name: str
+    text: str
 
 
 @dataclass(frozen=True)
-class Options:
-    """None means that the option was not given."""
+class Caller:
+    """Who asks for a run, for its receipt."""
 
-    workspace: str = "."
-    hints: tuple[str, ...] = ()
-    add_dirs: tuple[str, ...] = ()
-    mode: str | None = None
-    sandbox: bool = False
-    skip_permissions: bool = False
-    allow: tuple[str, ...] = ()
-    trust_workspace: bool = False
-    scope: tuple[str, ...] = ()
-    isolate: bool = False
-    verify: str | None = None
-    json_schema: str | None = None
-    model: str | None = None
-    effort: str | None = None
-    agent: str | None = None
-    agy_binary: str | None = None
-    conversation: str | None = None
-    continue_latest: bool = False
-    timeout: str | None = None
-    wrapper_timeout: str | None = None
-    idle_timeout: str | None = None
-    idle_grace: str | None = None
-    verify_timeout: str | None = None
-    output: str | None = None
-    raw_output: str | None = None
-    force: bool = False
+    host: str = ""  # by default, the program that started ours
+    # How each grant that was no flag was given. A key is an option's name, or `name=value` for one of its values.
+    granted_by: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,9 +27,16 @@ class Request:
     task: str
     terms: Terms
     hints: tuple[str, ...] = ()
-    workspace_as_typed: str = ""  # absolute, with its links unresolved
+    attachments: tuple[Attachment, ...] = ()
     output: str = ""
     raw_output: str = ""
     force: bool = False
-    copy: str = ""  # the workspace's place in the isolated copy that a resumed run goes on in
+    dry_run: bool = False
+
+    caller: Caller = field(default_factory=Caller)
+    workspace_as_typed: str = ""  # absolute, with its links unresolved
     warnings: tuple[tuple[str, str], ...] = ()
+    # Of a resumed run:
+    continues: str = ""
+    job: str = ""  # empty if it begins a new one
+    copy: str = ""  # the workspace's place in the isolated copy that it goes on in

@@ -1,46 +1,66 @@
 """What agy is given: its directories, its prompt and its command line."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from .. import files
 from ..agy import prompt
-from ..agy.invocation import command_line
+from ..agy.permissions import expanded
 from ..agy.settings import Saved
-from ..machine.terms import Posture
+from ..machine.run import Turn
+from ..receipt.history import History
+from ..request.options import agy_flags
 from ..request.values import Request
-from ..workspace.isolation import redirect
+from ..text import go_duration
+from .site import Site
 
 
-@dataclass(frozen=True)
 class Briefing:
-    request: Request
-    directory: Path
-    exposed: tuple[Path, ...]
-    prompt: str
-    staged: Path | None  # where agy reads a prompt that is too long for a message
-
-    @classmethod
-    def of(cls, request: Request, directory: Path, staging: Path) -> "Briefing":
-        """`directory` is the workspace, or its place in an isolated copy."""
+    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved) -> None:
         posture = request.terms.posture
+        add_dirs = tuple(map(site.redirect, posture.add_dirs))
+        hints = [site.redirect(hint) for hint in request.hints]
+        self._terms, self._saved = request.terms, saved
+        self.prompt = prompt.assemble(site.redirect(request.task), site.seen_at, hints, replace(posture, add_dirs=add_dirs))
+        # Where agy reads a prompt that is too long for a message.
+        self.staged = None if prompt.fits_inline(self.prompt) else staging / "prompt.md"
+        self._exposed = (site.seen_at, *map(Path, add_dirs), *([staging] if self.staged else []))
 
-        def moved(text: str) -> str:
-            originals = (posture.workspace, request.workspace_as_typed or posture.workspace)
-            return redirect(text, originals, directory) if posture.isolate else text
-
-        add_dirs = tuple(map(moved, posture.add_dirs))
-        hints = [moved(hint) for hint in request.hints]
-        text = prompt.assemble(moved(request.task), directory, hints, replace(posture, add_dirs=add_dirs))
-        staged = None if prompt.fits_inline(text) else staging / "prompt.md"
-        exposed = (directory, *map(Path, add_dirs), *([staging] if staged else []))
-        return cls(request, directory, exposed, text, staged)
+    def stage(self) -> None:
+        """Writes the files that agy is to read, in the run's temp folder. Publishing removes it."""
+        if self.staged:
+            self.staged.parent.mkdir(0o700)
+            files.write_private(self.staged, self.prompt)
 
     @property
     def message(self) -> bytes:
         return prompt.as_message(prompt.pointer_to(self.staged) if self.staged else self.prompt)
 
-    def command(self, agy: Path, saved: Saved | None, posture: Posture, budget: int) -> list[str]:
-        """`saved` is None if no settings are to be sent."""
-        deny = [f"write_file({directory})" for directory in self.exposed if posture.read_only]
-        settings = saved.with_rules(posture.allow, deny) if saved else ""
-        return command_line(agy, replace(self.request.terms, posture=posture), self.exposed, settings, budget)
+    def repair_prompt(self, failure: str) -> str:
+        return f"{prompt.FIRST_LINE}\n\n{failure}\n"
+
+    def command(self, agy: Path, turn: Turn, with_settings: bool) -> list[str]:
+        """agy's command line. Every value is attached with `=`, and the prompt is never here."""
+        posture = self._terms.posture
+        deny = [f"write_file({directory})" for directory in self._exposed if posture.read_only]
+        values = {
+            "conversation": turn.resumes,
+            "json-schema": posture.json_schema,
+            "settings": self._saved.with_rules(expanded(posture.allow), deny) if with_settings else "",
+        }
+        # A turn that names its conversation must not also ask for the latest.
+        terms = replace(self._terms, continue_latest=False) if turn.resumes else self._terms
+        return [
+            str(agy),
+            "--input-format=stream-json",
+            "--output-format=stream-json",
+            f"--print-timeout={go_duration(turn.budget)}",
+            *(f"--add-dir={directory}" for directory in self._exposed),
+            *agy_flags(terms),
+            *(f"--{name}={value}" for name, value in values.items() if value),
+        ]
+
+
+def document_of(history: History) -> str:
+    """What agy wrote under its conversation's `brain/` folder in place of a reply."""
+    return ""

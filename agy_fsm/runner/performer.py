@@ -1,114 +1,178 @@
 """Performs the machine's effects. It decides nothing: whatever comes of one goes back as an event."""
 
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from .. import files
+from ..agy import prompt
 from ..agy.installation import environment
+from ..agy.settings import Saved
 from ..agy.stream import Stream
-from ..machine.effects import Command, Effect, Spawn
-from ..machine.events import Event, Inspected, Published, Reaped, Verified
-from ..machine.facts import Findings
-from ..machine.run import Run
-from ..machine.states import Stage
+from ..machine.effects import Effect
+from ..machine.events import Inspected, Published, Reaped, Verified
+from ..machine.facts import Artifact
+from ..machine.findings import Findings
+from ..machine.run import Origin
+from ..machine.status import judge
 from ..machine.terms import SECOND
-from ..machine.verdict import judge
-from ..process.tree import Argv, Tree, shell_command
-from ..records import claims
-from ..records.store import RunFolder
-from ..records.story import Story
+from ..machine.warnings import Warn
+from ..masking import mask
+from ..process.tree import Tree
+from ..receipt.history import History
+from ..report import recovery
+from ..report.publication import Publication, write_artifact
 from ..request.values import Request
+from ..store import claims
+from ..store.folders import RunFolder
 from . import verification
 from .attempt import Attempt
+from .briefing import document_of
 from .inbox import Inbox
-from .inspection import inspect
 from .preparation import Preparation
-from .publishing import Publication
+from .site import Launch
 
 KEEPER_MARGIN = 10  # seconds by which a keeper's own deadline trails ours, for a supervisor that is frozen
+THREAD_PATIENCE = 0.5  # seconds
 
 
 class Performer:
-    def __init__(self, request: Request, folder: RunFolder, story: Story, inbox: Inbox) -> None:
-        self._request, self._folder, self._story, self._inbox = request, folder, story, inbox
-        self._preparation = Preparation(request, folder)
+    def __init__(self, request: Request, folder: RunFolder, saved: Saved, history: History, inbox: Inbox) -> None:
+        self._request, self._folder, self._history, self._inbox = request, folder, history, inbox
+        self._preparation = Preparation(request, folder, saved)
         self._tree_lock = files.hold(folder.tree_lock)
-        self._tree: Tree | None = None
+        self._trees: list[Tree] = []
         self._attempt: Attempt | None = None
         self._raw: BinaryIO | None = None
-        self._notes: dict[str, str] = {}
+        self._warnings: dict[str, str] = {}
+        self._artifacts: dict[str, Artifact] = {}  # by path, of what is written after the launch
 
-    def perform(self, effect: Effect, run: Run, now: int) -> Event | None:
-        """Returns the event that follows at once, if one does. Slow work reports through the inbox."""
+    def perform(self, effect: Effect) -> None:
+        """Starts the effect, and returns at once. Slow work reports through the inbox."""
+        preparation, inbox = self._preparation, self._inbox
         match effect:
-            case Command.PREFLIGHT:
-                self._inbox.in_background(self._preparation.preflight)
-            case Command.PROBE:
-                self._inbox.in_background(self._preparation.probe)
-            case Spawn():
-                self._spawn(effect, limit=run.hard_deadline - now)
-            case Command.CLAIM_CONVERSATION:
-                self._preparation.claim_conversation(self._story.conversation)
-            case Command.TERMINATE if run.stage is Stage.TERMINATE and (not self._attempt or self._attempt.over):
-                return Reaped()  # The launch itself failed.
-            case Command.TERMINATE if self._tree:
-                self._tree.terminate()
-            case Command.KILL if self._tree:
-                self._tree.kill()
-            case Command.INSPECT:
-                failed = Inspected(Findings(unknown_because="the inspection failed"))
-                self._inbox.in_background(lambda: Inspected(inspect(self._folder, run, self._story)), failed)
-            case Command.VERIFY:
-                self._verify(run)
-            case Command.PUBLISH:
-                claims.release(self._folder)  # First, so that whoever sees the end can resume at once.
-                prompt, request = self._preparation.briefing.prompt, self._request
-                return Published(judge(run), self._publication(run).write(prompt, request.output, request.force))
-        return None
+            case Effect.PREFLIGHT:
+                inbox.in_background(preparation.preflight)
+            case Effect.PROBE:
+                inbox.in_background(preparation.probe)
+            case Effect.LAUNCH:
+                self._launch()
+            case Effect.CLAIM_CONVERSATION:
+                preparation.claim_conversation(self._history.run.conversation)
+            case Effect.STOP_AGY if self._attempt is None or self._attempt.over:
+                inbox.post(Reaped())  # The launch itself failed, so there is no tree.
+            case Effect.STOP_AGY | Effect.STOP_VERIFY if self._trees:
+                self._trees[-1].terminate()
+            case Effect.KILL if self._trees:
+                self._trees[-1].kill()
+            case Effect.INSPECT:
+                self._inspect(preparation.tracking.after_turn)
+            case Effect.REINSPECT:
+                self._inspect(preparation.tracking.after_check)
+            case Effect.VERIFY:
+                self._verify()
+            case Effect.PUBLISH:
+                inbox.in_background(self._publish)
+            case Effect.SALVAGE:
+                inbox.post(self.without_handoff())
 
-    def without_handoff(self, run: Run) -> Published:
-        report = self._publication(run).report()
-        advice = "Read the receipt, since no handoff could be written."
-        return Published(judge(run), replace(report, warnings=(*report.warnings, "no_handoff"), next=advice))
+    def without_handoff(self) -> Published:
+        publication = self._publication()
+        return Published(publication.status, publication.report_without_handoff())
 
-    def _publication(self, run: Run) -> Publication:
-        raw_output = self._request.raw_output if self._raw else ""
-        return Publication(self._folder, judge(run), run, self._story, self._notes, raw_output)
+    def close(self) -> None:
+        """Ends whatever still runs, and lets go of all that the run holds."""
+        with ExitStack() as steps:  # In reverse order, and each whatever comes of the others.
+            steps.callback(files.release, self._tree_lock)
+            steps.callback(claims.release, self._folder)
+            steps.callback(shutil.rmtree, self._folder.staging, ignore_errors=True)
+            steps.callback(self._preparation.site.close)
+            steps.callback(self._preparation.tracking.close)
+            if self._raw:
+                steps.callback(self._raw.close)
+            steps.callback(self._inbox.join, THREAD_PATIENCE)
+            for tree in self._trees:
+                steps.callback(tree.close)
 
-    def _spawn(self, spawn: Spawn, limit: int) -> None:
-        prepared, briefing = self._preparation, self._preparation.briefing
+    def _launch(self) -> None:
+        run, preparation, briefing = self._history.run, self._preparation, self._preparation.briefing
+        message = briefing.message
+        if run.turn.origin is Origin.REPAIR:
+            text = briefing.repair_prompt(recovery.of_repair(self._history))
+            self._keep("prompt", self._folder.repair_prompt(run.repairs), text)
+            message = prompt.as_message(text)
         if (raw_output := self._request.raw_output) and self._raw is None:
             if self._request.force:
                 Path(raw_output).unlink(missing_ok=True)
             self._raw = files.open_private(Path(raw_output))
-        argv = briefing.command(prepared.agy, prepared.settings_to_send, spawn.posture, spawn.budget)
-        tree = self._start(argv, environment(self._folder.run_id), limit)
-        stream = Stream(spawn.posture.workspace if spawn.posture.isolate else "")
-        self._attempt = Attempt(tree, stream, self._inbox, self._copy_raw)
-        self._attempt.start(briefing.message)
+        argv = briefing.command(preparation.cleared.agy, run.turn, preparation.cleared.sends_settings)
+        launch = preparation.site.for_agy(argv, environment(self._folder.run_id))
+        tree = self._start(launch, run.hard_deadline - self._history.last_event_at)
+        self._attempt = Attempt(tree, Stream(preparation.site.original), self._inbox, self._copy_raw)
+        self._attempt.start(message)
 
-    def _verify(self, run: Run) -> None:
-        command, limit = shell_command(run.terms.posture.verify), run.terms.limits.verify_timeout
+    def _verify(self) -> None:
+        terms = self._history.run.terms
         try:
-            tree = self._start(command, os.environ, limit, merge_output=True)
-        except OSError:
+            launch = self._preparation.site.for_check(terms.posture.verify, os.environ)
+            tree = self._start(launch, terms.limits.verify_timeout, merge_output=True)
+        except Exception:
             self._inbox.post(Verified(None))
             raise
         self._inbox.in_background(partial(verification.watch, tree), Verified(None))
 
-    def _start(self, argv: Argv, env: Mapping[str, str], limit: int, merge_output: bool = False) -> Tree:
-        directory = self._preparation.briefing.directory
-        env = {**env, "PWD": str(directory)}
-        self._tree = Tree(argv, directory, env, limit / SECOND + KEEPER_MARGIN, merge_output, self._tree_lock)
-        return self._tree
+    def _start(self, launch: Launch, limit: int, merge_output: bool = False) -> Tree:
+        self._trees.append(Tree(*launch, limit / SECOND + KEEPER_MARGIN, merge_output, self._tree_lock))
+        return self._trees[-1]
+
+    def _inspect(self, compare: Callable[[History], Findings]) -> None:
+        def inspect() -> Inspected:
+            findings = self._preparation.site.with_discarded(compare(self._history))
+            return Inspected(self._with_structured_output(findings))
+
+        failed = Findings(unknown_because="the inspection failed", comparison_failed=True)
+        self._inbox.in_background(inspect, Inspected(failed))
+
+    def _with_structured_output(self, findings: Findings) -> Findings:
+        history = self._history
+        if not (wanted := history.run.terms.posture.json_schema):
+            return findings
+        from ..request.schema import mismatch
+
+        structured = history.result.structured if history.result else ""
+        if problem := mismatch(wanted, structured):
+            return replace(findings, schema_error=problem)
+        path = self._folder.beside_handoffs(history.run.conversation, "structured.json")
+        files.make_folder(path.parent)
+        self._keep("structured-output", path, structured + "\n")
+        return replace(findings, structured_output_path=str(path))
+
+    def _publish(self) -> Published:
+        claims.release(self._folder)  # First, so that whoever sees the end can resume at once.
+        for artifact in self._preparation.record_prompt():
+            if artifact not in self._history.artifacts:
+                self._artifacts[artifact.path] = artifact
+        publication = replace(self._publication(), document=document_of(self._history))
+        text, request = mask(self._preparation.briefing.prompt), self._request
+        return Published(publication.status, publication.write(text, request.output, request.force))
+
+    def _publication(self) -> Publication:
+        warnings = {**dict(self._request.warnings), **self._warnings}
+        raw_output = self._request.raw_output if self._raw else ""
+        status, artifacts = judge(self._history.run), tuple(self._artifacts.values())
+        return Publication(self._folder, status, self._history, warnings, artifacts, raw_output)
+
+    def _keep(self, role: str, path: Path, text: str) -> None:
+        self._artifacts[str(path)] = write_artifact(role, path, text)
 
     def _copy_raw(self, chunk: bytes) -> None:
-        if self._raw and "raw_output_incomplete" not in self._notes:
+        if self._raw and Warn.RAW_OUTPUT_INCOMPLETE.code not in self._warnings:
             try:
                 files.append(self._raw, chunk)
             except OSError as error:
-                self._notes["raw_output_incomplete"] = f"Writing --raw-output failed: {error.strerror}."
+                self._warnings[Warn.RAW_OUTPUT_INCOMPLETE.code] = f"Writing --raw-output failed: {error.strerror}."

@@ -1,93 +1,130 @@
-"""The loop. Only this thread steps the machine, and it sleeps until the next event or deadline."""
+"""The loop. Only its thread steps the machine, and it sleeps until the next event or deadline."""
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Self
 
-from ..machine.effects import Command, Effect, Spawn
-from ..machine.events import Activity, Cancelled, Event, Failed, Published, Tick
-from ..machine.states import State
+from ..agy import settings
+from ..machine.effects import Effect
+from ..machine.events import Activity, Cancelled, Event, Failed, Passed, Published, Tick
+from ..machine.places import State
 from ..machine.status import Status
-from ..machine.step import Step, begin, step
-from ..process import interrupts
-from ..records.journal import Journal
-from ..records.result import Result
-from ..records.store import RunFolder, StoreError, create_run
-from ..records.story import Story
+from ..machine.step import begin, step
+from ..machine.warnings import Warn
+from ..problem import Problem
+from ..process.interrupts import Doorbell
+from ..receipt.history import History
+from ..receipt.writer import ReceiptWriter
 from ..request.values import Request
+from ..store.folders import RunFolder
+from ..store.runs import new_run
+from .header import header_for
 from .inbox import Inbox, failure_of
 from .merger import Merger
+from .observer import Observer
 from .performer import Performer
 
-
-class Observer(Protocol):
-    """Whoever shows the run to its host. It must never block."""
-
-    def began(self, folder: RunFolder, request: Request) -> None: ...
-
-    def saw(self, event: Event, taken: Step, story: Story) -> None: ...
+# A deadline that is found this late passed while we were not running: the laptop slept, or we were stopped. What agy
+# or the check did meanwhile is then given a moment to arrive, before the deadline is acted on.
+OVERSLEPT, CATCH_UP = 500, 2000  # milliseconds
+# Neither may begin once a fault is known that the machine has yet to hear of.
+_NOT_AFTER_A_FAULT = (Effect.LAUNCH, Effect.PUBLISH)
 
 
-def supervise(request: Request, observer: Observer) -> Result:
-    """Raises `StoreError` if there is nowhere to write a receipt. Any later fault is in the result."""
-    inbox = Inbox()
-
-    def cancel(by: str) -> None:
-        inbox.post(Cancelled(by))
-
-    interrupts.on_signal(cancel)
-    folder, problem = create_run()
-    if problem:
-        note = ("temp_store", f"{problem}, so this run is kept in {folder.home}, which a reboot may clear.")
-        request = replace(request, warnings=(*request.warnings, note))
-    with suppress(OSError):  # A file system without FIFOs costs only the `cancel` command, which will say so.
-        interrupts.Doorbell(folder.bell, cancel)
-    try:
-        supervisor = _Supervisor(request, folder, inbox, observer)
-    except OSError as error:
-        raise StoreError(f"No receipt can be written in {folder.home}: {error.strerror}.") from error
-    observer.began(folder, request)
-    return supervisor.run_to_the_end()
+class Ended(NamedTuple):
+    folder: RunFolder
+    published: Published
+    receipt_sha256: str
 
 
-class _Supervisor:
-    def __init__(self, request: Request, folder: RunFolder, inbox: Inbox, observer: Observer) -> None:
-        self._folder, self._inbox, self._observer = folder, inbox, observer
-        self._began = time.monotonic()
-        self._run, _, self._first_effects = begin(request.terms)
-        self._story, self._merger = Story(folder.run_id), Merger()
-        self._journal = Journal(folder, request.terms)
-        self._performer = Performer(request, folder, self._story, inbox)
+class Supervisor:
+    """One run. Entering makes its folder and receipt, and leaving lets go of all that it holds."""
+
+    def __init__(self, request: Request, observer: Observer) -> None:
+        self._request, self._observer, self._inbox, self._merger = request, observer, Inbox(), Merger()
         self._faults: list[Failed] = []
-        self._fired_faults: set[Failed] = set()
-        self._last: Event = Tick()
+        self._known_faults: set[Failed] = set()
+        self._published: Published | None = None
+        self._catching_up: tuple[int, int] = (-1, 0)  # the deadline that was missed, and until when it waits
 
-    def run_to_the_end(self) -> Result:
-        self._perform(self._first_effects)
-        while (deadline := self._run.next_deadline) is not None:
-            wake = deadline if self._merger.due is None else min(deadline, self._merger.due)
-            parcel = self._inbox.take((wake - self._now()) / 1000)
+    def __enter__(self) -> Self:
+        """Raises a `Problem` if there is nowhere to write a receipt. Any later fault is in the verdict."""
+        self._observer.may_cancel(self.cancel)
+        with ExitStack() as held:
+            self._folder, trouble = held.enter_context(new_run())
+            with suppress(OSError):  # A file system without FIFOs costs only the `cancel` command, which will say so.
+                held.callback(Doorbell(self._folder.bell, self.cancel).close)
+            try:
+                self._open(held, trouble)
+            except OSError as error:
+                reason = f"No receipt can be written in {self._folder.home}: {error.strerror}."
+                raise Problem(Status.ERROR, reason, "Ask the user to free space there, or set AGY_FSM_HOME.") from error
+            self._observer.began(self._folder)
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+    def cancel(self, by: str) -> None:
+        """Asks the run to stop. Any thread may call it."""
+        self._inbox.post(Cancelled(by))
+
+    def run_to_the_end(self) -> Ended:
+        self._perform(begin(self._request.terms).effects)
+        while self._history.run.state is not State.DONE:
+            parcel = self._inbox.take((self._next_wake() - self._now()) / 1000)
             with self._faults_noted():
-                for event in parcel():
+                for event in parcel() if parcel else ():
                     self._keep_time()
                     self._accept(event)
             self._fire_faults()
             self._keep_time()
-        return self._result()
+        published = self._published or self._performer.without_handoff()
+        if self._writer.broken:
+            warnings = (*published.report.warnings, Warn.RECEIPT_INCOMPLETE.code)
+            published = replace(published, report=replace(published.report, warnings=warnings))
+        return Ended(self._folder, replace(published, at=self._history.last_event_at), self._writer.sha256)
+
+    def _open(self, held: ExitStack, trouble: str) -> None:
+        request, folder, saved = self._request, self._folder, settings.load()
+        if trouble:
+            note = f"{trouble}, so this run is kept in {folder.home}, which a reboot may clear."
+            request = replace(request, warnings=(*request.warnings, Warn.TEMP_STORE.saying(note)))
+        self._began = time.monotonic()
+        self._history = History(folder.run_id, begin(request.terms).run)
+        self._writer = ReceiptWriter(folder, header_for(request, folder.run_id, saved))
+        held.callback(self._writer.close)
+        self._performer = Performer(request, folder, saved, self._history, self._inbox)
+        held.callback(self._performer.close)
+
+    def _next_wake(self) -> int:
+        return min(moment for moment in (self._deadline(), self._merger.due) if moment is not None)
+
+    def _deadline(self) -> int | None:
+        """When the machine is next to be ticked."""
+        deadline = self._history.run.next_deadline
+        if deadline is None:
+            return None
+        if deadline != self._catching_up[0] and self._now() - deadline > OVERSLEPT:
+            self._catching_up = deadline, self._now() + CATCH_UP
+        return self._catching_up[1] if deadline == self._catching_up[0] else deadline
 
     def _keep_time(self) -> None:
-        """Before every event, or a chatty agy would starve the hard limit."""
-        if self._has_come(self._merger.due) or self._has_come(self._run.next_deadline):
+        """Fires what is due. It comes before every event, or a chatty agy would starve the hard limit."""
+        if self._has_come(self._merger.due) or self._has_come(self._deadline()):
             self._release_text()
-        while self._has_come(self._run.next_deadline):
-            self._fire(Tick(self._story.response_chars))
+            while self._has_come(self._deadline()):
+                self._fire(Tick(self._history.response_chars))
 
     def _accept(self, event: Event) -> None:
-        wakes_the_run = self._run.state in (State.LAUNCHING, State.IDLE_WARNED)
-        if isinstance(event, Activity) and event.tool is None and not wakes_the_run:
+        run = self._history.run
+        if isinstance(event, Activity) and event.tool is None and run.state not in (State.LAUNCHING, State.IDLE_WARNED):
             self._merger.hold(event)
+            if event.usage and run.terms.limits.max_tokens:  # A budget is not kept waiting.
+                self._release_text()
         else:
             self._release_text()
             self._fire(event)
@@ -97,61 +134,49 @@ class _Supervisor:
             self._fire(merged)
 
     def _fire(self, event: Event) -> None:
-        """Step, append, effects: in that order, always."""
-        event, source = replace(event, at=self._now()), self._run.state
-        taken = step(self._run, event)
+        """Steps the machine, appends the transition, and starts the effects: in that order, always."""
+        event, before = replace(event, at=self._now()), self._history.run
+        taken = step(before, event)
         if taken.rule is None:
             return
-        self._run, self._last, effects = taken.run, event, taken.effects
         try:
-            self._journal.append(source, taken.run.state, taken.rule.name, event)
+            self._writer.append(before.place, taken.run.place, taken.rule.name, event)
         except OSError as error:
             reason = f"The receipt could not be written ({error.strerror}), so the run was stopped."
-            self._faults.append(Failed(Status.ERROR, reason, f"Ask the user to free space in {self._folder.home}."))
-            effects = tuple(effect for effect in effects if not isinstance(effect, Spawn))
+            self._note_fault(Failed(Status.ERROR, reason, f"Ask the user to free space in {self._folder.home}."))
+        if isinstance(event, Published):
+            self._published = event
         with self._faults_noted():
-            self._story.add(event)
-            self._observer.saw(event, taken, self._story)
-        self._perform(effects)
+            self._history.add(event, taken.run)
+            self._writer.checkpoint(self._history)
+            for _, warning in event.warnings if isinstance(event, Passed) else ():
+                self._observer.warned(warning)
+            self._observer.saw(event, taken, self._history)
+        self._perform(taken.effects)
 
     def _perform(self, effects: tuple[Effect, ...]) -> None:
         for effect in effects:
-            if effect is Command.PUBLISH:
-                self._publish()
-            else:
+            if not (self._faults and effect in _NOT_AFTER_A_FAULT):
                 with self._faults_noted():
-                    if event := self._performer.perform(effect, self._run, self._now()):
-                        self._inbox.post(event)
+                    self._performer.perform(effect)
         self._fire_faults()
-
-    def _publish(self) -> None:
-        """With no event in between, so that the verdict in the handoff is the one in the receipt."""
-        self._fire_faults()
-        published = None
-        with self._faults_noted():
-            published = self._performer.perform(Command.PUBLISH, self._run, self._now())
-        self._fire_faults()
-        self._fire(published or self._performer.without_handoff(self._run))
 
     @contextmanager
     def _faults_noted(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self._faults.append(failure_of(error))
+            self._note_fault(failure_of(error))
+
+    def _note_fault(self, fault: Failed) -> None:
+        """Notes each fault once, since one in showing or recording an event recurs for the event that reports it."""
+        if fault not in self._known_faults:
+            self._known_faults.add(fault)
+            self._faults.append(fault)
 
     def _fire_faults(self) -> None:
-        """Each kind once, since a fault in showing or recording an event recurs for the event that reports it."""
         while self._faults:
-            if (fault := self._faults.pop(0)) not in self._fired_faults:
-                self._fired_faults.add(fault)
-                self._fire(fault)
-
-    def _result(self) -> Result:
-        last = self._last if isinstance(self._last, Published) else self._performer.without_handoff(self._run)
-        warnings = last.report.warnings + ("receipt_incomplete",) * self._journal.broken
-        report, folder = replace(last.report, warnings=warnings), self._folder
-        return Result(folder, folder.run_id, last.status, report, self._last.at, self._journal.sha256)
+            self._fire(self._faults.pop(0))
 
     def _now(self) -> int:
         return int((time.monotonic() - self._began) * 1000)

@@ -1,0 +1,50 @@
+"""Finishing the record of a run whose supervisor died. Its receipt is left as it is."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+
+from .. import files
+from ..codec import decode, encode
+from ..jobs.tracking import findings_of_abandoned
+from ..machine.facts import Report
+from ..machine.status import Status
+from ..receipt.history import History
+from ..receipt.reader import history_of
+from ..report.publication import Publication
+from ..store.folders import RunFolder
+
+TREE_PATIENCE = 15.0  # The keeper holds the tree's lock until agy is gone; after that, whoever concludes does.
+CLOCK_SLACK = 2.0
+
+
+def conclude(folder: RunFolder) -> tuple[Status, Report, History]:
+    """Compares the workspace and writes the handoff, unless an earlier reader has done so."""
+    history = history_of(folder)
+    publication = Publication(folder, history.status_if_unfinished, history)
+    if folder.is_stored:
+        with suppress(OSError), files.locked(folder.tree_lock, TREE_PATIENCE):
+            return publication.status, _earlier_report(folder) or _write(publication), history
+    return publication.status, publication.report_without_handoff(), history
+
+
+def _earlier_report(folder: RunFolder) -> Report | None:
+    with suppress(OSError, ValueError, TypeError):
+        report: Report = decode(Report, json.loads(folder.abandoned_report.read_bytes()))
+        return report
+    return None
+
+
+def _write(publication: Publication) -> Report:
+    folder, history = publication.folder, publication.history
+    if history.run.turns:
+        history.run = replace(history.run, findings=findings_of_abandoned(folder, history, _ended_at(folder)))
+    report = publication.write(folder.prompt.read_text("utf-8", "replace") if folder.prompt.exists() else "")
+    files.write_private(folder.abandoned_report, json.dumps(encode(report)))
+    return report
+
+
+def _ended_at(folder: RunFolder) -> float:
+    """When agy's tree was gone, by the date that the keeper gave its lock; or if it died too, by the last record."""
+    dated, last_record = folder.tree_lock.stat().st_mtime, folder.receipt.stat().st_mtime
+    return dated if dated > last_record else last_record + CLOCK_SLACK

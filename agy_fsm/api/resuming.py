@@ -1,0 +1,113 @@
+"""`resume`: a new turn in an earlier run's conversation. Restrictions carry over; authority must be given again."""
+
+from dataclasses import replace
+from itertools import count, takewhile
+from pathlib import Path
+
+from ..machine.status import Status
+from ..machine.warnings import Warn
+from ..problem import Problem, call_on, invalid
+from ..receipt.history import History
+from ..receipt.reader import header_of, history_of
+from ..report.outcomes import recovery_prompt
+from ..report.recovery import CUT_OFF, got_the_task
+from ..request.options import BY_NAME, grants
+from ..request.validation import Options, resumed_request
+from ..request.values import Attachment, Caller, Request
+from ..runner.observer import Observer
+from ..store import copies, jobs
+from ..store.folders import RunFolder
+from ..store.runs import find_run, stored_run
+from .delegating import start
+from .reply import Reply, verb
+from .standing import standing_of
+
+_START_ANEW = "Start a new run with the whole task."
+
+
+@verb
+def resume(
+    run: str,
+    task: str = "",
+    options: Options | None = None,
+    caller: Caller | None = None,
+    observer: Observer | None = None,
+) -> Reply:
+    """Sends the task; or with none, the run's recovery prompt, or its own task if agy never read that."""
+    return start(_request(find_run(run), task, options or {}), caller, observer)
+
+
+def _request(folder: RunFolder, task: str, options: Options) -> Request:
+    status, history = standing_of(folder).status, history_of(folder)
+    earlier = history.run.terms
+    unread = status is not Status.RUNNING and not got_the_task(history.run) and folder.task.exists()
+    if unread and not task:
+        # A conversation that never got its first message may not exist.
+        conversation = earlier.conversation or (history.run.conversation if earlier.continue_latest else "")
+        text, attachments = folder.task.read_text("utf-8"), _attachments_of(folder)
+    else:
+        conversation = _conversation_of(history, status)
+        text, attachments = task or _recovery_prompt(history, status), ()
+    request = resumed_request(text, options, replace(earlier, conversation=conversation), keep_schema=not task)
+    worked_last = _last_to_launch(folder)
+    return replace(
+        request,
+        attachments=(*attachments, *request.attachments),
+        warnings=(*request.warnings, *_dropped_grants(history, request)),
+        continues=history.run_id,
+        job=_job_to_continue(worked_last or folder),
+        copy=_copy_of(worked_last) if earlier.posture.isolate and worked_last else "",
+    )
+
+
+def _conversation_of(history: History, status: Status) -> str:
+    conversation = history.run.terms.conversation or history.run.conversation
+    if conversation and status is not Status.CONVERSATION_NOT_FOUND:
+        return conversation
+    reason = f"Run {history.run_id} has no conversation to resume."
+    if status is Status.RUNNING:
+        raise Problem(Status.INVALID_REQUEST, reason, call=call_on("wait", history.run_id))
+    raise invalid(reason, _START_ANEW)
+
+
+def _recovery_prompt(history: History, status: Status) -> str:
+    if status is Status.RUNNING:  # The conversation's lock will refuse it, as `CONVERSATION_BUSY`.
+        return CUT_OFF
+    if prompt := recovery_prompt(status, history):
+        return prompt
+    raise invalid(f"Run {history.run_id} ended as {status}, which has no recovery prompt.", "Give resume a task.")
+
+
+def _attachments_of(folder: RunFolder) -> tuple[Attachment, ...]:
+    stored = takewhile(Path.exists, map(folder.attachment, count(1)))
+    return tuple(Attachment(path.name, path.read_text("utf-8")) for path in stored)
+
+
+def _dropped_grants(history: History, request: Request) -> list[tuple[str, str]]:
+    repeated = {name for name, _ in grants(request.terms)}
+    dropped = dict.fromkeys(BY_NAME[name].flag for name, _ in grants(history.run.terms) if name not in repeated)
+    text = f"This turn runs without the earlier one's {', '.join(dropped)}."
+    return [Warn.OPTIONS_NOT_REPEATED.saying(text)] if dropped else []
+
+
+def _last_to_launch(folder: RunFolder) -> RunFolder | None:
+    """The run itself; or if it was refused before agy started, the nearest that it continues which was not."""
+    run: RunFolder | None = folder
+    while run and not history_of(run).run.turns:
+        earlier = header_of(run).continues
+        run = stored_run(earlier) if earlier < run.run_id else None
+    return run
+
+
+def _job_to_continue(folder: RunFolder) -> str:
+    """The run's job, unless that has ended in success."""
+    if not folder.is_stored or standing_of(jobs.latest(folder)).status is Status.SUCCESS:
+        return ""
+    return jobs.job_of(folder)
+
+
+def _copy_of(folder: RunFolder) -> str:
+    directory = Path(history_of(folder).directory)
+    if not (folder.is_stored and copies.copy_holding(directory, folder.home) and directory.is_dir()):
+        raise invalid(f"Run {folder.run_id} has no isolated copy to go on in.", _START_ANEW)
+    return str(directory)

@@ -1,0 +1,105 @@
+"""How a run stands, as its supervisor or a reader of its receipt finds it; and the keys that say so."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..machine.facts import Report
+from ..machine.places import State
+from ..machine.status import Status
+from ..problem import call_on
+from ..receipt.format import sha256
+from ..receipt.reader import age_of, ending_of, header_of, opened, summary_of
+from ..report.outcomes import OUTCOMES, exit_code
+from ..store.folders import RunFolder
+from ..text import Next, seconds, shortened
+from .reply import Reply
+
+if TYPE_CHECKING:
+    from ..receipt.history import Summary
+
+
+@dataclass(frozen=True)
+class Standing:
+    folder: RunFolder
+    run_id: str
+    status: Status
+    report: Report
+    elapsed: int = 0
+    receipt_sha256: str = ""
+    state: str = State.DONE
+    last_event: str = "published"
+    tool: str = ""
+
+    def reply(self, with_progress: bool = False, code: int | None = None) -> Reply:
+        """The output keys, in their order. The exit code is the status's, unless one is given."""
+        report = self.report
+        progress = {
+            "state": self.state,
+            "last_event": self.last_event,
+            "tool": self.tool,
+            "tools_completed": report.tools_completed,
+            "response_chars": report.response_chars,
+        }
+        keys = {
+            "receipt_path": str(self.folder.receipt),
+            "run_id": self.run_id,
+            "conversation_id": report.conversation_id,
+            "output_path": report.output_path,
+            "prompt_file_path": report.prompt_file_path,
+            "raw_output_path": report.raw_output_path,
+            "changed_files": report.changed_files,
+            "patch_path": report.patch_path,
+            "structured_output_path": report.structured_output_path,
+            "receipt_sha256": self.receipt_sha256,
+            **(progress if with_progress else {}),
+            "attempts": report.attempts or "",
+            "repairs": report.repairs or "",
+            "tokens": "" if report.tokens is None else report.tokens,
+            "response": report.response,
+            "warnings": ",".join(report.warnings),
+            "reason": report.reason,
+            "next": Next(report.next, report.call),
+            "elapsed": seconds(self.elapsed),
+            "status": self.status,
+        }
+        return Reply(keys, exit_code(self.status) if code is None else code)
+
+
+def standing_of(folder: RunFolder) -> Standing:
+    """Reads how the run stands. If it was abandoned, this also writes its missing handoff."""
+    live = folder.is_live()  # Asked first: a run that ends in between has its ending in the receipt.
+    run_id = header_of(folder).run_id
+    if ending := ending_of(folder):
+        with opened(folder) as file:
+            return Standing(folder, run_id, ending.status, ending.report, ending.at, sha256(file))
+    if live:
+        return running(folder)
+    from .abandoned import conclude
+
+    status, report, history = conclude(folder)
+    last_event = history.last_event or "none"
+    return Standing(folder, run_id, status, report, history.last_event_at, "", history.run.state, last_event)
+
+
+def running(folder: RunFolder) -> Standing:
+    summary = summary_of(folder)
+    report = Report(
+        conversation_id=summary.run.conversation,
+        repairs=summary.run.repairs,
+        tokens=summary.run.spent.tokens,
+        warnings=tuple(summary.warnings),
+        reason=str(OUTCOMES[Status.RUNNING].reason),
+        call=call_on("wait", summary.run_id),
+        tools_completed=summary.tools_completed,
+        response_chars=summary.response_chars,
+    )
+    age, state, last_event = age_of(header_of(folder)), summary.run.state, summary.last_event or "none"
+    return Standing(folder, summary.run_id, Status.RUNNING, report, age, "", state, last_event, open_step(summary))
+
+
+def open_step(summary: Summary) -> str:
+    """The step that agy is in, by its tool and its target."""
+    tool = summary.open_tool
+    return shortened(f"{tool.name} {tool.target}", 200) if tool else ""

@@ -1,0 +1,1 @@
+"""The append-only record of a run: its format, its writer and reader, and the audit."""

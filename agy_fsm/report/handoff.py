@@ -1,0 +1,135 @@
+"""The handoff: what a host reads after a run. The most useful part is first, and each thing is said once."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from ..machine.facts import Report
+from ..machine.status import Status
+from ..masking import mask
+from ..receipt.history import History
+from ..text import Next, bullets, fenced, span
+from .changes import changes
+from .outcomes import OUTCOMES, recovery_prompt
+from .recovery import got_the_task, resume_call
+
+
+class Answer(NamedTuple):
+    text: str
+    partial: bool = False
+    note: str = ""
+
+
+def answer_of(status: Status, history: History) -> Answer:
+    """The best that agy said: its response, its structured output, or what it streamed."""
+    findings = history.run.findings
+    if history.response:
+        finished = history.run.evidence.status == "SUCCESS" and status in (Status.INTERRUPTED, Status.ABANDONED)
+        return Answer(history.response, OUTCOMES[status].partial and not finished)
+    if findings and findings.structured_output_path and history.result:
+        return Answer(history.result.structured)
+    if (streamed := history.streamed).strip():
+        ending = "." if len(streamed) == history.streamed_chars else "; its beginning is in the receipt."
+        return Answer(streamed, True, f"agy gave no final response. This text was recovered from its stream{ending}")
+    return Answer("", note="No response came from agy.")
+
+
+def render(
+    status: Status, report: Report, history: History, warnings: Mapping[str, str], prompt: str, document: str = ""
+) -> list[str]:
+    """The handoff's Markdown, in parts, since joining them would copy a long response.
+
+    `document` is what agy wrote in its own folder in place of a reply.
+    """
+    answer = answer_of(status, history)
+    response = [answer.note, fenced(answer.text) if answer.text else ""]
+    if document:
+        response += ["agy put the rest in a file of its own:", fenced(document)]
+    sections = {
+        "Response (partial)" if answer.partial else "Response": response,
+        "Warnings": [bullets(f"`{code}`: {span(text)}" for code, text in warnings.items())],
+        "Changes": list(changes(history, report)),
+        "Verification": _lines([output] if (output := _check_output(history)) else []),
+        "Recovery": list(_recovery(status, report, history)),
+        "Denied": _lines([f"{tool.name} {tool.denied}" for tool in history.denials]),
+        "Run": [bullets(_facts(history))],
+        "Diagnostics": _lines(_diagnostics(report, history)),
+        "Prompt": [fenced(prompt)],
+    }
+    blocks = [f"# {status}", bullets(_summary(report, history))]
+    for title, parts in sections.items():
+        if any(parts):
+            blocks += [f"## {title}", *filter(None, parts)]
+    return [*(part for block in blocks[:-1] for part in (block, "\n\n")), blocks[-1], "\n"]
+
+
+def _summary(report: Report, history: History) -> Iterator[str]:
+    run = history.run
+    yield f"Reason: {span(report.reason)}"
+    yield f"Next: {span(str(Next(report.next, report.call)))}"
+    if run.findings and run.findings.diffstat:
+        yield f"Changes: {run.findings.diffstat[-1]}"
+    if run.terms.posture.verify:
+        yield f"Verification: {span(mask(run.terms.posture.verify))}: {_verified(history)}"
+
+
+def _check_output(history: History) -> str:
+    return history.verification.tail if history.verification else ""
+
+
+def _verified(history: History) -> str:
+    check = history.verification
+    if check is None:
+        return "not run"
+    if check.code is None:
+        return "stopped before it finished"
+    return f"{'passed' if history.run.verified else 'failed'}, exit code {check.code}"
+
+
+def _recovery(status: Status, report: Report, history: History) -> Iterator[str]:
+    next_resumes = report.call is not None and report.call.verb == "resume"
+    if not got_the_task(history.run):
+        if next_resumes:
+            yield "agy showed no sign of having read the task, so the command above sends it again."
+    elif prompt := recovery_prompt(status, history):
+        if (output := _check_output(history)) and prompt.endswith(output):
+            prompt = prompt.removesuffix(output) + "(as above)"
+        yield "Suggested recovery prompt" + (", which the command above sends:" if next_resumes else ":")
+        yield fenced(prompt)
+        if not next_resumes and not history.run.retried:
+            yield f"To send it, with the same posture: {span(mask(str(Next(call=resume_call(history)))))}"
+
+
+def _facts(history: History) -> Iterator[str]:
+    run = history.run
+    yield f"Run id: {span(history.run_id)}"
+    if run.conversation:
+        yield f"Conversation: {span(run.conversation)}"
+    if run.retried:
+        yield f"Attempts: 2; the first had conversation {span(run.turns[0].conversation or 'none')}"
+    if not run.turns:
+        yield "agy was not started, and no tokens were spent."
+        return
+    if run.terms.posture.isolate:
+        yield f"Isolated copy: {span(history.directory)}"
+    names = ", ".join(f"{span(name)} {count}" for name, count in history.completed_tools.most_common() if count)
+    tools = f"{history.tools_completed} completed" + (f" ({names})" if names else "")
+    yield f"Tools: {tools}, {history.failed_tools} failed, {len(history.open_tools)} left open"
+    spent = f"{run.spent.input} in, {run.spent.output} out, {run.spent.cache_read} read from cache (this run only)"
+    yield f"Tokens: {spent if run.spent.tokens else 'none reported'}"
+    reported = span(history.result.status) if history.result else "none"
+    code = "unknown" if history.exit_code is None else history.exit_code
+    stopped = ", after we stopped it" if run.signalled else ""
+    yield f"agy {history.agy_version}: status {reported}, exit code {code}{stopped}"
+    yield f"Containment: {history.containment or 'none'}; processes ended by us: {history.processes_ended}"
+
+
+def _diagnostics(report: Report, history: History) -> list[str]:
+    """agy's stderr; with its result's error and our own faults, unless those have been said already."""
+    error = [history.result.error] if history.result else []
+    faults = [failure.reason for failure in history.failures if failure.status is Status.ERROR]
+    said = "\n".join([report.reason, *history.diagnostics])
+    return [*(text for text in (*error, *faults) if text not in said), *history.diagnostics]
+
+
+def _lines(lines: list[str]) -> list[str]:
+    return [fenced("\n".join(lines))] if lines else []

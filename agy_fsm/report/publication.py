@@ -1,0 +1,130 @@
+"""Writing the handoff, and the report that points to it."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .. import files
+from ..machine.facts import Artifact, Call, Report
+from ..machine.findings import Findings
+from ..machine.status import Status
+from ..machine.warnings import Warn, warnings_of
+from ..masking import mask
+from ..receipt.history import History
+from ..store.folders import RunFolder
+from ..text import Next, sample
+from . import handoff
+from .outcomes import advise
+
+# As JSON, so that a whole result stays within what the hosts show of a command's output.
+RESPONSE_LIMIT = 16_000
+CUT_MARK = "\n[Cut here. The whole response is at output_path.]"
+
+
+def write_artifact(role: str, path: Path, text: str | list[str], replace: bool = True) -> Artifact:
+    """Writes a file of the run. Its digest is of the text that we meant, whatever happens to the file after."""
+    files.write_private(path, text, replace)
+    digest = hashlib.sha256()
+    for part in [text] if isinstance(text, str) else text:
+        for piece in files.slices(part):
+            digest.update(piece.encode(errors="backslashreplace"))
+    return Artifact(role, str(path), digest.hexdigest())
+
+
+@dataclass(frozen=True)
+class Publication:
+    folder: RunFolder
+    status: Status
+    history: History
+    # What the receipt does not have yet:
+    warnings: Mapping[str, str] = field(default_factory=dict)
+    artifacts: tuple[Artifact, ...] = ()
+    raw_output: str = ""
+    document: str = ""  # what agy wrote in its own folder in place of a reply
+
+    def report(self) -> Report:
+        """All that can be said without writing a file."""
+        history, run = self.history, self.history.run
+        findings = run.findings or Findings()
+        reason, step = advise(self.status, history)
+        step = _without_secrets(step)
+        changed: int | str = "unknown" if findings.changed is None else findings.changed
+        return Report(
+            conversation_id=run.conversation,
+            raw_output_path=self.raw_output,
+            changed_files=changed if run.turns else "",
+            patch_path=findings.patch_path,
+            structured_output_path=findings.structured_output_path,
+            attempts=2 if run.retried else 0,
+            repairs=run.repairs,
+            tokens=run.spent.tokens,
+            warnings=tuple(self._warnings()),
+            reason=mask(reason),
+            next=step.text,
+            call=step.call,
+            response=self._response(),
+            tools_completed=history.tools_completed,
+            response_chars=history.response_chars,
+            artifacts=(*self.artifacts, *_patch(findings)),
+        )
+
+    def report_without_handoff(self) -> Report:
+        report = replace(self, warnings={**self.warnings, **dict([Warn.NO_HANDOFF.saying()])}).report()
+        return replace(report, next="Read the receipt, since no handoff could be written.", call=None)
+
+    def write(self, prompt: str, output: str = "", force: bool = False) -> Report:
+        """Writes the handoff to `output`; or, by default or if that fails, into the store."""
+        path = Path(output) if output else self._beside_handoffs("handoff.md")
+        report = replace(self.report(), output_path=str(path), prompt_file_path=self._keep_staged_prompt(prompt))
+        text = handoff.render(self.status, report, self.history, self._warnings(), prompt, self.document)
+        try:
+            written = write_artifact("handoff", path, text, replace=force or not output)
+        except OSError as error:
+            if not output:
+                raise
+            note = f"{output} could not be written ({error.strerror}), so the handoff is elsewhere."
+            return replace(self, warnings={**self.warnings, Warn.OUTPUT_MOVED.code: note}).write(prompt)
+        return replace(report, artifacts=(*report.artifacts, written))
+
+    def _warnings(self) -> dict[str, str]:
+        found = {**warnings_of(self.history.run), **self.history.warnings, **self.warnings}
+        if folders := list(self.history.subagent_folders):
+            found[Warn.SUBAGENT_WORKTREE.code] = f"A sub-agent's work is not in the patch, but in {sample(folders)}."
+        return found
+
+    def _response(self) -> str:
+        answer = handoff.answer_of(self.status, self.history)
+        parts = ["[Partial: agy did not finish.]" if answer.partial else "", answer.text, self.document]
+        whole = "\n\n".join(part[: RESPONSE_LIMIT + 1] for part in parts if part)
+        kept = whole
+        while (excess := len(json.dumps(kept)) - RESPONSE_LIMIT) > 0:
+            kept = kept[: -max(1, excess // 12)]  # No character takes more than 12 in JSON.
+        return kept if kept == whole else kept + CUT_MARK
+
+    def _keep_staged_prompt(self, prompt: str) -> str:
+        kept = self.folder.beside_handoffs(self.history.run.conversation, "prompt.md")
+        if (self.folder.staging / "prompt.md").exists():
+            files.write_private(self._beside_handoffs("prompt.md"), prompt)
+        shutil.rmtree(self.folder.staging, ignore_errors=True)
+        return str(kept) if kept.exists() else ""
+
+    def _beside_handoffs(self, name: str) -> Path:
+        path = self.folder.beside_handoffs(self.history.run.conversation, name)
+        files.make_folder(path.parent)
+        return path
+
+
+def _patch(findings: Findings) -> Iterator[Artifact]:
+    if findings.patch_path and findings.patch_sha256:
+        yield Artifact("patch", findings.patch_path, findings.patch_sha256)
+
+
+def _without_secrets(step: Next) -> Next:
+    """The command is stored, so a secret that the user typed into an option is masked, and they are told."""
+    if step.call is None:
+        return Next(mask(step.text))
+    masked = Call(step.call.verb, tuple((name, mask(value)) for name, value in step.call.arguments))
+    return step if masked == step.call else Next(f"{step.text} With the masked secret put back:".lstrip(), masked)

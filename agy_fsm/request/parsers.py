@@ -1,0 +1,126 @@
+"""How one value of an option is checked, and what it becomes. Each raises a `Problem` that names the option."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ..problem import invalid
+from . import durations, scope
+from .values import Attachment
+
+MODES = ("plan", "accept-edits")
+MOST_REPAIRS = 100
+_LINES = re.compile(r"(?::\d+(?:[-:]\d+)?|#L\d+(?:-L?\d+)?)$")
+
+
+class Given(NamedTuple):
+    """A value as it was typed, and what it may depend on."""
+
+    flag: str
+    text: str
+    workspace: str = ""
+
+
+def as_typed(given: Given) -> str:
+    return given.text
+
+
+def duration(given: Given) -> int:
+    return durations.duration(given.flag, given.text)
+
+
+def duration_or_off(given: Given) -> int | None:
+    return None if given.text == "off" else duration(given)
+
+
+def mode(given: Given) -> str:
+    if given.text not in MODES:
+        raise invalid(f"{given.flag} is {' or '.join(MODES)}, not '{given.text}'.")
+    return given.text
+
+
+def rule(given: Given) -> str:
+    # agy would drop any other without a word.
+    if given.text != "read-only" and not re.fullmatch(r"(?s)[a-z_]+\(.+\)", given.text):
+        raise invalid(f"{given.flag} needs read-only or action(target), such as command(pytest), not '{given.text}'.")
+    return given.text
+
+
+def repairs(given: Given) -> int:
+    return _whole_number(given, 0, MOST_REPAIRS)
+
+
+def tokens(given: Given) -> int:
+    return _whole_number(given, 1, 10**12)
+
+
+def directory(given: Given) -> str:
+    path = os.path.realpath(os.path.expanduser(given.text))
+    if not os.path.isdir(path):
+        raise invalid(f"{given.flag} {path} {'is not a directory' if os.path.exists(path) else 'does not exist'}.")
+    if re.search("[\ud800-\udfff]", path):
+        raise invalid(f"{given.flag} {path} has a name that is not UTF-8, so agy cannot be told it.")
+    return path
+
+
+def program(given: Given) -> str:
+    """An absolute path; or a bare name, which is sought on PATH."""
+    name = os.path.expanduser(given.text)
+    return os.path.abspath(name) if os.path.dirname(name) else name
+
+
+def scope_pattern(given: Given) -> str:
+    """A gitignore pattern. People type `./src` or an absolute path, which in that syntax would match nothing."""
+    pattern = re.sub(rf"^(!?)(?:\.|{re.escape(Path(given.workspace).as_posix())})(?:/+|$)", r"\1/", given.text)
+    pattern = re.sub(r"^(!?)/$", r"\1/**", pattern)
+    try:
+        scope.outside([pattern], [])
+    except (ValueError, re.error) as error:
+        raise invalid(f"{given.flag} '{pattern}' is not a gitignore pattern.") from error
+    return pattern
+
+
+def hint(given: Given) -> str:
+    """An absolute path, with any line numbers. A relative one is sought in the workspace, then where we are."""
+    name, workspace = os.path.expanduser(given.text), Path(given.workspace)
+    lines = "" if os.path.exists(workspace / name) or not (found := _LINES.search(name)) else found[0]
+    name = name.removesuffix(lines)
+    path = next(filter(os.path.exists, (workspace / name, Path(name))), workspace / name)
+    return os.path.realpath(path) + lines
+
+
+def file_of_hint(hint: str) -> Path:
+    return Path(_LINES.sub("", hint))
+
+
+def attachment(given: Given) -> Attachment:
+    from .attachments import from_file
+
+    return from_file(given.text)
+
+
+def json_schema(given: Given) -> str:
+    from .schema import load_schema
+
+    return load_schema(given.text)
+
+
+def file_to_write(given: Given) -> str:
+    path = os.path.realpath(os.path.expanduser(given.text))
+    if given.text.endswith(("/", os.sep)) or (os.path.lexists(path) and not os.path.isfile(path)):
+        raise invalid(f"{given.flag} {path} is not a regular file.")
+    if not os.path.isdir(folder := os.path.dirname(path)):
+        raise invalid(f"{given.flag} cannot be written, since {folder} is not a directory.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise invalid(f"{given.flag} cannot be written, since {folder} is not writable.")
+    return path
+
+
+def _whole_number(given: Given, least: int, most: int) -> int:
+    digits = given.text.strip()
+    if not re.fullmatch(r"(?a)\d{1,15}|\d{1,3}([,_]\d{3}){1,4}", digits):
+        raise invalid(f"{given.flag} needs a whole number, not '{given.text}'.")
+    if not least <= (number := int(re.sub("[,_]", "", digits))) <= most:
+        raise invalid(f"{given.flag} must lie between {least} and {most:,}, and {number:,} does not.")
+    return number
