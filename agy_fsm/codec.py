@@ -13,7 +13,8 @@ def encode(value: Any) -> Any:
     if isinstance(value, str | int):
         return value
     if is_dataclass(value):
-        items = ((name, getattr(value, name), default) for name, default in _defaults(type(value)))
+        kind: Any = type(value)
+        items = ((name, getattr(value, name), default) for name, default in _defaults(kind))
         return {name: encode(item) for name, item, default in items if item or item != default}
     if isinstance(value, tuple):
         return [encode(item) for item in value]

@@ -104,21 +104,33 @@ class Host:
         self.agy = simulator.install(folder / "bin")
         ours = ("AGY_", "CALL_AGY", "GIT_", "XDG_", "FORCE_COLOR")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)} | {
-            **dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(self.home)),
+            **dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(self.home)),
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.temp)),
             "AGY_FSM_HOME": str(self.store),
+            "AGY_FSM_NO_VIEW": "1",  # Most tests are of what every platform does; those of the view remove this.
             "AGY_SIMULATOR": str(self.stage),
             "CALL_AGY_BINARY": str(self.agy),
             "PYTHONPATH": str(ROOT),
             "PYTHONSAFEPATH": "1",
         }
         self._calls = []
+        self.acknowledgement = self._acknowledge_terms()
         self.script(GOOD)
+
+    def _acknowledge_terms(self):
+        """As the user would have done once. A test of the notice removes the file."""
+        config = {"win32": "", "darwin": "Library/Application Support"}.get(sys.platform, ".config")
+        file = self.home / config / "agy-fsm/terms-acknowledged"
+        file.parent.mkdir(parents=True)
+        file.touch()
+        return file
 
     def script(self, *launches, **traits):
         """The steps of each further launch; the last is repeated."""
         played = [[]] * len(list(self.stage.glob("launch-*")))
         (self.stage / "scenario.json").write_text(json.dumps({"launches": [*played, *launches], **traits}))
+        if traits:  # Such as another version, which a real agy gets only with another binary.
+            self.agy.touch()
 
     def start(self, *arguments, command=COMMAND, env=(), **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -8,9 +8,9 @@ from pathlib import Path
 from ..machine.facts import Sign
 from ..machine.status import Status
 from ..masking import mask
+from ..problem import Problem
 from .diagnostics import signs_of, without_links
 from .installation import ask
-from .refusal import Refusal
 from .values import as_list, as_object, as_text
 
 SIGN_IN_ADVICE = "Ask the user to run `agy` once in a terminal and sign in."
@@ -25,12 +25,12 @@ def count_models(agy: Path) -> int:
         return len(rows)
     said, signs = without_links(mask(text.strip()))[:200] or "nothing", signs_of(text)
     if signs & {Sign.KEY_MISSING, Sign.KEY_REJECTED}:
-        raise Refusal(Status.AUTH_REQUIRED, f"agy has no valid API key: {said}", KEY_ADVICE)
+        raise Problem(Status.AUTH_REQUIRED, f"agy has no valid API key: {said}", KEY_ADVICE)
     if Sign.ACCOUNT_REFUSED in signs:
-        raise Refusal(Status.AUTH_REQUIRED, f"Google refused agy's account: {said}", ACCOUNT_ADVICE)
+        raise Problem(Status.AUTH_REQUIRED, f"Google refused agy's account: {said}", ACCOUNT_ADVICE)
     if signs & {Sign.SIGNED_OUT, Sign.SIGN_IN_PROMPT}:
-        raise Refusal(Status.AUTH_REQUIRED, f"agy is not signed in: {said}", SIGN_IN_ADVICE)
-    raise Refusal(Status.AUTH_REQUIRED, f"`agy models` listed no model, and said: {said}", SIGN_IN_ADVICE)
+        raise Problem(Status.AUTH_REQUIRED, f"agy is not signed in: {said}", SIGN_IN_ADVICE)
+    raise Problem(Status.AUTH_REQUIRED, f"`agy models` listed no model, and said: {said}", SIGN_IN_ADVICE)
 
 
 def quota(agy: Path) -> list[str]:

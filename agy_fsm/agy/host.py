@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 
 from ..machine.status import Status
-from .refusal import Refusal
+from ..problem import Problem
 
 RUNTIME_FOLDERS = ("brain", "cache", "conversations", "crashes", "log", "presence", "scratch", "updater")
 SANDBOX_ADVICE = "Ask the user to let this one command run outside the host's sandbox."
@@ -25,7 +25,7 @@ def check_state_folder() -> None:
             probe.unlink()
         except OSError as error:
             reason = f"agy must write to {folder}, which fails here: {error.strerror}."
-            raise Refusal(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error
+            raise Problem(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error
 
 
 def check_loopback() -> None:
@@ -33,4 +33,4 @@ def check_loopback() -> None:
         socket.create_server(("127.0.0.1", 0)).close()
     except OSError as error:
         reason = f"agy must listen on a loopback port, which fails here: {error.strerror}."
-        raise Refusal(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error
+        raise Problem(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ..machine.status import Status
 from ..masking import mask
+from ..problem import Problem
 from ..process.tree import Output, run_briefly
 from . import crashes
 from .answers import Answers
-from .refusal import Refusal
 
 OLDEST_VERSION = (1, 1, 15)
 PROBE_LIMIT = 15.0
@@ -68,7 +68,7 @@ def ask(agy: Path, *arguments: str) -> Output:
     try:
         return run_briefly([str(agy), *arguments], environment("probe"), PROBE_LIMIT)
     except OSError as error:
-        raise Refusal(Status.AGY_NOT_FOUND, f"{agy} cannot be run: {error.strerror}.", INSTALL_ADVICE) from error
+        raise Problem(Status.AGY_NOT_FOUND, f"{agy} cannot be run: {error.strerror}.", INSTALL_ADVICE) from error
 
 
 def _candidates(named: str) -> list[Path]:
@@ -85,7 +85,7 @@ def _candidates(named: str) -> list[Path]:
     if found := [path for path in dict.fromkeys(paths) if os.path.isfile(path) and os.access(path, os.X_OK)]:
         return found
     reason = f"{named} is not an executable file." if named else f"agy is not on PATH or in {_install_folder()}."
-    raise Refusal(Status.AGY_NOT_FOUND, reason, INSTALL_ADVICE)
+    raise Problem(Status.AGY_NOT_FOUND, reason, INSTALL_ADVICE)
 
 
 def _version(agy: Path) -> str:
@@ -119,13 +119,13 @@ def _is_outside_the_editor(path: Path) -> bool:
     return not re.search(_EDITOR_FOLDER, os.path.realpath(path))
 
 
-def _only_the_editor(launcher: Path) -> Refusal:
+def _only_the_editor(launcher: Path) -> Problem:
     reason = f"{launcher} is the launcher of the Antigravity editor, and not the Antigravity CLI."
-    return Refusal(Status.AGY_NOT_FOUND, reason, INSTALL_ADVICE)
+    return Problem(Status.AGY_NOT_FOUND, reason, INSTALL_ADVICE)
 
 
-def _unsupported(reason: str, advice: str) -> Refusal:
-    return Refusal(Status.AGY_VERSION_UNSUPPORTED, reason, advice)
+def _unsupported(reason: str, advice: str) -> Problem:
+    return Problem(Status.AGY_VERSION_UNSUPPORTED, reason, advice)
 
 
 def _install_folder() -> Path:

@@ -11,7 +11,9 @@ from .standing import Standing, running, standing_of
 
 
 @verb
-def run(task: str, options: Options | None = None, caller: Caller | None = None, observer: Observer | None = None) -> Reply:
+def run(
+    task: str, options: Options | None = None, caller: Caller | None = None, observer: Observer | None = None
+) -> Reply:
     """Runs the task to its verdict; or with `detach`, until agy has started. The options are those of `OPTIONS`."""
     return start(new_request(task, options or {}), caller, observer)
 

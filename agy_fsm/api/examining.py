@@ -7,8 +7,8 @@ from pathlib import Path
 from ..agy import account, host, installation, settings
 from ..machine.status import Status
 from ..machine.terms import Posture
-from ..process.tree import containment
 from ..problem import Problem
+from ..process.tree import containment
 from ..request import parsers
 from ..runner.preflight import AUTO_APPROVAL, check_trust
 from ..store.homes import writable_home

@@ -47,10 +47,16 @@ def _transfer(action: str, folder: RunFolder) -> Reply:
         written = _undo(folder) if action == "undo" else _apply(folder)
     except transfer.Refused as refusal:
         reason = f"Nothing was changed. {_named(refusal.obstacles)}"
-        raise Problem(REFUSED, reason, f"Ask the user, or {action} it by hand from:", call_on("diff", folder.run_id)) from refusal
-    reason = f"Wrote {counted(len(written), 'file')}: {sample(written)}." if written else f"Nothing is left to {action}."
+        raise Problem(
+            REFUSED, reason, f"Ask the user, or {action} it by hand from:", call_on("diff", folder.run_id)
+        ) from refusal
+    reason = (
+        f"Wrote {counted(len(written), 'file')}: {sample(written)}." if written else f"Nothing is left to {action}."
+    )
     back = Next("To reverse this:", call_on(reverse, folder.run_id)) if written else Next()
-    return Reply({"run_id": folder.run_id, "changed_files": len(written), "reason": reason, "next": back, "status": done})
+    return Reply(
+        {"run_id": folder.run_id, "changed_files": len(written), "reason": reason, "next": back, "status": done}
+    )
 
 
 def changes_of(folder: RunFolder) -> Changes:
@@ -64,7 +70,9 @@ def changes_of(folder: RunFolder) -> Changes:
             return changes
     findings = history_of(folder).run.findings
     why = (findings and findings.unknown_because) or "its comparison is not stored beside this receipt"
-    raise Problem(Status.ERROR, f"The changes of run {result.run_id} are unknown: {why}.", "Look at the workspace yourself.")
+    raise Problem(
+        Status.ERROR, f"The changes of run {result.run_id} are unknown: {why}.", "Look at the workspace yourself."
+    )
 
 
 def _apply(folder: RunFolder) -> list[str]:

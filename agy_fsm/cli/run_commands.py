@@ -1,6 +1,5 @@
 """The commands that start a run. Their options come from the table in request/options.py."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from inspect import Parameter, signature
@@ -9,12 +8,8 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from .. import api
-from ..machine.terms import Limits
 from ..problem import invalid
-from ..process.stdin import has_data_waiting
 from ..request import options as table
-from ..request.durations import duration
-from ..request.task import HOW_TO_GIVE_A_TASK, decoded, read_file, read_stdin
 from . import parameters as p
 from .inputs import read_input
 from .terminal import Terminal
@@ -54,7 +49,9 @@ def _parameter(option: table.Option) -> Parameter:
         show_default=option.default or False,
     )
     default = False if option.kind is table.SWITCH else None
-    return Parameter(option.field, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[_TYPES[option.kind], info])
+    return Parameter(
+        option.field, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[_TYPES[option.kind], info]
+    )
 
 
 @_taking(table.OPTIONS)

@@ -53,9 +53,9 @@ def build(rules: Sequence[Rule], ignored: Sequence[Ignored]) -> Machine:
             raise ValueError(f"`{event.kind()}` at {place} must either have a rule or be ignored")
     machine = Machine(model=None, states=list(_PLACES_BY_NAME), initial=None, auto_transitions=False)
     for rule in rules:
-        conditions = [partial(_guard_holds, rule)] if rule.guard else []
-        sources, target = [place.value for place in rule.places], rule.to and rule.to.value
-        machine.add_transition(rule.event.kind(), sources, target, conditions, after=partial(_note_fired, rule))
+        guard, target = partial(_guard_holds, rule) if rule.guard else None, rule.to and rule.to.value
+        for place in rule.places:
+            machine.add_transition(rule.event.kind(), place.value, target, guard, after=partial(_note_fired, rule))
     for place, event in listed:
         machine.add_transition(event.kind(), place.value, None)
     return machine

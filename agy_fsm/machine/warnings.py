@@ -93,7 +93,9 @@ class Warn(Enum):
         _WORKSPACE, "The run could edit files, but none changed, whatever the response says.", _edited_nothing
     )
     VERIFY_WROTE = Meaning(
-        _WORKSPACE, "The `--verify` command changed files. They are in the patch, as its own.", _found("changed_by_check")
+        _WORKSPACE,
+        "The `--verify` command changed files. They are in the patch, as its own.",
+        _found("changed_by_check"),
     )
     CHANGED_BY_OTHERS = Meaning(
         _WORKSPACE,

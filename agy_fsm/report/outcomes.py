@@ -9,7 +9,6 @@ from . import next_steps as do
 from . import reasons as why
 from . import recovery
 
-
 if TYPE_CHECKING:
     from ..receipt.history import History
 
@@ -113,9 +112,7 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.IDLE_TIMEOUT: Outcome(
-        5, "agy was silent for too long", why.idle, do.resume, recovery.CUT_OFF, partial=True
-    ),
+    Status.IDLE_TIMEOUT: Outcome(5, "agy was silent for too long", why.idle, do.resume, recovery.CUT_OFF, partial=True),
     Status.INCOMPLETE: Outcome(
         5,
         "agy cancelled the turn, was interrupted by someone else, or left background tasks unfinished",

@@ -21,7 +21,9 @@ class Briefing:
         add_dirs = tuple(map(site.redirect, posture.add_dirs))
         hints = [site.redirect(hint) for hint in request.hints]
         self._terms, self._saved = request.terms, saved
-        self.prompt = prompt.assemble(site.redirect(request.task), site.seen_at, hints, replace(posture, add_dirs=add_dirs))
+        self.prompt = prompt.assemble(
+            site.redirect(request.task), site.seen_at, hints, replace(posture, add_dirs=add_dirs)
+        )
         # Where agy reads a prompt that is too long for a message.
         self.staged = None if prompt.fits_inline(self.prompt) else staging / "prompt.md"
         self._exposed = (site.seen_at, *map(Path, add_dirs), *([staging] if self.staged else []))

@@ -33,13 +33,10 @@ _CHILD = f"import sys, json; sys.path[:], sys.argv = json.loads(sys.argv[1]); im
 def detach(request: Request, observer: Observer) -> tuple[RunFolder, bool]:
     """Returns once agy has started or the run has ended: its folder, and whether agy started."""
     inherited = json.dumps([[*filter(os.path.isabs, sys.path)], sys.argv[:1]])
-    child = start_detached([sys.executable, "-P", "-c", _CHILD, inherited])
-    assert child.stdin
-    assert child.stdout
-    with suppress(OSError), child.stdin:
-        child.stdin.write(json.dumps(encode(request)).encode())
     folder = None
-    with child.stdout:
+    with start_detached([sys.executable, "-P", "-c", _CHILD, inherited]) as child:
+        with suppress(OSError), child.stdin:
+            child.stdin.write(json.dumps(encode(request)).encode())
         for line in child.stdout:
             match json.loads(line):
                 case {"problem": [status, reason, advice]}:

@@ -11,9 +11,9 @@ from agy_fsm.agy.diagnostics import sign_of
 from agy_fsm.agy.framing import Framer
 from agy_fsm.agy.steps import ToolSteps
 from agy_fsm.agy.stream import Stream
+from agy_fsm.codec import decode, encode
 from agy_fsm.machine.events import Activity, Answered
 from agy_fsm.machine.facts import Sign
-from agy_fsm.records.codec import decode, encode
 
 KEYS = st.sampled_from(
     [

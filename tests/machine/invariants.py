@@ -2,13 +2,14 @@
 
 import io
 
+from agy_fsm.machine.states import State
+from agy_fsm.machine.verdict import judge
+from agy_fsm.records.audit import audit
+
 from agy_fsm.machine.effects import Command, Spawn
 from agy_fsm.machine.events import EVENTS, Tick
 from agy_fsm.machine.rules import IGNORED, RULES
-from agy_fsm.machine.states import State
 from agy_fsm.machine.status import Status
-from agy_fsm.machine.verdict import judge
-from agy_fsm.records.audit import audit
 
 MOST_TICKS_TO_DONE = 10
 _RULED = {(state, rule.event) for rule in RULES for state in rule.sources}

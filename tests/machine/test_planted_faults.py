@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from agy_fsm.machine.states import State
 
 from agy_fsm.machine import actions, guards
 from agy_fsm.machine import step as step_module
 from agy_fsm.machine.effects import Command
 from agy_fsm.machine.rules import RULES
-from agy_fsm.machine.states import State
 
 from .test_walk import COMMON, WORLDS, walk
 from .trace import Trace

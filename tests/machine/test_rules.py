@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import pytest
+from agy_fsm.machine.states import Stage, State
+from agy_fsm.machine.verdict import judge
 
 from agy_fsm.machine import step as step_module
 from agy_fsm.machine.effects import Command, Spawn
@@ -22,11 +24,9 @@ from agy_fsm.machine.events import (
 from agy_fsm.machine.facts import Findings, Report, Sign, Usage
 from agy_fsm.machine.rules import RULES
 from agy_fsm.machine.run import Evidence
-from agy_fsm.machine.states import Stage, State
 from agy_fsm.machine.status import Status
 from agy_fsm.machine.step import begin, table_digest
 from agy_fsm.machine.terms import Limits
-from agy_fsm.machine.verdict import judge
 
 from .examples import (
     ANSWER,

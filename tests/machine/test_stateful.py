@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from agy_fsm.machine.states import DRAINING, LIVE, SETUP, Stage
+from agy_fsm.machine.verdict import judge
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from agy_fsm.machine import events as e
 from agy_fsm.machine.facts import Report
-from agy_fsm.machine.states import DRAINING, LIVE, SETUP, Stage
-from agy_fsm.machine.verdict import judge
 
 from . import invariants
 from .examples import EMPTY_ERROR, GONE, LAUNCH

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import pytest
+from agy_fsm.machine.verdict import VERDICTS, judge
 
 from agy_fsm.machine.events import Activity, Answered, Exited, Identified, Inspected, Reaped, Tick, Verified
 from agy_fsm.machine.facts import Findings, Phase, Sign, ToolStep, Usage
 from agy_fsm.machine.status import Status
-from agy_fsm.machine.verdict import VERDICTS, judge
 from agy_fsm.machine.warnings import warnings_of
 
 from .examples import (

@@ -7,6 +7,8 @@ from collections import deque
 from dataclasses import replace
 from functools import cache
 
+from agy_fsm.machine.verdict import judge
+
 from agy_fsm.machine.events import (
     Activity,
     Answered,
@@ -24,7 +26,6 @@ from agy_fsm.machine.facts import Findings, Report, Sign
 from agy_fsm.machine.rules import RULES
 from agy_fsm.machine.status import Status
 from agy_fsm.machine.terms import Limits
-from agy_fsm.machine.verdict import judge
 
 from . import invariants
 from .examples import (

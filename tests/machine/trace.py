@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from agy_fsm.records.receipt import Composer, Header
+
 from agy_fsm.machine.effects import Command, Spawn
 from agy_fsm.machine.events import Activity, Answered, Cancelled, Event, Inspected, Passed, Reaped, Verified
 from agy_fsm.machine.facts import Usage
 from agy_fsm.machine.run import Run
 from agy_fsm.machine.step import Step, begin, step, table_digest
-from agy_fsm.records.receipt import Composer, Header
 
 
 class History(NamedTuple):

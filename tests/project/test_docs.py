@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
+from agy_fsm.records import diagram, handoff
 
 from agy_fsm.machine.status import Status
-from agy_fsm.records import diagram, handoff
 
 from ..files import repository
 from ..host import COMMAND, GOOD, INIT, ROOT

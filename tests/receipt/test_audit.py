@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 
 import pytest
-
-from agy_fsm.machine.rules import RULES
-from agy_fsm.machine.status import Status
-from agy_fsm.machine.step import table_digest
 from agy_fsm.records.audit import audit
 from agy_fsm.records.receipt import Composer
 from agy_fsm.records.recorded import read_through
 from agy_fsm.records.store import find_run
+
+from agy_fsm.machine.rules import RULES
+from agy_fsm.machine.status import Status
+from agy_fsm.machine.step import table_digest
 
 from ..host import INIT, RESULT
 from ..machine.examples import ANSWER, EXIT, GONE, READ, TEXT, UNCHANGED, launched

@@ -3,6 +3,11 @@
 import subprocess
 
 import pytest
+from agy_fsm.machine.verdict import judge
+from agy_fsm.records import handoff
+from agy_fsm.records.story import Story
+from agy_fsm.records.text import quoted_for_sh
+from agy_fsm.runner.publishing import Publication
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -11,11 +16,6 @@ from agy_fsm.cli.output import formatted
 from agy_fsm.cli.progress import ProgressLines
 from agy_fsm.machine.events import Activity, Answered, Diagnosed, Identified, Inspected, Tick, Verified
 from agy_fsm.machine.facts import Findings, Phase, ToolStep
-from agy_fsm.machine.verdict import judge
-from agy_fsm.records import handoff
-from agy_fsm.records.story import Story
-from agy_fsm.records.text import quoted_for_sh
-from agy_fsm.runner.publishing import Publication
 
 from ..machine.examples import GONE, launched
 

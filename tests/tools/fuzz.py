@@ -8,12 +8,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from agy_fsm.agy.stream import Stream
 from agy_fsm.machine.verdict import judge
 from agy_fsm.records import handoff, receipt
 from agy_fsm.records.audit import audit
 from agy_fsm.records.story import Story
 from agy_fsm.runner.publishing import Publication
+
+from agy_fsm.agy.stream import Stream
 
 from ..host import ROOT
 from ..machine.examples import EXIT, GONE, UNCHANGED, launched
@@ -36,7 +37,7 @@ STREAM = "".join(
         ("result", {"status": "SUCCESS", "response": "é", "error": "", "denied_actions": [], "usage": USAGE}),
     ]
 ).encode()
-RECEIPTS = [sample.read_bytes() for sample in sorted((ROOT / "tests/records/receipts").glob("*/*.md"))]
+RECEIPTS = [sample.read_bytes() for sample in sorted((ROOT / "tests/receipt/receipts").glob("*/*.md"))]
 
 
 def mutated(data, rng):

@@ -5,14 +5,15 @@ import inspect
 import subprocess
 
 from agy_fsm.agy.invocation import go_duration
+from agy_fsm.machine.states import MEANINGS, Stage, State
+from agy_fsm.machine.verdict import VERDICTS
+from agy_fsm.records import diagram
+
 from agy_fsm.machine import run
 from agy_fsm.machine.events import EVENTS
 from agy_fsm.machine.rules import IGNORED, RULES
-from agy_fsm.machine.states import MEANINGS, Stage, State
 from agy_fsm.machine.step import table_digest
 from agy_fsm.machine.terms import Limits
-from agy_fsm.machine.verdict import VERDICTS
-from agy_fsm.records import diagram
 
 from ..host import ROOT
 from ..machine import invariants
