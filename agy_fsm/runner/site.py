@@ -1,15 +1,33 @@
-"""Where agy works: in the workspace itself, or in an isolated copy."""
+"""Where agy works: in the workspace or an isolated copy, and in a private view if the posture has use for one."""
 
+import sys
+import threading
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..machine.findings import Findings
+from ..machine.warnings import Warn
+from ..problem import invalid
 from ..process.tree import Argv, shell_command
 from ..request.values import Request
 from ..store import copies
 from ..store.folders import RunFolder
-from ..workspace.isolation import isolate, redirect
+from ..view import support
+from ..view.layouts import UNCHANGED
+from ..view.mounts import Layout, NoView
+from ..workspace.redirection import Redirection
+
+if TYPE_CHECKING:
+    from .copying import Copy
+
+NOT_NEEDED = "not needed"
+MOST_LISTED = 40
+LAYERS = "layers"
+MOVED = "Your copy of the workspace is now at {copy}. {original} is now the user's original: change nothing there."
 
 
 class Launch(NamedTuple):
@@ -19,42 +37,148 @@ class Launch(NamedTuple):
 
 
 class Site:
-    """Until it is opened it describes what is planned, which is all that a dry run or a refused run needs."""
+    """Until it is opened it describes what is planned, which is all that a dry run or a refused run needs.
+
+    `directory` holds the files that are compared, and `seen_at` is the path at which agy and the check find them.
+    """
 
     def __init__(self, request: Request, folder: RunFolder) -> None:
         self._request, self._folder, self._posture = request, folder, request.terms.posture
-        planned = folder.home / "copies" / folder.run_id / "workspace"
-        self.directory = Path(request.copy or (planned if self._posture.isolate else self._posture.workspace))
-        self.seen_at = self.directory
+        self._workspace = self.directory = self.seen_at = Path(self._posture.workspace)
         self.view = ""
+        self.notice = ""  # for agy, if its earlier turns saw the files elsewhere
+        self._view: support.View | None = None
+        self._layout = UNCHANGED
+        self._redirection: Redirection | None = None
+        self._held, self._closing, self._closed = ExitStack(), threading.Lock(), False
+        if self._posture.isolate:
+            self.directory = Path(request.copy or folder.home / "copies" / folder.run_id / "workspace")
+        if request.dry_run and (self._posture.isolate or self._posture.confine):
+            self._settle_view(support.why_no_view())
+        if self._posture.isolate and self.view != support.PRIVATE:
+            spellings = filter(None, (self._posture.workspace, request.workspace_as_typed))
+            self.seen_at, self._redirection = self.directory, Redirection(dict.fromkeys(spellings, self.directory))
 
     def open(self, ours: Sequence[Path]) -> dict[str, str]:
         """Sets the place up, and returns any warnings. Raises `Uncomparable` or a `Problem`."""
-        if self._posture.isolate:
-            if not self._request.copy:
-                destination = copies.new_copy(self._folder) / "workspace"
-                self.directory = self.seen_at = isolate(Path(self._posture.workspace), destination, ours)
-            copies.join(self.directory, self._folder)
-        return {}
+        if not self._posture.isolate:
+            wanted = self._posture.read_only or self._posture.confine
+            self._settle_view(self._try_view(None, ours) if wanted else NOT_NEEDED)
+            return {}
+        from .copying import Copy
+
+        # Asked first, since a copy is furnished differently for a view.
+        self._settle_view(why_none := support.why_no_view())
+        copy = Copy(self._request, self._folder, ours)
+        self.directory = copy.directory
+        try:
+            self._settle_view(why_none or self._try_view(copy, ours))
+            self._settle_in(copy)
+        except Exception:
+            copy.discard_if_new()
+            raise
+        copies.join(self.directory, self._folder)
+        left_out = ", ".join(_sample(copy.left_out))
+        return {Warn.IGNORED_LEFT_OUT.code: f"These ignored paths are not in the copy: {left_out}."} if left_out else {}
 
     def redirect(self, text: str) -> str:
         """The text, with the workspace's path turned into the one that agy sees."""
-        originals = (self._posture.workspace, self._request.workspace_as_typed or self._posture.workspace)
-        return redirect(text, originals, self.seen_at) if self._posture.isolate else text
+        return self._redirection.text(text) if self._redirection else text
 
     @property
     def original(self) -> str:
         """The path at which agy could reach a workspace that it must leave alone; empty if there is none."""
-        return self._posture.workspace if self._posture.isolate else ""
+        return self._posture.workspace if self._redirection else ""
 
     def for_agy(self, argv: list[str], env: Mapping[str, str]) -> Launch:
-        return Launch(argv, self.seen_at, {**env, "PWD": str(self.seen_at)})
+        return self._launch(argv, env, self._view)
 
     def for_check(self, command: str, env: Mapping[str, str]) -> Launch:
-        return Launch(shell_command(command), self.seen_at, {**env, "PWD": str(self.seen_at)})
+        view = self._view
+        if view and self._posture.read_only:  # The check must not pass on writes that are discarded.
+            with ExitStack() as held:
+                view = support.open_view(self._layout, self._folder.path / f"{LAYERS}-{time.monotonic_ns()}")
+                held.callback(view.close)
+                self._adopt(held.pop_all())
+        command = self._redirection.command(command) if self._redirection else command
+        return self._launch(shell_command(command), env, view)
 
     def with_discarded(self, findings: Findings) -> Findings:
-        return findings
+        if not (self._view and self._posture.read_only):
+            return findings
+        return _with_writes(findings, self._view.discarded(), self._workspace)
 
     def close(self) -> None:
         """Called once, when the run is over, however it ended."""
+        with self._closing:
+            self._closed = True
+        self._held.close()
+
+    def _try_view(self, copy: "Copy | None", ours: Sequence[Path]) -> str:
+        """Returns why there is none."""
+        if reason := support.ruled_out():
+            return reason
+        from .mounting import layout_for
+
+        try:
+            with ExitStack() as held:
+                isolated: Layout = copy.for_view() if copy else UNCHANGED
+                self._layout = layout_for(
+                    self._posture, isolated, self._folder.staging, [self._folder.home, *ours], held
+                )
+                if copy and not self._posture.read_only:
+                    view = support.open_view(self._layout, copy.layers, lasting=True)
+                else:
+                    view = support.open_view(self._layout, self._folder.path / LAYERS)
+                held.callback(view.close)
+                self._adopt(held.pop_all())
+        except (NoView, OSError) as error:
+            return str(error)
+        self._view = view
+        return ""
+
+    def _adopt(self, held: ExitStack) -> None:
+        """A run may end, by a cancel, while its view is still being set up on another thread."""
+        with self._closing:
+            if not self._closed:
+                self._held.push(held)
+                return
+        held.close()
+
+    def _settle_view(self, why_none: str) -> None:
+        if why_none and self._posture.confine:
+            advice = "Ask the user whether to run without --confine, and with narrow --allow rules in its place."
+            raise invalid(f"--confine needs a private view, and there is none: {why_none}.", advice)
+        self.view = support.state(why_none)
+
+    def _settle_in(self, copy: "Copy") -> None:
+        if self._view:
+            copy.note_view()
+            self.seen_at, self._redirection = self._workspace, None
+            return
+        self.seen_at, self._redirection = self.directory, copy.without_view()
+        if copy.was_seen_in_view:
+            self.notice = MOVED.format(copy=self.directory, original=self._workspace)
+
+    def _launch(self, argv: Argv, env: Mapping[str, str], view: support.View | None) -> Launch:
+        env = self._redirection.environment(env) if self._redirection else env
+        if sys.platform == "linux" and view:
+            argv = view.wrap(argv, self.seen_at)
+        return Launch(argv, self.directory, {**env, "PWD": str(self.seen_at)})
+
+
+def with_discarded_by_abandoned(findings: Findings, folder: RunFolder, workspace: Path) -> Findings:
+    """Reads the layers that a killed plan run left behind."""
+    return _with_writes(findings, support.discarded_in(folder.path / LAYERS), workspace)
+
+
+def _with_writes(findings: Findings, paths: Sequence[Path], workspace: Path) -> Findings:
+    files_first = sorted(paths, key=lambda path: ".git" in path.parts)
+    names = [str(path.relative_to(workspace) if path.is_relative_to(workspace) else path) for path in files_first]
+    return replace(findings, discarded_writes=_sample(names))
+
+
+def _sample(names: Sequence[str]) -> tuple[str, ...]:
+    if len(names) <= MOST_LISTED:
+        return tuple(names)
+    return (*names[:MOST_LISTED], f"and {len(names) - MOST_LISTED} more")

@@ -54,7 +54,7 @@ def why_no_view() -> str:
 
 def state(why_none: str) -> str:
     """The value of `view` in a receipt and in `doctor`."""
-    return f"none ({why_none})" if why_none else PRIVATE
+    return f"none: {why_none}" if why_none else PRIVATE
 
 
 def discarded_in(folder: Path) -> list[Path]:

@@ -1,0 +1,73 @@
+"""The copy that an isolated run works in, made ready for a turn with a view or without one."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..problem import invalid
+from ..request.values import Request
+from ..store import copies
+from ..store.folders import RunFolder
+from ..view import layouts
+from ..view.mounts import Layout, NoView
+from ..workspace.checks.places import Places, WrongCheck
+from ..workspace.checks.rehearsal import rehearse
+from ..workspace.furnishing import Furnishing
+from ..workspace.isolation import Original, borrowed_history, copy_to, survey
+from ..workspace.redirection import Redirection
+
+
+class Copy:
+    """`directory` is the workspace's place in it. The methods raise `Uncomparable` if the copy cannot be made."""
+
+    def __init__(self, request: Request, folder: RunFolder, ours: Sequence[Path]) -> None:
+        self._request, self._workspace = request, Path(request.terms.posture.workspace)
+        home = copies.copy_holding(Path(request.copy), folder.home) if request.copy else copies.new_copy(folder)
+        if home is None:
+            raise invalid(f"{request.copy} is not one of our copies.")
+        self._root, self._view_mark, self.layers = home / "workspace", home / "seen-in-view", home / "layers"
+        self._original = survey(self._workspace, home, ours)
+        self.directory = Path(request.copy) if request.copy else copy_to(self._original, self._root, self._workspace)
+        depth = len(self.directory.relative_to(self._root).parts)
+        if (root := (self._workspace, *self._workspace.parents)[depth]) != self._original.root:
+            self._original = Original(root, [], set())  # A repository was made or removed around the workspace.
+        self._furnishing = Furnishing(self._original, self._root, resumed=bool(request.copy))
+
+    @property
+    def left_out(self) -> list[str]:
+        return self._furnishing.left_out
+
+    @property
+    def was_seen_in_view(self) -> bool:
+        return self._view_mark.exists()
+
+    def for_view(self) -> Layout:
+        """Puts the ignored files in place, and returns the mounts that show the copy at the original's path."""
+        original = self._original
+        if not original.parts:
+            raise NoView("the workspace's repository is not the one that was copied")
+        self._furnishing.for_view()
+        history = borrowed_history(original, self._root)
+        return layouts.isolated(original.root, self._root, self._furnishing.lent, history, original.git_dirs)
+
+    def note_view(self) -> None:
+        self._view_mark.touch(0o600)
+
+    def without_view(self) -> Redirection:
+        """Brings what `.worktreeinclude` lists. Raises a `Problem` if the check would not test the copy."""
+        self._furnishing.without_view()
+        typed = self._request.workspace_as_typed or str(self._workspace)
+        redirection = Redirection({typed: self.directory, str(self._original.root): self._root})
+        if check := self._request.terms.posture.verify:
+            env, search_path = redirection.environment(os.environ), os.environ.get("PATH", os.defpath)
+            try:
+                sides = Places(self._original.root, self._root)
+                rehearse(redirection.command(check), sides, self.directory, env, search_path)
+            except WrongCheck as wrong:
+                raise invalid(wrong.reason, wrong.advice) from wrong
+        return redirection
+
+    def discard_if_new(self) -> None:
+        if not self._request.copy:
+            shutil.rmtree(self._root.parent, ignore_errors=True)
