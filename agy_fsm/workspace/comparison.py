@@ -29,10 +29,8 @@ def compare(
         with _turn_at(folder):
             if saved := Changes.load(folder):
                 return saved
-            changes = changes_since(folder, written, ended_at, related)
-            outermost = load_parts(folder)[0]
-            # A released snapshot began at the workspace, but a patch begins at the root.
-            changes = save_with_patch(folder, changes, lead=prefix_of(outermost.folder, Path(outermost.git.root)))
+            comparison = _Comparison(folder, ended_at)
+            changes = save_with_patch(folder, comparison.changes(written, related), lead=comparison.lead)
         discard_snapshot(folder)
         return changes
 
@@ -80,6 +78,11 @@ class _Comparison:
         if not self._root.is_dir():
             raise Uncomparable(f"{self._root} no longer exists")
         self._each = [PartComparison(part, self._root, self._vault, self._reserve) for part in self._parts]
+
+    @property
+    def lead(self) -> str:
+        """A released snapshot began at the workspace, but a patch begins at the repository's root."""
+        return prefix_of(self._root, Path(self._parts[0].git.root))
 
     def changes(self, written: Sequence[Path], related: Sequence[Path]) -> Changes:
         changes = Changes(prefix=self._parts[0].workspace)

@@ -108,7 +108,8 @@ def _ask_for_refs(repository: Repository) -> Refs:
     rows = ask("for-each-ref", "--format=%(refname) %(objectname)", *_NAMESPACES).splitlines()
     branch = ask("symbolic-ref", "--quiet", "HEAD")
     head = f"ref: {branch}" if branch else ask("rev-parse", "--quiet", "--verify", "HEAD")
-    stashed = ask("rev-list", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--").splitlines()[1::2]
+    # Checking a signature would run a program that the config names.
+    stashed = ask("log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--").splitlines()
     stash = {row.partition(" ")[0]: row.partition(" ")[2] for row in reversed(stashed)}
     named = {row.partition(" ")[0]: row.partition(" ")[2] for row in rows}
     return Refs(head, named, stash, _other_worktrees(repository))

@@ -98,22 +98,25 @@ def removed_folders(folder: Path, folders: dict[str, bool]) -> list[str]:
 
 
 def _sorted_out(folder: Path, listed: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The single files and the folders that are no caches. A folder of output counts as one, whatever ignores it."""
+    """The single files and the folders that are no caches.
+
+    Git lists a folder that ignores itself entry by entry. If it is output, or large, it counts as one folder here.
+    """
     files, folders = [], []
-    settled = "/"  # the last folder whose content does not count; git lists that right after it
-    is_cache = re.compile(_CACHE).fullmatch
-    for entry, following in zip(listed, [*listed[1:], ""], strict=False):
-        name = entry.rstrip("/").rpartition("/")[2]
-        if not entry.endswith("/"):
-            if not is_cache(name) and (not entry.startswith(settled) or is_sensitive(name)):
+    settled = "/"  # the last folder whose entries do not count
+    for number, entry in enumerate(listed):
+        if entry.startswith(settled):
+            if entry.startswith(".env", len(settled)) and not entry.endswith("/"):
                 files.append(entry)
-        elif entry.startswith(settled):
-            continue
-        elif is_cache(name):
-            settled = entry
-        elif not following.startswith(entry) or _is_output(folder, entry[:-1]):
-            folders.append(entry[:-1])
-            settled = entry
+        elif re.fullmatch(_CACHE, entry.rstrip("/").rpartition("/")[2]):
+            settled = entry.rstrip("/") + "/"
+        elif not entry.endswith("/"):
+            files.append(entry)
+        else:
+            inside = sum(later.startswith(entry) for later in listed[number + 1 : number + 2 + ENTRIES_PER_FOLDER])
+            if not 0 < inside <= ENTRIES_PER_FOLDER or _is_output(folder, entry[:-1]):
+                folders.append(entry[:-1])
+                settled = entry
     return files, folders
 
 
