@@ -8,10 +8,11 @@ import pytest
 
 from agy_fsm.workspace import private_git, versions
 from agy_fsm.workspace.git import Uncomparable
-from agy_fsm.workspace.transfer import Refused, undo
+from agy_fsm.workspace.transfer import Refused
 from agy_fsm.workspace.versions import LARGEST_KEPT, TOO_LARGE
 
 from ..files import git, lay_out, repository
+from .transfers import undo
 from .trees import contents
 
 pytestmark = pytest.mark.posix
@@ -76,7 +77,7 @@ def test_crlf_is_exact(folder, watch, autocrlf, attributes):
     (folder / "to-unix").write_bytes(b"1\n")
 
     assert watched.changed_lines == [b"+3\r", b"-1\r", b"+1"]
-    undo([watched.store], folder)
+    undo(watched)
     assert contents(folder) == before
 
 
@@ -98,12 +99,12 @@ def test_a_file_that_git_stores_converted_is_never_restored_wrongly(folder, watc
     (folder / ".gitattributes").unlink()
 
     if any_size == "small":
-        undo([watched.store], folder)
+        undo(watched)
         assert (folder / "f").read_bytes() == data
         return
     assert "converted" in watched.changes["f"]
     with pytest.raises(Refused):
-        undo([watched.store], folder)
+        undo(watched)
     assert (folder / "f").read_bytes() == data + b"!!"
 
 
@@ -182,7 +183,7 @@ def test_kinds_of_workspace(folder, watch, make):
     assert watched.changes == {f"{prefix}a": "modified", f"{prefix}empty/inner/c": "added", f"{prefix}new/b": "added"}
     assert (watched.found.prefix, watched.found.git) == (prefix, [])
     git(workspace, "apply", "--check", "--reverse", input=watched.patch)
-    undo([watched.store], watched.found.root(workspace))
+    undo(watched)
     assert contents(workspace) == before
     assert ((workspace / "empty/inner").exists(), (workspace / "new").exists()) == (True, False)
 
@@ -299,7 +300,7 @@ def test_nothing_in_git_is_written_and_nothing_that_it_names_is_run(folder, watc
 
     before, watched = state(), watch(folder)
     lay_out(folder, {"a": "2\n", "nested/c": "2\n"})
-    undo([watched.store], folder)
+    undo(watched)
 
     assert len(watched.changes) == 2
     assert state() == before
@@ -318,7 +319,7 @@ def test_a_huge_file_is_named_and_not_copied(folder, watch):
     assert watched.changes == {"changed": TOO_LARGE}
     assert sum(file.stat().st_size for file in watched.store.rglob("*")) < 20_000
     with pytest.raises(Refused) as refusal:
-        undo([watched.store], folder)
+        undo(watched)
     assert "cannot be restored" in refusal.value.obstacles["changed"]
 
 
