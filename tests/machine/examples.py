@@ -13,7 +13,8 @@ from agy_fsm.machine.events import (
     Started,
     Tick,
 )
-from agy_fsm.machine.facts import Findings, Phase, ToolStep, Usage
+from agy_fsm.machine.facts import Phase, ToolStep, Usage
+from agy_fsm.machine.findings import Findings
 from agy_fsm.machine.status import Status
 from agy_fsm.machine.terms import Limits, Posture, Terms
 

@@ -2,24 +2,26 @@
 
 import io
 
-from agy_fsm.machine.states import State
-from agy_fsm.machine.verdict import judge
-from agy_fsm.records.audit import audit
+from agy_fsm.machine.effects import Effect
+from agy_fsm.machine.events import Tick
+from agy_fsm.machine.places import LIVE, State
+from agy_fsm.machine.status import Status, judge
+from agy_fsm.receipt.audit import audit
 
-from agy_fsm.machine.effects import Command, Spawn
-from agy_fsm.machine.events import EVENTS, Tick
-from agy_fsm.machine.rules import IGNORED, RULES
-from agy_fsm.machine.status import Status
-
-MOST_TICKS_TO_DONE = 10
-_RULED = {(state, rule.event) for rule in RULES for state in rule.sources}
-_IGNORED = {(state, event) for states, (events, _) in IGNORED.items() for state in states for event in events}
-_UNACCOUNTED = {state: [e for e in EVENTS if ((state, e) in _RULED) == ((state, e) in _IGNORED)] for state in State}
+MOST_TICKS_TO_DONE = 12
 
 
-def every_event_is_accounted_for(trace):
-    """Every (state, event) pair has a rule or is listed as ignored, never both."""
-    assert _UNACCOUNTED[trace.run.state] == []
+def rules_go_where_they_say(trace):
+    """A rule leaves the run at the place that the table names, and under the terms that it had."""
+    assert trace.run.place is (trace.taken.rule.to or trace.before.run.place)
+    assert trace.run.terms is trace.before.run.terms
+
+
+def the_first_cause_stands(trace):
+    """Only a rule that the table says stops the run gives it a cause, and no later one changes that."""
+    if trace.run.cause != trace.before.run.cause:
+        assert trace.taken.rule.stops_as
+        assert not trace.before.run.cause
 
 
 def timers_reach_done(trace):
@@ -40,50 +42,71 @@ def nothing_leaves_done(trace):
 
 
 def launches_are_safe(trace):
-    """No launch comes before the probes pass, before the last tree is gone, after a cancel, or after any work."""
-    if _spawns(trace):
-        before = trace.before.history.after_event(trace.event)
+    """No launch comes before the probes pass, before the last tree is gone, or after a cancel; and no retry comes
+    after any work."""
+    if Effect.LAUNCH in trace.taken.effects:
+        before = trace.before.account.after_event(trace.event, trace.run.terms)
         assert before.checks_passed == 2
         assert not before.tree_alive
         assert not before.cancelled
-        assert not before.worked
+        assert before.inspected or not before.worked
 
 
 def launches_are_few_and_alike(trace):
-    """There are at most two launches, with the same posture and one budget; a resume has only one."""
-    terms = trace.run.terms
-    assert trace.history.launches <= (1 if terms.conversation or terms.continue_latest else 2)
-    for spawn in _spawns(trace):
-        first = next(step for step in trace.path() if step.history.launches)
-        assert spawn == Spawn(first.run.terms.posture, max(1, terms.limits.timeout - (trace.now - first.now)))
+    """Repairs aside, there are at most two launches, and a resume has only one. All launches share one `--timeout`."""
+    terms, account = trace.run.terms, trace.account
+    assert account.launches - account.repairs <= (1 if terms.conversation or terms.continue_latest else 2)
+    if Effect.LAUNCH in trace.taken.effects:
+        first = next(step for step in trace.path() if step.account.launches)
+        assert trace.run.turn.budget == max(1, terms.limits.timeout - (trace.now - first.now))
+
+
+def repairs_are_asked_for(trace):
+    """There are at most `--repair` repairs. Each follows an answered turn whose check or structured output failed,
+    and goes on in its conversation."""
+    assert trace.account.repairs <= trace.run.terms.posture.repair
+    if Effect.LAUNCH in trace.taken.effects and (before := trace.before.account).inspected:
+        assert before.result == "SUCCESS"
+        assert before.rejected
+        assert trace.run.turn.resumes == trace.before.run.conversation != ""
+
+
+def the_budget_holds(trace):
+    """Once the reported usage passes `--max-tokens`, agy is not left working, no check starts, and there is no
+    `SUCCESS`."""
+    if trace.account.overspent:
+        assert trace.run.place not in LIVE
+        assert Effect.VERIFY not in trace.taken.effects
+        assert judge(trace.run) is not Status.SUCCESS
 
 
 def success_has_evidence(trace):
-    """No `SUCCESS` comes without a terminal result, a response and, if it was asked for, a passed verification."""
-    if trace.history.handoffs and judge(trace.run) is Status.SUCCESS:
-        assert trace.history.result == "SUCCESS"
-        assert trace.history.responded
-        assert trace.history.verified or not trace.run.terms.posture.verify
+    """No `SUCCESS` comes without a terminal result and a response; nor, if a check was asked for, without its passing
+    after the last turn and a comparison after that."""
+    if trace.account.handoffs and judge(trace.run) is Status.SUCCESS:
+        assert trace.account.result == "SUCCESS"
+        assert trace.account.responded
+        assert (trace.account.verified and trace.account.rechecked) or not trace.run.terms.posture.verify
 
 
 def idle_stops_are_announced(trace):
     """No idle stop comes without a warning first, in the same silence."""
-    if trace.run.cause is Status.IDLE_TIMEOUT and trace.before.run.cause is None:
-        assert trace.history.warned
+    if trace.run.cause == Status.IDLE_TIMEOUT and not trace.before.run.cause:
+        assert trace.account.warned
         assert trace.run.terms.limits.idle_grace is not None
 
 
 def verification_follows_inspection(trace):
     """`--verify` runs only after the comparison of an answered turn, and never after a cancel."""
-    if Command.VERIFY in trace.taken.effects:
-        assert trace.history.inspected
-        assert trace.history.result == "SUCCESS"
-        assert not trace.history.cancelled
+    if Effect.VERIFY in trace.taken.effects:
+        assert trace.account.inspected
+        assert trace.account.result == "SUCCESS"
+        assert not trace.account.cancelled
 
 
 def there_is_one_handoff(trace):
-    """Exactly one handoff is written."""
-    assert trace.history.handoffs in ((1,) if trace.run.state is State.DONE else (0, 1))
+    """Exactly one handoff is asked for."""
+    assert trace.account.handoffs in ((1,) if trace.run.state is State.DONE else (0, 1))
 
 
 def the_receipt_replays(trace):
@@ -107,17 +130,17 @@ def a_cut_receipt_replays(trace):
 
 
 OF_A_TRANSITION = (
+    rules_go_where_they_say,
+    the_first_cause_stands,
     nothing_leaves_done,
     launches_are_safe,
     launches_are_few_and_alike,
+    repairs_are_asked_for,
+    the_budget_holds,
     success_has_evidence,
     idle_stops_are_announced,
     verification_follows_inspection,
     there_is_one_handoff,
 )
-OF_A_CONFIGURATION = (every_event_is_accounted_for, timers_reach_done, the_receipt_replays)
+OF_A_CONFIGURATION = (timers_reach_done, the_receipt_replays)
 OF_A_RECEIPT_LINE = (a_cut_receipt_replays,)
-
-
-def _spawns(trace):
-    return [effect for effect in trace.taken.effects if isinstance(effect, Spawn)]

@@ -3,7 +3,8 @@
 from hypothesis import strategies as st
 
 from agy_fsm.machine import events as e
-from agy_fsm.machine.facts import Findings, Phase, Report, Sign, ToolStep, Usage
+from agy_fsm.machine.facts import Phase, Report, Sign, ToolStep, Usage
+from agy_fsm.machine.findings import Findings
 from agy_fsm.machine.status import Status
 from agy_fsm.machine.terms import Limits
 
@@ -20,15 +21,19 @@ TERMS = st.builds(
     terms,
     conversation=st.sampled_from(["", "", "", "c"]),
     limits=st.just(Limits())
-    | st.builds(Limits, MILLISECONDS, st.just(7_230_000), MILLISECONDS, st.none() | MILLISECONDS, MILLISECONDS),
+    | st.builds(Limits, MILLISECONDS, st.just(7_230_000), MILLISECONDS, st.none() | MILLISECONDS, MILLISECONDS)
+    | st.builds(Limits, max_tokens=st.sampled_from([3, 12])),
     mode=st.sampled_from(["", "plan", "accept-edits"]),
     verify=st.sampled_from(["", "make `test`"]),
+    repair=st.sampled_from([0, 1, 2]),
     scope=PATHS,
     json_schema=st.sampled_from(["", "{}"]),
 )
 FINDINGS = st.builds(
     Findings,
     changed=st.sampled_from([0, 1, None]),
+    patch_sha256=st.sampled_from(["", "a"]),
+    changed_by_agy=PATHS,
     out_of_scope=PATHS,
     stray_writes=PATHS,
     structured_output_path=st.sampled_from(["", "/s"]),

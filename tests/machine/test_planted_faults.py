@@ -1,52 +1,95 @@
-"""The walk can fail: each fault planted in the table is caught by the invariant that is meant to."""
+"""The walk can fail: each fault planted in the table is caught by the invariant that is meant to, or by the digest."""
 
 from dataclasses import replace
 
 import pytest
-from agy_fsm.machine.states import State
 
 from agy_fsm.machine import actions, guards
 from agy_fsm.machine import step as step_module
-from agy_fsm.machine.effects import Command
-from agy_fsm.machine.rules import RULES
+from agy_fsm.machine.effects import Effect
+from agy_fsm.machine.events import Cancelled
+from agy_fsm.machine.places import Stage, State
+from agy_fsm.machine.rules import IGNORED, RULES, Ignored
+from agy_fsm.machine.status import Status
 
-from .test_walk import COMMON, WORLDS, walk
-from .trace import Trace
+from .examples import terms
+from .walk import ESSENTIAL, WORLDS, Walk
 
 
-def retry_despite(**forgotten):
-    return {"guard": lambda run, event: guards.retryable(replace(run, **forgotten), event)}
+def despite(guard, **forgotten):
+    return {"guard": lambda run, event: guard(replace(run, **forgotten), event)}
 
 
 def retry_despite_work(run, event):
     return guards.retryable(replace(run, evidence=replace(run.evidence, worked=False)), event)
 
 
+def on_the_first_turn(guard):
+    return {"guard": lambda run, event: guard(replace(run, turns=run.turns[-1:], stalled=False), event)}
+
+
+def repair_for_ever(run, event):
+    return guards.check_repairable(replace(run, turns=run.turns[:1], stalled=False), event)
+
+
 def invent_a_response(run, event):
-    return actions.await_exit(run, replace(event, response="Invented."))
+    return actions.note_result(run, replace(event, response="Invented."))
 
 
 FAULTS = [
-    ("retry", retry_despite(cancelled=False), "launches_are_safe"),
-    ("retry", {"guard": retry_despite_work}, "launches_are_safe"),
-    ("retry", retry_despite(launches=1), "launches_are_few_and_alike"),
-    ("answer", {"action": invent_a_response}, "success_has_evidence"),
-    ("idle-warning", {"action": actions.stop_as_idle, "target": State.FINALIZING}, "idle_stops_are_announced"),
-    ("kill", {"action": actions.terminate}, "timers_reach_done"),
-    ("finish", {"action": lambda *given: (actions.finish(*given)[0], (Command.PUBLISH,))}, "there_is_one_handoff"),
-    ("publish", {"action": actions.verify}, "verification_follows_inspection"),
+    ("plain", "retry", despite(guards.retryable, cancelled=False), "launches_are_safe"),
+    ("plain", "retry", {"guard": retry_despite_work}, "launches_are_safe"),
+    ("plain", "retry", on_the_first_turn(guards.retryable), "launches_are_few_and_alike"),
+    ("plain", "answer", {"note": invent_a_response}, "success_has_evidence"),
+    ("plain", "idle-warning", {"to": Stage.TERMINATE, "stops_as": Status.IDLE_TIMEOUT}, "idle_stops_are_announced"),
+    ("plain", "kill", {"to": Stage.TERMINATE}, "timers_reach_done"),
+    ("plain", "finish", {"effect": Effect.PUBLISH}, "there_is_one_handoff"),
+    ("plain", "publish", {"to": Stage.VERIFY}, "verification_follows_inspection"),
+    ("plain", "start", {"note": lambda run, _: replace(run, place=State.STREAMING)}, "rules_go_where_they_say"),
+    ("plain", "late-exit", {"note": lambda run, _: replace(run, cause=Status.ERROR)}, "the_first_cause_stands"),
+    ("repaired", "repair", {"guard": repair_for_ever}, "repairs_are_asked_for"),
+    ("repaired", "repair", despite(guards.check_repairable, verified=False), "repairs_are_asked_for"),
+    ("repaired", "repair", despite(guards.check_repairable, cancelled=False), "launches_are_safe"),
+    ("repaired", "reinspect", {"to": Stage.PUBLISH}, "success_has_evidence"),
+    ("budgeted", "over-budget", {"guard": lambda *_: False}, "the_budget_holds"),
 ]
 
 
-@pytest.mark.parametrize(("name", "change", "invariant"), FAULTS)
-def test_a_planted_fault_is_caught(monkeypatch, name, change, invariant):
-    monkeypatch.setattr(
-        step_module, "RULES", [rule._replace(**change) if rule.name == name else rule for rule in RULES]
-    )
-    monkeypatch.setattr(step_module, "_MACHINE", step_module._build())
-    terms, events = WORLDS[0]
+def plant(monkeypatch, rule_name, **change):
+    rules = [rule._replace(**change) if rule.name == rule_name else rule for rule in RULES]
+    monkeypatch.setattr(step_module, "_MACHINE", step_module.build(rules, IGNORED))
+
+
+def small_digest():
+    return Walk().through(terms("c"), ESSENTIAL).digest
+
+
+@pytest.mark.parametrize(("world", "name", "change", "invariant"), FAULTS)
+def test_a_planted_fault_is_caught(monkeypatch, world, name, change, invariant):
+    plant(monkeypatch, name, **change)
 
     with pytest.raises(AssertionError) as caught:
-        walk(Trace.start(terms), (*COMMON, *events), {})
+        Walk().through(*WORLDS[world])
 
     assert caught.traceback[-1].name == invariant
+
+
+def test_the_digest_follows_behaviour_and_not_names(monkeypatch):
+    def renamed_note(run, event):
+        return actions.note_result(run, event)
+
+    def quiet_change(run, event):
+        return actions.note_result(run, replace(event, response=""))
+
+    before = small_digest()
+    plant(monkeypatch, "answer", name="reply", note=renamed_note)
+    assert small_digest() == before
+    plant(monkeypatch, "answer", note=quiet_change)
+    assert small_digest() != before
+
+
+def test_a_table_with_a_gap_or_a_contradiction_cannot_be_built():
+    with pytest.raises(ValueError, match="`cancelled` at verify must"):
+        step_module.build([rule for rule in RULES if rule.name != "cancel-verify"], IGNORED)
+    with pytest.raises(ValueError, match="`cancelled` at streaming must"):
+        step_module.build(RULES, [*IGNORED, Ignored((State.STREAMING,), (Cancelled,), "no reason")])

@@ -2,43 +2,45 @@
 
 from dataclasses import replace
 
-from agy_fsm.machine.states import DRAINING, LIVE, SETUP, Stage
-from agy_fsm.machine.verdict import judge
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from agy_fsm.machine import events as e
 from agy_fsm.machine.facts import Report
+from agy_fsm.machine.places import DRAINING, LIVE, SETUP, Stage
+from agy_fsm.machine.status import judge
 
 from . import invariants
-from .examples import EMPTY_ERROR, GONE, LAUNCH
+from .examples import ANSWER, EMPTY_ERROR, GONE, LAUNCH, UNCHANGED
 from .strategies import EVENTS, MILLISECONDS, OF_KIND, TERMS
 from .trace import Trace
 
+CHECKED = (*LAUNCH, e.Identified("c"), ANSWER, GONE, UNCHANGED)
 # What would really come next. Events chosen blindly seldom get a run past its first failure.
 LIKELY = {
     **dict.fromkeys(SETUP, (e.Passed,)),
     **dict.fromkeys(LIVE, (e.Answered, e.Activity, e.Identified, e.Diagnosed)),
     **dict.fromkeys(DRAINING, (e.Reaped, e.Exited, e.Answered, e.Activity)),
     **dict.fromkeys((Stage.VERIFY, Stage.ABORT_VERIFY), (e.Verified,)),
-    Stage.INSPECT: (e.Inspected,),
+    **dict.fromkeys((Stage.INSPECT, Stage.REINSPECT), (e.Inspected,)),
 }
 
 
 class Runs(RuleBasedStateMachine):
     @initialize(
-        terms=TERMS, opening=st.sampled_from([LAUNCH, (*LAUNCH, EMPTY_ERROR), (*LAUNCH, EMPTY_ERROR, GONE), ()])
+        terms=TERMS,
+        opening=st.sampled_from([LAUNCH, (*LAUNCH, EMPTY_ERROR), (*LAUNCH, EMPTY_ERROR, GONE), CHECKED, ()]),
     )
     def begin(self, terms, opening):
         self.trace = self.checked = Trace.start(terms)
         for event in opening:
             self.happen(event)
 
-    @precondition(lambda self: (self.trace.run.stage or self.trace.run.state) in LIKELY)
+    @precondition(lambda self: self.trace.run.place in LIKELY)
     @rule(data=st.data())
     def a_likely_event(self, data):
-        kinds = LIKELY[self.trace.run.stage or self.trace.run.state]
+        kinds = LIKELY[self.trace.run.place]
         self.happen(data.draw(st.one_of([OF_KIND[kind] for kind in kinds])))
 
     @rule(event=EVENTS, delay=st.just(0) | MILLISECONDS)
@@ -50,7 +52,7 @@ class Runs(RuleBasedStateMachine):
     def a_deadline(self, early_by):
         self.happen(e.Tick(), max(0, self.trace.run.next_deadline - early_by - self.trace.now))
 
-    @precondition(lambda self: self.trace.run.stage is Stage.PUBLISH)
+    @precondition(lambda self: self.trace.run.place is Stage.PUBLISH)
     @rule()
     def the_handoff(self):
         self.happen(e.Published(judge(self.trace.run), Report()))

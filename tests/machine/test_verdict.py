@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import pytest
-from agy_fsm.machine.verdict import VERDICTS, judge
 
 from agy_fsm.machine.events import Activity, Answered, Exited, Identified, Inspected, Reaped, Tick, Verified
-from agy_fsm.machine.facts import Findings, Phase, Sign, ToolStep, Usage
-from agy_fsm.machine.status import Status
-from agy_fsm.machine.warnings import warnings_of
+from agy_fsm.machine.facts import Phase, Sign, ToolStep, Usage
+from agy_fsm.machine.findings import Findings
+from agy_fsm.machine.status import VERDICTS, Status, judge
+from agy_fsm.machine.terms import Limits
+from agy_fsm.machine.warnings import Warn, warnings_of
 
 from .examples import (
     ANSWER,
@@ -32,6 +33,7 @@ REFUSED = Activity(tool=ToolStep(1, "run_command", Phase.SOFT_DENIED))
 VETOED = Activity(tool=ToolStep(1, "run_command", Phase.VETOED))
 PLAN, SCOPED, EDITS = {"mode": "plan"}, {"scope": ("src",)}, {"mode": "accept-edits"}
 VERIFIED, SCHEMA, RESUMED = {"verify": "make"}, {"json_schema": "{}"}, {"conversation": "c"}
+BUDGET, WAITING = {"limits": Limits(max_tokens=10)}, said(Sign.WAITING)
 
 
 def found(changed=0, **findings):
@@ -63,17 +65,42 @@ def ended(options, events):
         ("SUCCESS", SCHEMA, [EMPTY_ANSWER, *found(structured_output_path="/s")]),
         ("SUCCESS", VERIFIED, [ANSWER, *found(), Verified(0)]),
         ("SUCCESS", VERIFIED | SCOPED, [ANSWER, *found(1), Verified(0)]),
+        ("SUCCESS", {}, [COMMAND, ANSWER, *found(1, changed_by_agy=("a",))]),
+        ("SUCCESS", {}, [COMMAND, ANSWER, GONE, DEADLINE]),
+        ("SUCCESS", PLAN, [READ, ANSWER, GONE, DEADLINE]),
+        ("SUCCESS", PLAN, [COMMAND, ANSWER, *found(None)]),
+        ("SUCCESS", VERIFIED, [ANSWER, *found(), DEADLINE, Verified(0)]),
+        ("SUCCESS", BUDGET, [Activity(usage=Usage(9, 1, 99)), ANSWER]),
+        ("SUCCESS", BUDGET | RESUMED, [replace(ANSWER, usage=Usage(99))]),
+        ("SUCCESS", {}, [WAITING, ANSWER, EXIT, DEADLINE]),
+        ("SUCCESS", {}, [WAITING, ANSWER]),
+        ("SUCCESS", {}, [WAITING, COMMAND, ANSWER, DEADLINE]),
+        ("SUCCESS", {}, [ANSWER, said(Sign.EXPIRED)]),
         ("HOST_SANDBOX_BLOCKED", {}, [said(Sign.SANDBOXED), Exited(1)]),
         ("AUTH_REQUIRED", {}, [said(Sign.SIGNED_OUT), ERROR]),
         ("AUTH_REQUIRED", {}, [TEXT, said(Sign.SIGN_IN_PROMPT), EXIT]),
+        ("AUTH_REQUIRED", {}, [ERROR, said(Sign.KEY_MISSING)]),
+        ("AUTH_REQUIRED", {}, [ERROR, said(Sign.KEY_REJECTED)]),
+        ("AUTH_REQUIRED", {}, [ERROR, said(Sign.ACCOUNT_REFUSED)]),
+        ("BUDGET_EXCEEDED", BUDGET, [Activity(usage=Usage(6)), Activity(usage=Usage(0, 5))]),
+        ("BUDGET_EXCEEDED", BUDGET, [EXIT, Activity(usage=Usage(11)), ANSWER]),
+        ("BUDGET_EXCEEDED", BUDGET, [replace(ANSWER, usage=Usage(11))]),
+        ("TIMEOUT", {}, [replace(ERROR, signs=(Sign.INTERRUPTED,)), said(Sign.EXPIRED)]),
+        ("INCOMPLETE", {}, [ANSWER, WAITING, DEADLINE]),
+        ("INCOMPLETE", {}, [COMMAND, WAITING, TEXT, VETOED, ANSWER, DEADLINE]),
+        ("ERROR", PLAN, [COMMAND, ANSWER, GONE, DEADLINE]),
+        ("ERROR", SCHEMA, [ANSWER, GONE, DEADLINE]),
+        ("ERROR", VERIFIED, [ANSWER, GONE, DEADLINE]),
+        ("ERROR", VERIFIED, [ANSWER, *found(), Verified(0), DEADLINE]),
+        ("ERROR", {}, [ANSWER, *found(), DEADLINE]),
+        ("ERROR", {}, [ANSWER, *found(), FAULT]),
         ("CONVERSATION_NOT_FOUND", RESUMED, [EXIT, Identified("other"), ANSWER]),
         ("INTERRUPTED", {}, [CANCEL, ANSWER]),
         ("INTERRUPTED", VERIFIED, [ANSWER, CANCEL]),
         ("INTERRUPTED", VERIFIED, [ANSWER, GONE, CANCEL]),
         ("INTERRUPTED", VERIFIED, [ANSWER, *found(), CANCEL, Verified(0)]),
         ("INTERRUPTED", VERIFIED | SCOPED, [ANSWER, CANCEL]),
-        ("READ_ONLY_VIOLATED", PLAN, [COMMAND, READ, ANSWER, *found(1)]),
-        ("READ_ONLY_VIOLATED", PLAN, [said(Sign.OVERSIZED), ANSWER, *found(1)]),
+        ("READ_ONLY_VIOLATED", PLAN, [COMMAND, ANSWER, *found(1, changed_by_agy=("a",))]),
         ("READ_ONLY_VIOLATED", PLAN, [ANSWER, *found(None, stray_writes=("/x",))]),
         ("SCOPE_VIOLATED", SCOPED, [ANSWER, *found(1, out_of_scope=("b",))]),
         ("SCOPE_VIOLATED", SCOPED, [ANSWER, *found(stray_writes=("/x",))]),
@@ -102,8 +129,7 @@ def ended(options, events):
         ("NO_FINAL_RESPONSE", {}, [EMPTY_ANSWER, ANSWER]),
         ("SCHEMA_MISMATCH", SCHEMA, [ANSWER]),
         ("VERIFY_FAILED", VERIFIED, [ANSWER, *found(), Verified(1)]),
-        ("VERIFY_FAILED", VERIFIED, [ANSWER, *found(), DEADLINE, Verified(0)]),
-        ("VERIFY_FAILED", VERIFIED, [ANSWER, GONE, DEADLINE]),
+        ("VERIFY_FAILED", VERIFIED, [ANSWER, *found(), DEADLINE, CANCEL, Verified(None)]),
     ],
 )
 def test_status(status, options, events):
@@ -133,7 +159,12 @@ def test_status(status, options, events):
         (["forced_exit", "survivors"], {}, [ANSWER, DEADLINE, DEADLINE, DEADLINE]),
         (["changes_unknown"], EDITS, [ANSWER, *found(None)]),
         (["no_changes"], EDITS, [ANSWER]),
-        (["changed_by_others"], PLAN, [READ, ANSWER, *found(1)]),
+        (["changed_by_others"], PLAN, [READ, ANSWER, *found(changed_by_others=("a",))]),
+        (["verify_wrote"], {}, [ANSWER, *found(1, changed_by_check=("a",))]),
+        (["git_changed"], {}, [ANSWER, *found(git_changed=("HEAD",))]),
+        (["ignored_changed"], {}, [ANSWER, *found(ignored_changed=(".env",))]),
+        (["writes_discarded"], PLAN, [ANSWER, *found(discarded_writes=("a",))]),
+        (["question_unanswered"], {}, [said(Sign.QUESTION), ANSWER]),
         (["outside_writes"], {}, [ANSWER, *found(outside_writes=("/x",))]),
         (["ignored_writes"], {}, [ANSWER, *found(ignored_writes=("x",))]),
         (["original_changed"], {}, [ANSWER, *found(original_changed=True)]),
@@ -141,11 +172,21 @@ def test_status(status, options, events):
     ],
 )
 def test_warnings(warnings, options, events):
-    assert warnings_of(ended(options, events)) == warnings
+    assert list(warnings_of(ended(options, events))) == warnings
 
 
-def test_every_status_is_a_verdict_in_order_except_those_of_readers():
-    assert [*VERDICTS, Status.RUNNING, Status.ABANDONED] == list(Status)
+def test_the_verdicts_are_listed_in_the_order_in_which_they_are_tried():
+    assert list(VERDICTS) == [status for status in Status if status in VERDICTS]
+
+
+def test_a_scope_is_unchecked_until_there_are_findings():
+    assert judge(launched(**SCOPED).play(ANSWER).run) is Status.ERROR
+    assert judge(launched().play(ANSWER).run) is Status.SUCCESS
+
+
+def test_a_warning_has_its_own_text_unless_given_another():
+    assert Warn.NO_HANDOFF.saying() == ("no_handoff", "No handoff could be written.")
+    assert Warn.NO_HANDOFF.saying("Why.") == ("no_handoff", "Why.")
 
 
 def test_usage_adds_up():

@@ -3,32 +3,39 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from agy_fsm.records.receipt import Composer, Header
-
-from agy_fsm.machine.effects import Command, Spawn
+from agy_fsm.machine.effects import Effect
 from agy_fsm.machine.events import Activity, Answered, Cancelled, Event, Inspected, Passed, Reaped, Verified
 from agy_fsm.machine.facts import Usage
+from agy_fsm.machine.rules import DIGEST
 from agy_fsm.machine.run import Run
-from agy_fsm.machine.step import Step, begin, step, table_digest
+from agy_fsm.machine.step import Step, begin, step
+from agy_fsm.receipt.format import Composer, Header
+from agy_fsm.receipt.history import History
 
 
-class History(NamedTuple):
+class Account(NamedTuple):
     """Kept from events and effects alone, so that the invariants do not take the machine's word."""
 
     checks_passed: int = 0
     launches: int = 0
+    repairs: int = 0  # launches that followed an inspection
     tree_alive: bool = False
-    stopped_agy: bool = False
     cancelled: bool = False
+    handoffs: int = 0
+    overspent: bool = False  # one report of usage was past the budget by itself
+    # Of the latest launch:
+    stopped_agy: bool = False
     worked: bool = False
     warned: bool = False
     result: str | None = None
     responded: bool = False
     inspected: bool = False
+    rejected: bool = False  # its structured output or its check
     verified: bool = False
-    handoffs: int = 0
+    rechecked: bool = False  # the workspace was compared after the check
+    checking: bool = False
 
-    def after_event(self, event):
+    def after_event(self, event, terms):
         match event:
             case Passed():
                 return self._replace(checks_passed=self.checks_passed + 1)
@@ -38,7 +45,9 @@ class History(NamedTuple):
                 return self._replace(tree_alive=bool(event.survivors))
             case Activity():
                 worked = bool(event.text or event.tool) or event.usage not in (None, Usage())
-                return self._replace(worked=self.worked or worked, warned=False)
+                most = terms.limits.max_tokens
+                overspent = bool(most and event.usage and event.usage.input + event.usage.output > most)
+                return self._replace(worked=self.worked or worked, warned=False, overspent=self.overspent or overspent)
             case Answered():
                 worked = bool(event.response.strip() or event.structured) or event.usage not in (None, Usage())
                 if self.result is None and not self.stopped_agy:
@@ -46,22 +55,26 @@ class History(NamedTuple):
                 return self._replace(worked=self.worked or worked)
             case Inspected():
                 valid = bool(event.findings.structured_output_path)
-                return self._replace(inspected=True, responded=self.responded or valid)
+                rejected = self.rejected or (bool(terms.posture.json_schema) and not valid)
+                responded = self.responded or valid
+                return self._replace(inspected=True, responded=responded, rejected=rejected, rechecked=self.checking)
             case Verified():
-                return self._replace(verified=event.code == 0)
+                return self._replace(verified=event.code == 0, rejected=self.rejected or event.code != 0)
         return self
 
     def after_effect(self, effect):
         match effect:
-            case Spawn():
-                return self._replace(
-                    launches=self.launches + 1, tree_alive=True, stopped_agy=False, warned=False, result=None
-                )
-            case Command.TERMINATE:
+            case Effect.LAUNCH:
+                of_the_run = {name: getattr(self, name) for name in self._fields[: self._fields.index("stopped_agy")]}
+                repairs = self.repairs + self.inspected
+                return Account(**of_the_run)._replace(launches=self.launches + 1, repairs=repairs, tree_alive=True)
+            case Effect.STOP_AGY:
                 return self._replace(stopped_agy=True)
-            case Command.WARN_IDLE:
+            case Effect.VERIFY:
+                return self._replace(checking=True)
+            case Effect.WARN_IDLE:
                 return self._replace(warned=True)
-            case Command.PUBLISH:
+            case Effect.PUBLISH:
                 return self._replace(handoffs=self.handoffs + 1)
         return self
 
@@ -69,7 +82,7 @@ class History(NamedTuple):
 @dataclass(frozen=True)
 class Trace:
     run: Run
-    history: History = History()  # noqa: RUF009
+    account: Account = Account()  # noqa: RUF009
     # The transition that led here.
     before: "Trace | None" = None
     event: Event = Event()  # noqa: RUF009
@@ -84,18 +97,18 @@ class Trace:
         return self.event.at
 
     def then(self, event):
-        """Itself, if the event fires no rule."""
+        """The trace after the event; itself, if the event fires no rule."""
         taken = step(self.run, event)
         if taken.rule is None:
             assert (taken.run, taken.effects) == (self.run, ())
             return self
-        history = self.history.after_event(event)
+        account = self.account.after_event(event, self.run.terms)
         for effect in taken.effects:
-            history = history.after_effect(effect)
-        return Trace(taken.run, history, self, event, taken)
+            account = account.after_effect(effect)
+        return Trace(taken.run, account, self, event, taken)
 
     def play(self, *events):
-        """An event with no time of its own comes 1 ms after the one before."""
+        """The trace after the events. One with no time of its own comes 1 ms after the one before."""
         trace = self
         for event in events:
             trace = trace.then(event if event.at else replace(event, at=trace.now + 1))
@@ -108,8 +121,16 @@ class Trace:
             trace = trace.before
         return steps[::-1]
 
+    def history(self):
+        """The product's own fold of these events."""
+        first, *steps = self.path()
+        history = History("run", first.run)
+        for trace in steps:
+            history.add(trace.event, trace.run)
+        return history
+
     def receipt_pieces(self):
         composer, (_, *steps) = Composer(), self.path()
-        header = Header(run_id="run", started="", agy_fsm="0", rules=table_digest(), **vars(self.run.terms))
-        lines = (composer.transition(t.before.run.state, t.run.state, t.taken.rule.name, t.event) for t in steps)
+        header = Header(run_id="run", started="", agy_fsm="0", rules=DIGEST, **vars(self.run.terms))
+        lines = (composer.transition(t.before.run.place, t.run.place, t.taken.rule.name, t.event) for t in steps)
         return [composer.header(header), *map(b"".join, lines)]
