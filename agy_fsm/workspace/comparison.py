@@ -13,7 +13,7 @@ from .part_comparison import PartComparison, differ
 from .patch import save_with_patch
 from .reserve import Reserve
 from .snapshot import load_parts, prefix_of, relative_to, scratch_of
-from .versions import Vault, identity_of, parents, status_of, written_after
+from .versions import Vault, identity_of, inode_and_size, parents, status_of, written_after
 
 
 def compare(
@@ -144,10 +144,20 @@ class _Comparison:
                 if differ(departure.before, departure.after):
                     found[origin] = departure
         changes.ignored = list(found.values())
+        arrivals |= self._edited_after_a_move(changes)
         removed = {path for each in self._each for path in each.removed_ignored_folders()}
         changes.removed_ignored_folders = sorted(removed - departed)
         changes.no_longer_ignored = sorted(path for each in self._each for path in each.no_longer_ignored())
         return arrivals
+
+    def _edited_after_a_move(self, changes: Changes) -> set[str]:
+        """The files with the inode of an ignored one that is gone, and of which we have no bytes to go by."""
+        gone = {file.path for file in changes.ignored if file.lost and not file.after}
+        copies = {part.prefix + path: copy for part in self._parts for path, copy in part.ignored.files.items()}
+        sizes = dict(inode_and_size(copies[path].stamp) for path in gone & copies.keys())
+        now = {file.path: inode_and_size(file.after.stamp) for file in changes.files if file.after and file.after.stamp}
+        # A freed inode is soon reused, but seldom for a file of a like size.
+        return {path for path, (inode, size) in now.items() if inode in sizes and 2 * size >= sizes[inode]}
 
     def _dated(self, files: list[FileChange]) -> list[FileChange]:
         dated = (file._replace(late=written_after(self._root / file.path, self._ended_at)) for file in files)

@@ -21,14 +21,15 @@ _ONE_OF_MANY = Version(stat.S_IFREG, lost="one of too many ignored files to keep
 # The patterns are compiled on first use, since every run imports this.
 # Tools rewrite and remove these as they please.
 _CACHE = (
-    r"__pycache__|\.[\w.-]*cache|\.hypothesis|\.nyc_output|htmlcov|\.turbo|\.DS_Store|Thumbs\.db|\.coverage(\..*)?"
+    r"__pycache__|\.[\w.-]+cache|\.DS_Store|Thumbs\.db|\.coverage(\..*)?"
     r"|coverage\.(xml|json|out)|lcov\.info|junit\.xml|\.agy-fsm-.*"
-    r"|.*\.(py[co]|o|obj|a|so|dylib|dll|exe|class|gc(da|no)|tsbuildinfo|egg-info|sw[op]|pid|(db|sqlite3?)-shm)"
+    r"|.*\.(py[co]|o|obj|a|so|dylib|dll|exe|class|gc(da|no)|tsbuildinfo|sw[op]|pid|(db|sqlite3?)-shm)"
 )
 # Tools fill these folders. Their content is not watched, but their removal is named.
 _OUTPUT = (
     r"node_modules|bower_components|\.?venv|\.[tn]ox|\.eggs|_?build|dist|out|target|obj|coverage|_site|logs?"
     r"|cmake-build-.*|\.(next|nuxt|svelte-kit|angular|gradle|terraform|dart_tool|build)|Pods|DerivedData"
+    r"|\.(cache|hypothesis|nyc_output|turbo)|htmlcov|.*\.egg-info"
 )
 _OUTPUT_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
 _LOG = r".*\.log(\.\d+)?|nohup\.out"

@@ -161,11 +161,12 @@ class PartComparison:
         small = [path for path, file in wanted.items() if file.reserved_at is None and file.size <= LARGEST_KEPT]
         blobs = self._git.blobs(wanted[path].blob for path in small) if small else {}
         converted = self._git.converted(small) if small else set()
+        vault = self._vault.with_fresh_room()
 
         def fetched(path: str, version: Version) -> Version:
             _, _, size, reserved_at = wanted[path]
             if reserved_at is not None:
-                return self._vault.keep(Content(version.mode, self._reserve.bytes_at(reserved_at, size)))
+                return vault.keep(Content(version.mode, self._reserve.bytes_at(reserved_at, size)))
             if (data := blobs.get(version.blob)) is None:
                 return Version(version.mode, lost=TOO_LARGE if size > LARGEST_KEPT else "no longer in the repository")
             if not version.stamp:  # We took the index's word for it, and did not read the file.
@@ -173,7 +174,7 @@ class PartComparison:
                 data = data if len(data) == size else data.replace(b"\n", b"\r\n")
                 if len(data) != size or path in converted:
                     return Version(version.mode, lost=_CONVERTED)
-            return self._vault.keep(Content(version.mode, data))
+            return vault.keep(Content(version.mode, data))
 
         for change in changes:
             if change.before and change.path in wanted:

@@ -67,5 +67,5 @@ class Reserve:
 
     def version(self, copy: Copy, vault: Vault) -> Version:
         """Moves the copy to where it outlasts the snapshot."""
-        version = Version(copy.mode, lost=copy.lost) if copy.lost else vault.keep(self.content(copy))
+        version = Version(copy.mode, lost=copy.lost) if copy.lost else vault.with_fresh_room().keep(self.content(copy))
         return version._replace(owner=copy.owner)

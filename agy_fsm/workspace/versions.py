@@ -39,6 +39,10 @@ class Vault:
         self._folder = folder / "vault"
         self._room = KEPT_PER_SCAN
 
+    def with_fresh_room(self) -> "Vault":
+        """The same vault, with an allowance of its own: what a run made must not crowd out what it destroyed."""
+        return Vault(self._folder.parent)
+
     def keep(self, content: Content) -> Version:
         name = hashlib.sha256(content.data).hexdigest()
         if not (self._folder / name).exists():
@@ -114,6 +118,11 @@ def read(file: Path, status: os.stat_result) -> Content:
 
 def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def inode_and_size(stamp: str) -> tuple[int, int]:
+    size, _, _, inode = map(int, stamp.split())
+    return inode, size
 
 
 def owner_of(status: os.stat_result) -> str:

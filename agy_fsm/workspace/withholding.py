@@ -14,15 +14,13 @@ from .versions import Vault, Version
 
 TELLING_BYTES = 16  # Less than this may be shared by chance.
 MOST_VALUES = 500
-_CREDENTIAL_NAME = rb"(?i:secret|token|passw|pass\b|pwd|key|credential|auth)"
-_ASSIGNED = re.compile(_CREDENTIAL_NAME + rb"""\w{0,40}["']?[ \t]*[=:][ \t]*["']?([^\s"',;()]{8,})""")
-_URL_PASSWORD = re.compile(rb"://(?:[^\s/:@]{0,200}:)?([^\s/@]{8,200})@")
-_LONG_WORD = re.compile(rb"[A-Za-z0-9+_-]{24,}")
-# A comment, a heading, or a setting whose value is a plain word, a number or a local address.
-_COMMONPLACE = re.compile(
-    rb"""[#;\[].*|\W*|[^=:]*[=:]\s*["']?([A-Za-z_]*|[\d.]*|(\w+://)?(localhost|127\.0\.0\.1)[:\d/]*|[{\[])["']?,?"""
-)
-_SET_CREDENTIAL = re.compile(_CREDENTIAL_NAME + rb"""\w{0,40}["']?\s*[=:]\s*["']?[^\s"'{\[]""")
+_CREDENTIAL = rb"""(?i:(?:secret|token|passw(?:or)?d|pass(?:phrase)?|pwd|key|credential|auth)(?:s|_base|_id)?)"""
+_SET_CREDENTIAL = re.compile(_CREDENTIAL + rb"""["']?[ \t]*[=:][ \t]*["']?([^\s"',;(){\[$]+)""")
+_URL_PASSWORD = re.compile(rb"://(?:[^\s/:@]{0,200}:|(?=\w{20}))([^\s/@]{8,200})@")
+_LONG_WORD = re.compile(rb"[A-Za-z0-9]{20,}")
+_SETTING = re.compile(rb"""(?:export +)?["']?[\w.-]+["']?\s*[=:]\s*+["']?([^()]*?)["']?,?""")
+# Values that many projects share: a plain word, a number, a local address, or the start of a block.
+_COMMONPLACE = re.compile(rb"[A-Za-z_]*|[\d.]*|(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[\w/]*)?|\W*")
 
 
 class Secret(NamedTuple):
@@ -71,10 +69,13 @@ class _Marks:
         self._secret, self._lines = secret, _lines(secret.data)
         self._weight = _weight(self._lines)
         self.sensitive = is_sensitive(secret.path)
-        named = [*_ASSIGNED.findall(secret.data), *_URL_PASSWORD.findall(secret.data)]
-        self.values = [value for value in named if _looks_random(value) or (self.sensitive and _is_long(value))]
+        named = [*_SET_CREDENTIAL.findall(secret.data), *_URL_PASSWORD.findall(secret.data)]
+        named = [value for value in named if len(value) >= 8 and not re.match(rb"[./~]|\w+://", value)]
         if self.sensitive:
+            self.values = [value for value in named if _looks_random(value) or _is_long(value)]
             self.values += filter(_looks_random, _LONG_WORD.findall(secret.data))
+        else:
+            self.values = [value for value in named if _looks_random(value) and _is_long(value)]
 
     def shows_in(self, data: bytes, fresh: set[bytes], is_new: bool) -> bool:
         """`fresh` are the lines of `data` that no changed file had before."""
@@ -92,7 +93,9 @@ class _Marks:
 
 def _is_telling(line: bytes) -> bool:
     """Whether this line of a sensitive file gives something away by itself."""
-    return bool(_SET_CREDENTIAL.search(line)) or (len(line) >= 8 and not _COMMONPLACE.fullmatch(line))
+    if setting := _SETTING.fullmatch(line):
+        return bool(_SET_CREDENTIAL.search(line)) or not _COMMONPLACE.fullmatch(setting[1])
+    return _is_long(line) and _looks_random(line) and b" " not in line
 
 
 def _looks_random(value: bytes) -> bool:

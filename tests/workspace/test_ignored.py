@@ -179,6 +179,41 @@ def test_a_likeness_by_chance_hides_nothing(project, watch):
     assert (len(watched.changes), withheld(watched.found)) == (6, [])
 
 
+def test_values_and_lines_that_every_project_has_hide_nothing(project, watch):
+    settings = "NEXTAUTH_URL=http://localhost:3000\nMODEL=some-model-3-5-20241022-latest\nKEY=./keys/dev1.pem\n"
+    code = "import os\nROOT = Path(__file__).parent\n"
+    lay_out(project, {".env": ENV + settings, "secrets.local": f"{code}KEY = 'abc'\n{'mine ' * 20}\n"})
+    lay_out(project, {"editor.local": '<entry key="python3.11"/>\n'})
+    git(project, "remote", "add", "origin", "https://alice2024@example.invalid/x")
+    watched = watch(project)
+
+    prose = "alice2024 runs some-model-3-5-20241022-latest at http://localhost:3000 with python3.11, ./keys/dev1.pem"
+    lay_out(project, {"README": prose, "new.py": code, ".env.example": "NEXTAUTH_URL=http://localhost:3000\n"})
+
+    assert (len(watched.changes), withheld(watched.found)) == (3, [])
+
+
+def test_a_large_file_that_was_moved_and_edited_is_withheld(project, watch):
+    lay_out(project, {"large.local": "x" * (LARGEST_RESERVED + 1)})
+    watched = watch(project)
+
+    with (project / "large.local").rename(project / "moved").open("a") as file:
+        file.write("more")
+
+    assert (withheld(watched.found), kinds(watched)) == (["moved"], {"large.local": TOO_LARGE})
+
+
+def test_what_the_run_made_does_not_crowd_out_what_it_destroyed(project, watch, monkeypatch):
+    monkeypatch.setattr("agy_fsm.workspace.versions.KEPT_PER_SCAN", 200)
+    watched = watch(project)
+
+    lay_out(project, {f"bulk/{number}": f"{number:10}" for number in range(30)})
+    for name in (".env", "a.py"):
+        (project / name).unlink()
+
+    assert (kinds(watched), watched.changes["a.py"]) == ({".env": "deleted"}, "deleted")
+
+
 @pytest.mark.parametrize("source", ["large.local", "node_modules"])
 def test_what_was_not_kept_is_still_known_after_a_move(project, watch, source):
     lay_out(project, {"large.local": "x" * (LARGEST_RESERVED + 1)})
