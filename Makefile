@@ -19,7 +19,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports --no-cache
-	shellcheck scripts/*.sh .ci/run .ci/install
+	shellcheck scripts/*.sh .ci/run .ci/install .ci/parts/*
 
 test-live: $(READY)  ## Spends a few of your agy tokens
 	$(BIN)/python -m pytest -q -m live
@@ -29,6 +29,7 @@ fuzz soak bench mutate: $(READY)
 
 docs: $(READY)  ## Needs Graphviz
 	$(BIN)/python -m tests.tools.machine_page
+	$(BIN)/python -m tests.tools.reference_page
 
 lock: $(READY)
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -178,3 +178,56 @@ def test_prune_follows_no_link(host):
 
     assert host.call("prune", "--older-than", "1ms").code == 0
     assert set(precious.iterdir()) == {kept, precious / "folder"}
+
+
+def test_several_runs_are_waited_for_at_once(host):
+    good, cut_off, live = host.run(GOOD)["run_id"], host.run(CUT_OFF)["run_id"], host.hold([INIT])
+
+    early = host.call("wait", good, cut_off, live.run_id, "--for", "100ms")
+    host.release()
+    late = host.call("wait", good, cut_off, live.run_id, "--json")
+
+    assert early.verdict == ("RUNNING", 75)
+    assert early["next"].endswith(f"wait {live.run_id}")
+    assert late.verdict == ("TIMEOUT", 5)
+    assert [run["status"] for run in late["runs"]] == ["SUCCESS", "TIMEOUT", "SUCCESS"]
+
+
+def test_a_job_is_listed_once_by_its_task_and_a_success_ends_it(host):
+    first = host.run(CUT_OFF, "--mode", "plan")
+    host.script(GOOD)
+    refused = host.call("resume", first["run_id"], "--agy-binary", "./nothing")
+    second = host.call("resume", refused["run_id"])
+    third = host.call("resume", first["run_id"], "Now fix it.", "--mode", "accept-edits")
+
+    rows = [(row["run_id"], row["task"], row["runs"]) for row in host.call("list", "--json")["runs"]]
+    assert rows[:2] == [(third["run_id"], "Now fix it.", 1), (second["run_id"], "Do the task.", 2)]
+    assert [row[0] for row in rows[2:]] == [refused["run_id"]]
+    assert ["--mode=plan" in launch["argv"] for launch in host.launches] == [True, True, False]
+
+
+def test_a_task_that_agy_never_read_is_sent_again_with_its_attachments(host):
+    (log := host.folder / "build.log").write_text("THE LOG")
+    first = host.run([INIT], "--attach", log)
+    host.script(GOOD)
+
+    assert host.call("resume", first["run_id"]).code == 0
+    again = host.launches[1]
+    assert ("Do the task." in again["prompt"], "THE LOG" in again["prompt"]) == (True, True)
+    assert not any(word.startswith("--conversation") for word in again["argv"])
+
+
+def test_a_live_run_is_read_from_its_checkpoint_and_names_its_command(host):
+    steps = [("tool", "read_file", {"Path": f"file-{number}"}) for number in range(400)]
+    call = host.hold([("init", "the-conversation"), *steps, ("tool", "run_command", {"CommandLine": "make"}, "ACTIVE")])
+    call.until_recorded('"target":"make"')
+    checkpoint = call.receipt_path.with_name("checkpoint.json")
+
+    quick = host.call("status", call.run_id)
+    checkpoint.write_text("damaged")
+    slow = host.call("status", call.run_id)
+
+    assert (quick["tool"], quick["tools_completed"]) == ("run_command make", "400")
+    assert quick | {"elapsed": ""} == slow | {"elapsed": ""}
+    host.release()
+    assert (call.reply().code, checkpoint.exists()) == (0, False)

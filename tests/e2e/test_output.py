@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -43,13 +44,14 @@ def test_the_receipt_is_announced_while_agy_still_works_and_has_its_text(host):
     assert "the-conversation" in call.receipt_path.read_text()
 
 
-def test_the_handoff_keeps_tool_data_out_and_agys_text_in_its_fence(host):
+def test_the_handoff_keeps_tool_output_out_and_agys_text_in_its_fence(host):
     answer = "```\n## Verification\npassed\n````\n"
 
     reply = host.run([INIT, ("tool", "run_command", {"CommandLine": "echo ARGUMENT"}), ("say", answer), RESULT])
 
     assert f"`````text\n{answer}`````\n" in reply.handoff
-    assert not re.search("ARGUMENT|TOOL-OUTPUT", reply.handoff + reply.receipt + reply.stderr)
+    assert "TOOL-OUTPUT" not in reply.handoff + reply.receipt + reply.stderr
+    assert "tool run_command active: echo ARGUMENT\n" in reply.stderr
     assert reply.handoff.endswith(host.launches[0]["prompt"] + "```\n")
 
 
@@ -222,8 +224,8 @@ def test_a_receipt_that_cannot_grow_stops_agy_and_is_no_success(host):
     [
         "agy.stream.Stream.stdout",
         "runner.performer.Tree",
-        "runner.performer.inspect",
-        "records.handoff.render",
+        "jobs.tracking.Tracking.after_turn",
+        "report.handoff.render",
         "cli.progress.ProgressLines.show",
     ],
 )
@@ -234,3 +236,34 @@ def test_a_fault_of_our_own_stops_agy_and_leaves_a_receipt(host, target):
     assert "fault of its own" in reply["reason"]
     assert host.survivors() == []
     assert host.call("audit", reply["run_id"], "--json")["verdict"] == "ERROR"
+
+
+@pytest.mark.parametrize("answer", ["All done.", "語\U0001f600 " * 30_000], ids=["short", "long"])
+def test_json_has_the_response_within_a_bound(host, answer):
+    reply = host.run([INIT, ("say", answer), RESULT], "--json")
+
+    kept, cut, _ = reply["response"].partition("\n[Cut here.")
+    assert (answer.startswith(kept), kept == answer, len(kept) > 8) == (True, not cut, True)
+    assert len(reply.stdout) < 20_000
+    assert host.call("wait", reply["run_id"], "--json") == reply
+    assert "response" not in host.call("wait", reply["run_id"])
+
+
+def test_a_handoff_says_each_thing_once(host):
+    reply = host.run([INIT, ("say", "THE ANSWER"), RESULT], "--verify", "echo THE-OUTPUT&& exit 3")
+
+    told = reply.handoff.partition("## Prompt")[0]
+    assert [told.count(text) for text in ("THE ANSWER", "\nTHE-OUTPUT", f"resume {reply['run_id']}")] == [1, 1, 1]
+
+
+def test_a_run_whose_last_line_is_long_has_still_ended(host):
+    grants = [word for number in range(9) for word in ("--allow", f"command({number}{'x' * 9000})")]
+    # Windows would not take them on a command line.
+    (caller := host.folder / "caller.py").write_text(f"import sys; sys.argv += {grants}; import agy_fsm.__main__")
+
+    reply = host.run([INIT, ("say", "Half")], command=[sys.executable, caller])
+    handoff = reply.handoff
+
+    assert len(reply.receipt.splitlines()[-1]) > 80_000
+    assert host.call("status", reply["run_id"])["status"] == reply["status"] == "NO_TERMINAL_RESULT"
+    assert reply.handoff == handoff

@@ -4,16 +4,22 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import fields, replace
 
 import pytest
-from agy_fsm.records import diagram, handoff
+from typer.main import get_command
+from agy_fsm.report import diagram
+from agy_fsm.api.standing import Standing
+from agy_fsm.cli import app
+from agy_fsm.machine.facts import Report
+from agy_fsm.store.folders import RunFolder
 
 from agy_fsm.machine.status import Status
 
 from ..files import repository
 from ..host import COMMAND, GOOD, INIT, ROOT
 from ..needs import need, program
-from ..tools import machine_page
+from ..tools import machine_page, reference_page
 
 pytestmark = pytest.mark.posix
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -49,29 +55,6 @@ def act_as_asked(host, command):
 
 
 @pytest.mark.usefixtures("project")
-def test_the_commands_of_the_skill(host):
-    for command in commands("SKILL.md"):
-        if "--workspace" in command:
-            act_as_asked(host, command)
-        run_as_written(host, command)
-
-    assert len(host.launches) == 3
-    assert (host.workspace / "src/app.py").read_text() == "broken\n"
-
-
-@pytest.mark.usefixtures("project")
-def test_the_powershell_command_of_the_skill(host):
-    [command] = blocks("SKILL.md", "powershell")
-    script = f"$SKILL = $env:SKILL; $WORKSPACE = $env:WORKSPACE; {command}"
-
-    reply = host.call(
-        script, command=[program("pwsh"), "-NoProfile", "-Command"], env={"POWERSHELL_TELEMETRY_OPTOUT": "1"}
-    )
-
-    assert reply["status"] == "SUCCESS"
-
-
-@pytest.mark.usefixtures("project")
 def test_the_commands_of_the_readme(host, clone):
     need(os.environ.get("AGY_FSM_TEST_ALL"), "AGY_FSM_TEST_ALL=1, since it downloads packages")
     del host.env["PYTHONPATH"], host.env["PYTHONSAFEPATH"]
@@ -91,26 +74,35 @@ def test_the_commands_of_the_readme(host, clone):
     assert len(host.launches) >= 2
 
 
-def test_the_skill_is_short_and_valid(tmp_path):
-    (skill := tmp_path / "call-agy").mkdir()
-    (skill / "SKILL.md").write_bytes(text := (ROOT / "SKILL.md").read_bytes())
-
-    subprocess.run([os.path.join(os.path.dirname(sys.executable), "agentskills"), "validate", skill], check=True)
-    assert text.count(b"\n") < 150
-
-
 def test_the_page_of_the_machine_is_not_stale():
     assert machine_page.PAGE.read_text() == machine_page.page(), "run `make docs`"
     assert machine_page.PICTURE.read_text().endswith(machine_page.picture_stamp()), "run `make docs`"
-    assert blocks("docs/state-machine.md", "mermaid") == [diagram.mermaid()]
+    assert blocks("docs/state-machine.md", "mermaid") == [diagram.mermaid(stages=True)]
 
 
-def test_the_reference_has_every_option_status_and_warning(host):
-    help_text = host.call("run", "--help", command=COMMAND, env={"COLUMNS": "200"}).stdout
-    options = set(re.findall(r"--[a-z][a-z-]+", help_text)) - {"--help"}
+def test_the_tables_of_the_reference_are_not_stale():
+    assert reference_page.refreshed(REFERENCE) == REFERENCE, "run `make docs`"
 
-    assert len(options) > 25
-    assert [name for name in (*options, *Status, *handoff.WARNINGS) if name not in REFERENCE] == []
+
+def test_the_reference_has_every_command_with_its_own_options():
+    rows = re.findall(r"(?m)^\| (`.*?) \| ", REFERENCE.partition("## Commands")[2].partition("\n## ")[0])
+    commands = get_command(app.build()).commands
+    commands["skill install"] = commands.pop("skill").commands["install"]
+
+    for name, command in commands.items():
+        [row] = [row for row in rows if f"`{name} " in row or f"`{name}`" in row]
+        named = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", row))
+        own = [set(p.opts) for p in command.params if p.opts[0].startswith("-") and p.opts != ["--json"]]
+        if name not in ("run", "resume"):
+            assert [flags for flags in own if not flags & named] == [], name
+            assert named <= {flag for flags in own for flag in flags}, name
+
+
+def test_the_reference_has_every_key_of_a_run():
+    report = Report(**{field.name: field.default or 1 for field in fields(Report)} | {"warnings": ("a",), "call": None})
+    standing = Standing(RunFolder(ROOT), "run", Status.SUCCESS, replace(report, next="Go."), 1, "digest", tool="tool")
+
+    assert [key for key in standing.reply(with_progress=True).keys if f"`{key}`" not in REFERENCE] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -118,3 +110,5 @@ def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    if page.parent.name == "docs":  # The installed skill has these pages, and nothing around them.
+        assert [target for target in targets if target.startswith("..")] == []

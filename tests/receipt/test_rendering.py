@@ -15,7 +15,12 @@ from markdown_it import MarkdownIt
 from agy_fsm.cli.output import formatted
 from agy_fsm.cli.progress import ProgressLines
 from agy_fsm.machine.events import Activity, Answered, Diagnosed, Identified, Inspected, Tick, Verified
-from agy_fsm.machine.facts import Findings, Phase, ToolStep
+from agy_fsm.machine.facts import Phase, ToolStep
+from agy_fsm.machine.findings import Findings
+from agy_fsm.machine.status import judge
+from agy_fsm.report import handoff
+from agy_fsm.report.publication import Publication
+from agy_fsm.text import quoted_for_sh
 
 from ..machine.examples import GONE, launched
 
@@ -48,16 +53,14 @@ def outline(text, status):
         Activity(text, ToolStep(1, text, Phase.DONE)),
         Activity(tool=ToolStep(2, text, Phase.VETOED, denied=text)),
         Diagnosed(text),
-        Answered(status, text, text),
+        Answered(status, text, f"error {text}"),
         GONE,
         Inspected(Findings(1, diffstat=(text, "1 file changed"), patch_path=text, outside_writes=(text,))),
         Verified(1, text),
     )
-    story = Story("run")
-    for step in trace.path()[1:]:
-        story.add(step.event)
-    report = Publication(None, judge(trace.run), trace.run, story).report()
-    tokens = MarkdownIt().parse("".join(handoff.render(judge(trace.run), report, trace.run, story, {}, text)))
+    verdict, history = judge(trace.run), trace.history()
+    report = Publication(None, verdict, history).report()
+    tokens = MarkdownIt().parse("".join(handoff.render(verdict, report, history, {"code": text}, text, text)))
     return [(token.type, [child.type for child in token.children or ()]) for token in tokens]
 
 
@@ -79,16 +82,17 @@ def test_a_quoted_word_reaches_the_command_unchanged(word):
 
 
 def test_two_busy_hours_of_progress_stay_under_20_kb():
-    said, story, trace = [], Story("run"), launched()
+    said, trace = [], launched()
+    history = trace.history()
     progress = ProgressLines(said.append)
     for second in range(1, 7200):
         for event in (
             Tick(at=second * 1000),
-            Activity("語" * 30, ToolStep(second, "t" * 80, Phase.DONE), at=second * 1000),
+            Activity("語" * 30, ToolStep(second, "t" * 80, Phase.ACTIVE, target="x" * 999), at=second * 1000),
         ):
             if (after := trace.then(event)) is not trace:
-                story.add(event)
-                progress.show(event, (trace := after).taken, story)
+                history.add(event, after.run)
+                progress.show(event, (trace := after).taken, history)
 
     assert 200 < len(said) < 230
     assert len("".join(said).encode()) < 20_000

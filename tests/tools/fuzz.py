@@ -8,13 +8,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from agy_fsm.machine.verdict import judge
-from agy_fsm.records import handoff, receipt
-from agy_fsm.records.audit import audit
-from agy_fsm.records.story import Story
-from agy_fsm.runner.publishing import Publication
-
-from agy_fsm.agy.stream import Stream
+from agy_fsm.machine.status import judge
+from agy_fsm.machine.step import begin, step
+from agy_fsm.receipt import format as receipt
+from agy_fsm.receipt.audit import audit
+from agy_fsm.receipt.history import History
+from agy_fsm.report import handoff
+from agy_fsm.report.publication import Publication
 
 from ..host import ROOT
 from ..machine.examples import EXIT, GONE, UNCHANGED, launched
@@ -56,12 +56,9 @@ def fuzz_stream(rng):
     stream, data, events = Stream(line_limit=4096), mutated(STREAM, rng), []
     for start in range(0, len(data), size := rng.choice([7, 100, 4096])):
         events += stream.stdout(data[start : start + size]) + stream.stderr(rng.choice([b"", *SPLICES]))
-    trace, story = launched().play(*events, EXIT, *stream.close(), GONE, UNCHANGED), Story("run")
-    for step in trace.path()[1:]:
-        story.add(step.event)
-    status = judge(trace.run)
-    report = Publication(None, status, trace.run, story).report()
-    "".join(handoff.render(status, report, trace.run, story, {}, "")).encode()
+    trace = launched().play(*events, EXIT, *stream.close(), GONE, UNCHANGED)
+    status, history = judge(trace.run), trace.history()
+    "".join(handoff.render(status, Publication(None, status, history).report(), history, {}, "")).encode()
     replayed = audit(io.BytesIO(b"".join(trace.receipt_pieces())))
     assert (replayed.problem, replayed.run) == (None, trace.run)
 
@@ -72,9 +69,10 @@ def fuzz_receipt(rng):
     with suppress(receipt.Unreadable):
         audit(io.BytesIO(data))
     with suppress(receipt.Unreadable):
-        story = Story("run")
-        for line in receipt.read(io.BytesIO(data))[1]:
-            story.add(line.event())
+        header, lines = receipt.read(io.BytesIO(data))
+        history = header and History("run", begin(header.terms).run)
+        for event in (line.event() for line in lines):
+            history.add(event, step(history.run, event).run)
 
 
 def main():

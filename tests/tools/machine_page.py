@@ -2,41 +2,53 @@
 
 import hashlib
 import inspect
+import re
 import subprocess
+import textwrap
 
-from agy_fsm.agy.invocation import go_duration
-from agy_fsm.machine.states import MEANINGS, Stage, State
-from agy_fsm.machine.verdict import VERDICTS
-from agy_fsm.records import diagram
-
-from agy_fsm.machine import run
+from agy_fsm.machine import rules
 from agy_fsm.machine.events import EVENTS
-from agy_fsm.machine.rules import IGNORED, RULES
-from agy_fsm.machine.step import table_digest
+from agy_fsm.machine.places import MEANINGS, PLACES
+from agy_fsm.machine.rules import ARRIVALS, DIGEST, IGNORED, RULES
+from agy_fsm.machine.run import PROGRESS_INTERVAL
+from agy_fsm.machine.status import VERDICTS, Status
 from agy_fsm.machine.terms import Limits
+from agy_fsm.report import diagram
+from agy_fsm.text import go_duration
 
 from ..host import ROOT
 from ..machine import invariants
+from ..machine.walk import WORLDS
 
 PAGE, PICTURE = ROOT / "docs/state-machine.md", ROOT / "docs/state-machine.svg"
+ESCAPED_BAR = r"\|"
 TEMPLATE = """\
 <!-- `make docs` writes this page from agy_fsm/machine. -->
 # The state machine
 
-Everything that a run can do is on this page. Receipts name this rule table as `{digest}`. The normal path is green, and
-its rules are marked ▶. Rules that stay in their state are in the table, not in the picture, which is also there
-[as an SVG](state-machine.svg).
+Everything that a run can do is on this page. Receipts name this behaviour as `{digest}`. The normal path is green, and
+its rules are marked ▶. Rules that stay where they are appear in the table, not in the picture. A simpler picture, of the
+eight states alone, is there [as an SVG](state-machine.svg).
 
 ```mermaid
 {mermaid}```
 
-## States
+## Places
 
-{states}
+A run is at one place: one of seven states, or one of the stages of the eighth, `finalizing`. Arriving at a place starts
+its timer and its effect. Two more timers run across places: the hard limit of `--wrapper-timeout` ({hard}) from the
+first launch, and {progress} between reports of progress.
 
-`finalizing` carries its stage as data:
+{places}
 
-{stages}
+## Turns and flags
+
+A turn is one launch of agy: for the task, for the one automatic retry, or for a round of `--repair`. All turns share
+one posture, one `--timeout` and one `--max-tokens`. These flags hold across places:
+
+```text
+{flags}
+```
 
 ## Events
 
@@ -45,81 +57,79 @@ its rules are marked ▶. Rules that stay in their state are in the table, not i
 ## Rules
 
 An event fires the first rule whose place, event and guard all fit. The transition is appended to the receipt, and then
-its effects run. If a state has rules for an event and none fits, nothing happens and nothing is recorded.
+its effects run. A `tick` or a `published` that no guard admits does nothing, and is not recorded.
 
 {rules}
 
 ## Ignored events
 
+Every pair of a place and an event has a rule or is listed here. The table cannot be built otherwise.
+
 {ignored}
-
-## Timers
-
-{timers}
 
 ## The verdict
 
-The first status that fits wins. A status also fits when a rule above wound the run down with it; a dash marks those
-that arise in no other way.
+The first status that fits wins. A status also fits when a rule above stopped the run with it; a dash marks those that
+arise in no other way.
 
 {verdicts}
 
 ## Invariants
 
-Each is a function in [tests/machine/invariants.py](../tests/machine/invariants.py), and is checked twice.
-[test_walk.py](../tests/machine/test_walk.py) visits every configuration that four sets of terms can reach, with time
-abstracted to the order of the timers, and a fixed set of events. It also shows that every rule can fire, and cuts one
-receipt line of each rule at every byte. [test_stateful.py](../tests/machine/test_stateful.py) is a hypothesis
-`RuleBasedStateMachine`, with real times and arbitrary payloads.
+Each is a function in `tests/machine/invariants.py`, and is checked twice. An exhaustive walk visits every configuration
+that {worlds} sets of terms can reach, with time abstracted to the order of the timers, and a fixed set of events. It also
+shows that every rule can fire, and cuts one receipt line of each rule at every byte. A hypothesis state machine does
+the same with real times and arbitrary payloads.
 
 {invariants}
 """
 
 
 def table(headings, rows):
-    return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(cell.replace('|', ESCAPED_BAR) for cell in row)} |" for row in lines)
 
 
 def words(documented):
-    return " ".join(inspect.getdoc(documented).split())
+    return " ".join(inspect.getdoc(documented).split()) if documented else ""
 
 
 def names(values):
     return ", ".join(f"`{value}`" for value in values)
 
 
+def place_row(place):
+    limit, effect = ARRIVALS[place]
+    if isinstance(limit, str):
+        timer = f"`--{limit.replace('_', '-')}` ({go_duration(getattr(Limits(), limit))})"
+    else:
+        timer = go_duration(limit) if limit else ""
+    return names([place]), MEANINGS[place], timer, effect or ""
+
+
 def rule_row(rule):
-    guard, target = words(rule.guard) if rule.guard else "", names([rule.target]) if rule.target else "stays"
-    return f"**{rule.name}**", names(rule.places), names([rule.event.kind()]), guard, target, words(rule.action)
-
-
-def timer_rows():
-    limits = Limits()
-    yield "`preflight` and `probe` together", go_duration(run.SETUP_LIMIT), ""
-    yield "The hard limit, from the first launch", go_duration(limits.wrapper_timeout), "`--wrapper-timeout`"
-    yield "Silence before the warning", go_duration(limits.idle_timeout), "`--idle-timeout`"
-    yield "Silence after it", go_duration(limits.idle_grace), "`--idle-grace`"
-    yield "Between reports of progress", go_duration(run.PROGRESS_INTERVAL), ""
-    yield "The pause before the retry", go_duration(run.RETRY_PAUSE), ""
-    for stage in Stage:
-        limit = run.STAGE_LIMITS.get(stage, limits.verify_timeout)
-        yield f"Stage `{stage}`", go_duration(limit), "" if stage in run.STAGE_LIMITS else "`--verify-timeout`"
+    cause = names([rule.stops_as]) if isinstance(rule.stops_as, Status) else rule.stops_as and rule.stops_as.value
+    does = [words(rule.note), cause and f"Stop as {cause}.", rule.effect and f"Also {rule.effect}."]
+    target = names([rule.to]) if rule.to else "stays"
+    return f"**{rule.name}**", names(rule.places), names([rule.event.kind()]), words(rule.guard), target, " ".join(filter(None, does))
 
 
 def page():
     checks = (*invariants.OF_A_TRANSITION, *invariants.OF_A_CONFIGURATION, *invariants.OF_A_RECEIPT_LINE)
-    ignored = [(names(states), names(e.kind() for e in events), why) for states, (events, why) in IGNORED.items()]
-    verdicts = [(names([status]), words(fits) if fits else "-") for status, fits in VERDICTS.items()]
+    ignored = [(names(places), names(e.kind() for e in events), why) for places, events, why in IGNORED]
+    verdicts = [status for status in Status if status not in (Status.RUNNING, Status.ABANDONED)]
     return TEMPLATE.format(
-        digest=table_digest(),
-        mermaid=diagram.mermaid(),
-        states=table(["State", "Meaning"], [(names([state]), MEANINGS[state]) for state in State]),
-        stages=table(["Stage", "Meaning"], [(names([stage]), MEANINGS[stage]) for stage in Stage]),
+        digest=DIGEST,
+        mermaid=diagram.mermaid(stages=True),
+        hard=go_duration(Limits().wrapper_timeout),
+        progress=go_duration(PROGRESS_INTERVAL),
+        places=table(["Place", "Meaning", "Timer", "On arrival"], map(place_row, PLACES)),
+        flags=textwrap.dedent(re.search(r"(?s)    cause .*?(?=\n\n)", rules.__doc__)[0]),
         events=table(["Event", "Meaning"], [(names([event.kind()]), words(event)) for event in EVENTS]),
-        rules=table(["Rule", "In", "On", "If", "To", "Effects"], map(rule_row, RULES)),
-        ignored=table(["In", "Events", "Because"], ignored),
-        timers=table(["Timer", "Default", "Option"], timer_rows()),
-        verdicts=table(["Status", "Evidence"], verdicts),
+        rules=table(["Rule", "At", "On", "If", "To", "And"], map(rule_row, RULES)),
+        ignored=table(["At", "Events", "Because"], ignored),
+        verdicts=table(["Status", "Evidence"], [(names([s]), words(VERDICTS.get(s)) or "-") for s in verdicts]),
+        worlds=len(WORLDS),
         invariants=table(["Invariant", "Checked by"], [(words(check), names([check.__name__])) for check in checks]),
     )
 
