@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from .. import files
 from ..codec import decode, encode
@@ -12,6 +13,7 @@ from ..machine.status import Status
 from ..receipt.history import History
 from ..receipt.reader import history_of
 from ..report.publication import Publication
+from ..runner.site import with_discarded_by_abandoned
 from ..store.folders import RunFolder
 
 TREE_PATIENCE = 15.0  # The keeper holds the tree's lock until agy is gone; after that, whoever concludes does.
@@ -38,7 +40,9 @@ def _earlier_report(folder: RunFolder) -> Report | None:
 def _write(publication: Publication) -> Report:
     folder, history = publication.folder, publication.history
     if history.run.turns:
-        history.run = replace(history.run, findings=findings_of_abandoned(folder, history, _ended_at(folder)))
+        findings = findings_of_abandoned(folder, history, _ended_at(folder))
+        findings = with_discarded_by_abandoned(findings, folder, Path(history.run.terms.posture.workspace))
+        history.run = replace(history.run, findings=findings)
     report = publication.write(folder.prompt.read_text("utf-8", "replace") if folder.prompt.exists() else "")
     files.write_private(folder.abandoned_report, json.dumps(encode(report)))
     return report

@@ -7,9 +7,8 @@ import pytest
 from agy_fsm.machine import actions, guards
 from agy_fsm.machine import step as step_module
 from agy_fsm.machine.effects import Effect
-from agy_fsm.machine.events import Cancelled
 from agy_fsm.machine.places import Stage, State
-from agy_fsm.machine.rules import IGNORED, RULES, Ignored
+from agy_fsm.machine.rules import IGNORED, RULES
 from agy_fsm.machine.status import Status
 
 from .examples import terms
@@ -86,10 +85,3 @@ def test_the_digest_follows_behaviour_and_not_names(monkeypatch):
     assert small_digest() == before
     plant(monkeypatch, "answer", note=quiet_change)
     assert small_digest() != before
-
-
-def test_a_table_with_a_gap_or_a_contradiction_cannot_be_built():
-    with pytest.raises(ValueError, match="`cancelled` at verify must"):
-        step_module.build([rule for rule in RULES if rule.name != "cancel-verify"], IGNORED)
-    with pytest.raises(ValueError, match="`cancelled` at streaming must"):
-        step_module.build(RULES, [*IGNORED, Ignored((State.STREAMING,), (Cancelled,), "no reason")])

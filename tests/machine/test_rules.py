@@ -10,6 +10,7 @@ from agy_fsm.machine.events import (
     EVENTS,
     Activity,
     Answered,
+    Cancelled,
     Exited,
     Failed,
     Identified,
@@ -22,7 +23,7 @@ from agy_fsm.machine.events import (
 from agy_fsm.machine.facts import Report, Sign, Usage
 from agy_fsm.machine.findings import Findings
 from agy_fsm.machine.places import PLACES, Stage, State
-from agy_fsm.machine.rules import IGNORED, RULES
+from agy_fsm.machine.rules import IGNORED, RULES, Ignored
 from agy_fsm.machine.run import Evidence, Origin, Turn
 from agy_fsm.machine.status import Status, judge
 from agy_fsm.machine.step import begin
@@ -373,3 +374,10 @@ def test_the_budget_is_shared_by_all_turns_and_stops_agy_at_once():
 
 def test_a_result_with_no_more_usage_than_the_steps_changes_nothing():
     assert launched().play(Activity(usage=Usage(9, 1, 7)), ANSWER).run.spent == Usage(9, 1, 7)
+
+
+def test_a_table_with_a_gap_or_a_contradiction_cannot_be_built():
+    with pytest.raises(ValueError, match="`cancelled` at verify must"):
+        step_module.build([rule for rule in RULES if rule.name != "cancel-verify"], IGNORED)
+    with pytest.raises(ValueError, match="`cancelled` at streaming must"):
+        step_module.build(RULES, [*IGNORED, Ignored((State.STREAMING,), (Cancelled,), "no reason")])

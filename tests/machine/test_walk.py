@@ -17,6 +17,4 @@ def test_the_invariants_hold_everywhere_and_every_rule_can_fire():
         for invariant in invariants.OF_A_RECEIPT_LINE:
             invariant(trace)
     # With a new digest, `audit` no longer replays the receipts of earlier releases.
-    assert walk.past_every_verdict().digest == DIGEST, (
-        "the machine's behaviour has changed; set DIGEST if that is meant"
-    )
+    assert walk.past_every_verdict().digest == DIGEST, "the behaviour has changed; set DIGEST if that is meant"

@@ -2,23 +2,22 @@
 
 import os
 import re
-import subprocess
 import sys
 from dataclasses import fields, replace
 
 import pytest
 from typer.main import get_command
-from agy_fsm.report import diagram
+
 from agy_fsm.api.standing import Standing
 from agy_fsm.cli import app
 from agy_fsm.machine.facts import Report
+from agy_fsm.machine.status import Status
+from agy_fsm.report import diagram
 from agy_fsm.store.folders import RunFolder
 
-from agy_fsm.machine.status import Status
-
 from ..files import repository
-from ..host import COMMAND, GOOD, INIT, ROOT
-from ..needs import need, program
+from ..host import GOOD, INIT, ROOT
+from ..needs import need
 from ..tools import machine_page, reference_page
 
 pytestmark = pytest.mark.posix

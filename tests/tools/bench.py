@@ -1,7 +1,9 @@
 """`make bench`: an installed copy, measured against baselines taken in the same run. See docs/performance.md."""
 
+import importlib
 import json
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -12,21 +14,15 @@ from statistics import median
 
 import psutil
 
-from ..files import git, repository
+from ..files import repository
 from ..host import ROOT, Host, until
 from ..machine.examples import READ, launched
+from . import benches
 
 EMPTY_TYPER = "import typer\napp = typer.Typer()\n@app.command()\ndef nothing(): pass\napp()"
 JSON_LOOP = """import json, sys, time
 start = time.perf_counter()
 for line in open(sys.argv[1]): json.loads(line)
-print(time.perf_counter() - start)"""
-SNAPSHOTS = """import sys, time, pathlib
-from agy_fsm.workspace import comparison, snapshot
-workspace, store = map(pathlib.Path, sys.argv[1:])
-start = time.perf_counter()
-snapshot.snapshot(workspace, store)
-comparison.compare(store)
 print(time.perf_counter() - start)"""
 # A child's peak memory starts from its parent's, so a small process does the launching.
 PEAK = """import os, sys
@@ -85,7 +81,7 @@ class Bench:
 
     def row(self, work, figure, limit, unit, detail=""):
         self.missed |= figure > limit
-        verdict = " MISSED" * (figure > limit)
+        verdict = " MISSED" if figure > limit else ""
         print(f"| {work} | {figure:.3g}{unit}{verdict} | {limit}{unit} | {detail} |", flush=True)
 
     def ratio(self, work, ours, baseline, limit):
@@ -103,14 +99,14 @@ def medians(rounds, *measures):
 
 
 def whole_run(bench):
-    bench.ratio("A whole run, to an empty typer command", *medians(21, bench.run, bench.typer), 2)
+    bench.ratio("A whole run, to an empty typer command", *medians(21, bench.run, bench.typer), 1.5)
 
 
 def deltas(bench):
     bench.put(body=DELTA * 100_000 + answer(100_000))
     loop = lambda: float(bench.output(bench.python, "-c", JSON_LOOP, bench.host.stage / "body"))  # noqa: E731
     full, empty, bare = medians(7, lambda: bench.run("cat init body"), bench.run, loop)
-    bench.ratio("100,000 deltas beyond start-up, to a `json.loads` loop", full - empty, bare, 3)
+    bench.ratio("100,000 deltas beyond start-up, to a `json.loads` loop", full - empty, bare, 1.5)
 
 
 def scaling(bench):
@@ -167,23 +163,6 @@ def audits(bench):
     bench.ratio("`audit` of 100,000 lines, to 10,000", *medians(3, measure(100_000), measure(10_000)), 11)
 
 
-def snapshots(bench):
-    large = repository(bench.host.folder / "large", {f"d{n % 200}/f{n}.txt": f"{n}\n" for n in range(20_000)})
-    git(large, "status")
-    stores = (bench.host.folder / f"snapshot-{number}" for number in range(99))
-    ours = lambda: float(bench.output(bench.python, "-c", SNAPSHOTS, large, next(stores)))  # noqa: E731
-    status = lambda: bench.seconds("git", "-C", large, "status")  # noqa: E731
-    bench.ratio("Both snapshots of 20,000 files, to `git status`", *medians(11, ours, status), 6)
-    bench.put(turn=f"echo more >> '{large}/d0/f0.txt'; cat init result")
-    sizes = []
-    for workspace in (large, bench.host.workspace):
-        folder = Path(bench.start("Do it.", "-w", workspace).reply()["receipt_path"]).parent
-        sizes.append(sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1024)
-    bench.row(
-        "A run's folder after one edit there", sizes[0], 16, " KiB", f"{sizes[1]:.1f} KiB in a one-file repository"
-    )
-
-
 def waiting(bench):
     def late():
         os.mkfifo(gate := bench.host.stage / "gate")
@@ -216,12 +195,42 @@ def many_runs(bench):
     bench.ratio(
         "`list` with 1,000 runs, to an empty typer command", *medians(11, command(many, "list"), bench.typer), 3
     )
-    times = medians(21, command(many, "status", run.name), command(few, "status", run.name))
-    bench.ratio("`status` with 1,000 runs, to one", *times, 1.2)
+    among_many, alone, empty = medians(
+        21, command(many, "status", run.name), command(few, "status", run.name), bench.typer
+    )
+    bench.ratio("`status`, to an empty typer command", alone, empty, 1.15)
+    bench.ratio("`status` with 1,000 runs, to one", among_many, alone, 1.2)
+
+
+def live_readers(bench):
+    """`status` by its time, and `watch` by the CPU that it has used after 3 s, on runs that still grow."""
+    costs = []
+    for lines in (100_000, 1000):
+        bench.put(body=TOOL * (lines // 2), step=TOOL, last=event("step_update", step_type="tool", tool_name="last"))
+        bench.put(turn="cat init body last; while sleep 0.2; do cat step; done")
+        call = bench.start("Do it.")
+        until(lambda: time.sleep(1) or b'"last"' in call.receipt_path.read_bytes())  # noqa: B023
+
+        def status(call=call):
+            start = time.perf_counter()
+            bench.start("status", call.run_id).reply()
+            return time.perf_counter() - start
+
+        [status_time] = medians(11, status)
+        watcher = bench.host.start("watch", call.run_id, command=[bench.command], stderr=subprocess.DEVNULL)
+        time.sleep(3)
+        costs.append((status_time, sum(psutil.Process(watcher.pid).cpu_times()[:2])))
+        call.terminate()
+        call.reply()
+        watcher.reply()
+    for command, (long, short) in zip(("status", "watch"), zip(*costs, strict=True), strict=True):
+        bench.ratio(f"`{command}` on a live run of 100,000 lines, to 1,000", long, short, 2)
 
 
 def main():
-    measures = (whole_run, deltas, scaling, silence, exit_latency, audits, snapshots, waiting, many_runs)
+    measures = [whole_run, deltas, scaling, silence, exit_latency, audits, waiting, many_runs, live_readers]
+    for module in pkgutil.iter_modules(benches.__path__):
+        measures += importlib.import_module(f"{benches.__name__}.{module.name}").MEASURES
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder).resolve())
         print("| Work | Measured | At most | Detail |\n|---|---|---|---|")

@@ -111,7 +111,14 @@ def rule_row(rule):
     cause = names([rule.stops_as]) if isinstance(rule.stops_as, Status) else rule.stops_as and rule.stops_as.value
     does = [words(rule.note), cause and f"Stop as {cause}.", rule.effect and f"Also {rule.effect}."]
     target = names([rule.to]) if rule.to else "stays"
-    return f"**{rule.name}**", names(rule.places), names([rule.event.kind()]), words(rule.guard), target, " ".join(filter(None, does))
+    return (
+        f"**{rule.name}**",
+        names(rule.places),
+        names([rule.event.kind()]),
+        words(rule.guard),
+        target,
+        " ".join(filter(None, does)),
+    )
 
 
 def page():

@@ -1,0 +1,1 @@
+"""Further rows of `make bench`. Each module lists its own in `MEASURES`."""
