@@ -30,6 +30,7 @@ class Answer:
         self._masked = MaskedStream()
         self._call = _Call(0, 0)
         self._failed: list[_Call] = []
+        self._awaits_answer = False  # A model request has failed, and no text has come since.
 
     def take(self, to_the_end: bool) -> str:
         """The text since the last `take`. Unless `to_the_end`, a tail that could begin a secret waits."""
@@ -45,17 +46,23 @@ class Answer:
     def note_other_step(self, is_failure: bool) -> None:
         """A failed model request abandons the text that came directly before it."""
         self._gather()
+        self._awaits_answer |= is_failure and not (self._call.opening and self._call.whole)
         if self._call.opening:
             if is_failure and len(self._failed) < MOST_FRAGMENTS:
                 self._failed.append(self._call)
             self._call = _Call(self._call.end, self._call.end)
 
-    def final(self, response: str) -> str:
-        """The response, masked, with the answer first. It is rearranged only if it is the text that was streamed."""
+    def final(self, response: str, succeeded: bool) -> str:
+        """The response, masked, with the answer first. It is rearranged only if it is the text that was streamed.
+
+        It is empty if the turn failed before any answer, since the rest is narration, which the stream already has.
+        """
         self._gather()
         streamed = self._call.end
         failed = [call for call in self._failed if not call.whole or call.end < streamed]
         self._call, self._failed = _Call(0, 0), []
+        if self._awaits_answer and not succeeded and len(response) == streamed:
+            return ""
         recognised = len(response) >= streamed and all(response.startswith(c.opening, c.start) for c in failed)
         if not failed or not recognised:
             return mask(response)
@@ -70,6 +77,7 @@ class Answer:
         text = as_text("".join(self.deltas))
         self.deltas.clear()
         self._unmasked.append(text)
+        self._awaits_answer &= not text
         if self._call.ended:
             self._call = _Call(self._call.end, self._call.end)
         self._call.end += len(text)

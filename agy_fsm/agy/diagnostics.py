@@ -3,7 +3,7 @@
 import re
 
 from ..machine.facts import Sign
-from ..masking import MASK, MaskedStream, mask
+from ..masking import MASK, MaskedStream
 from . import wording
 from .causes import Causes, code_in, error_record, first_sign
 from .values import as_text
@@ -11,12 +11,11 @@ from .values import as_text
 LONGEST_LINE = 2000
 MOST_NEWS = 100  # lines kept beyond the first and the last
 
-# `error` and `code` let every line through that could carry an error's code.
-_KEYWORDS = {keyword for _, keyword, _ in (*wording.NOTICES, *wording.CAUSES)} | {"error", "code"}
+# A line with none of these says nothing, and a flood of such lines costs little.
+_KEYWORDS = {keyword for _, keyword, _ in (*wording.NOTICES, *wording.CAUSES)} | {"error:", "(code ", "code = "}
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 # From such a line on, any URL may be a link that signs in or verifies an account.
 _BEFORE_A_LINK = r"(?i)\b(log|sign)[ -]?in\b|authenticat|verify your|eligib|appeal|terms of service"
-redact = mask
 
 
 def sign_of(line: str) -> Sign | None:
@@ -63,6 +62,7 @@ class Diagnostics:
     def __init__(self) -> None:
         self.denied_actions: set[str] = set()
         self.causes = Causes()
+        self.has_waited = False
         self._seen: set[Sign] = set()
         self._count = 0
         self._news = 0
@@ -78,7 +78,7 @@ class Diagnostics:
         self._count += len(lines)
         self._seen.discard(Sign.WAITING)
         known = set(self._seen)
-        news = {i for i, line in enumerate(lines) if self._is_news(line)} if _may_matter(text) else set()
+        news = {i for i in _telling(text, lines) if self._is_news(lines[i])}
         kept = sorted({*range(min(room, len(lines))), *news})
         ending = range(max(room, len(lines) - self.TAIL), len(lines))
         self._tail = (self._tail + [lines[i][:LONGEST_LINE] for i in ending if i not in news])[-self.TAIL :]
@@ -107,10 +107,9 @@ class Diagnostics:
 
     def _is_news(self, line: str) -> bool:
         line = line[: 10 * LONGEST_LINE]
-        if not _may_matter(line):
-            return False
         sign = first_sign(wording.NOTICES, line.lower())
         signs = {sign} if sign else set()
+        self.has_waited |= sign is Sign.WAITING
         if line.startswith(wording.FATAL_PREFIXES):
             signs.add(Sign.FATAL)
         if sign is Sign.DENIED and (action := wording.DENIED_ACTION.search(line)):
@@ -126,9 +125,10 @@ class Diagnostics:
         return is_news
 
 
-def _may_matter(text: str) -> bool:
-    """A quick test, on many lines at once too, so that a flood costs little."""
-    return any(map(text.lower().__contains__, _KEYWORDS))
+def _telling(text: str, lines: list[str]) -> list[int]:
+    """The indexes of the lines that have a keyword."""
+    present = list(filter(text.lower().__contains__, _KEYWORDS))
+    return [i for i, line in enumerate(lines) if any(map(line.lower().__contains__, present))] if present else []
 
 
 def _all_links_masked(text: str) -> str:

@@ -36,6 +36,8 @@ class Saved:
         """The shell commands that a run may use, by its own rules and the saved ones."""
         if posture.skip_permissions or self.always_proceeds:
             return Commands.of(["command(*)"], [], self.rules("deny"))
+        if posture.sandbox and self.tool_permission == "proceed-in-sandbox":
+            return Commands.of(["command(*)"], self.rules("ask"), self.rules("deny"))
         allow = [] if self.tool_permission == "strict" else [*expanded(posture.allow), *self.rules("allow")]
         return Commands.of(allow, self.rules("ask"), self.rules("deny"))
 

@@ -77,6 +77,10 @@ class ToolSteps:
         repeated, self._last = tool == self._last, tool
         return None if repeated else tool
 
+    @property
+    def any_open(self) -> bool:
+        return bool(self._open)
+
     def note_model_call(self) -> None:
         """A soft denial ends the turn, so no step before a model call was refused."""
         self._silent.clear()

@@ -47,7 +47,8 @@ class Stream:
             except (ValueError, RecursionError):
                 message = _behind_padding(line)
             if type(message) is dict:
-                self._read(message)
+                if not (self._text_is_open and self._took_delta(message)):
+                    self._read(message)
             elif line.strip():
                 stray.append(line)
         if stray:
@@ -66,8 +67,11 @@ class Stream:
         events = self.stdout(b"\n")
         self._diagnose(self._stderr.feed(b"\n"), last=True)
         self._end_turn()
-        causes = tuple(sorted(self._diagnostics.causes.signs()))
-        closing = Diagnosed(self._diagnostics.rest(), causes, self._tools.wanted_rules(self._denied_actions))
+        signs = self._diagnostics.causes.signs()
+        if self._diagnostics.has_waited and self._tools.any_open:
+            signs.add(Sign.WAITING)  # Said again, since stdout and stderr may have been read in either order.
+        rules = self._tools.wanted_rules(self._denied_actions)
+        closing = Diagnosed(self._diagnostics.rest(), tuple(sorted(signs)), rules)
         if closing != Diagnosed():
             self._emit(closing)
         return events + self._take()
@@ -75,6 +79,19 @@ class Stream:
     @property
     def _denied_actions(self) -> set[str]:
         return self._diagnostics.denied_actions
+
+    def _took_delta(self, message: dict[str, Any]) -> bool:
+        """A short cut for nearly every line of a long answer: more text of the step that is open."""
+        try:
+            step = message["step_update"]
+            goes_on = step["state"] == "ACTIVE" and step["step_type"] == "agent_response" == self._last_step
+            if goes_on and message["event"] == "step_update" and type(delta := step["text_delta"]) is str:
+                self._answer.deltas.append(delta)
+                self._active = True
+                return True
+        except (KeyError, TypeError):
+            pass
+        return False
 
     def _read(self, message: dict[str, Any]) -> None:
         kind = message.get("event")
@@ -152,8 +169,8 @@ class Stream:
             actions = (as_text(as_object(entry).get("action"))[:40] for entry in as_list(denied))
             self._denied_actions.update(action for action in actions if action.isidentifier())
         self._end_turn()
-        response, usage = self._answer.final(as_text(result.get("response"))), as_usage(result.get("usage"))
-        structured = _as_json(result.get("structured_output"))
+        response = self._answer.final(as_text(result.get("response")), succeeded=status == "SUCCESS")
+        usage, structured = as_usage(result.get("usage")), _as_json(result.get("structured_output"))
         self._emit(Answered(status, response, error, tuple(sorted(signs)), usage, structured))
 
     def _end_turn(self) -> None:

@@ -230,6 +230,12 @@ def test_an_abandoned_fragment_is_no_part_of_the_answer(steps, response, answer)
     assert Played(*steps, result(response=response)).answer.response == answer
 
 
+def test_narration_before_a_failed_request_is_no_answer():
+    played = Played(text("Look. ", usage=USAGE), command("ls"), FAILURE, result("ERROR", response="Look. "))
+
+    assert (played.answer.response, played.streamed) == ("", "Look. ")
+
+
 def test_no_event_holds_a_secret_or_a_sign_in_link():
     said = f"Use {KEY} or else s"
     begin, body, end = "-----BEGIN PRIVATE" + " KEY-----", "Hq7Zx2Lm9Vb4Nc8Rt5Wy", "-----END PRIVATE KEY-----"

@@ -1,7 +1,8 @@
 """Plays agy's headless protocol from a scenario, and rejects the flags and input that agy rejects.
 
 AGY_SIMULATOR names a folder with `scenario.json`, in which each call is logged too. A scenario has a list of steps
-for each launch; a step is the name of a method of `Turn`, then its arguments.
+for each launch; a step is the name of a method of `Turn`, then its arguments. The `try_` steps go through the
+permission check, as the model's tools do. `shell` and `write` act whatever the rules say, as if agy got past them.
 """
 
 import json
@@ -11,6 +12,10 @@ import signal
 import sys
 import time
 
+sys.path.insert(0, os.path.dirname(__file__))  # It runs in isolated mode, which leaves this folder out.
+
+from rules import ALLOW, DENY, Rules, json_or_file
+
 FOLDER = os.environ["AGY_SIMULATOR"]
 VALUES = {"input-format", "output-format", "print-timeout", "mode", "add-dir", "conversation", "model", "effort"}
 VALUES |= {"agent", "json-schema", "settings", "p"}
@@ -18,6 +23,10 @@ SWITCHES = {"sandbox", "dangerously-skip-permissions", "continue", "c", "version
 UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 USAGE = {"input_tokens": 90, "output_tokens": 10, "thinking_tokens": 4, "cache_read_tokens": 0, "total_tokens": 100}
 NO_USAGE = dict.fromkeys(USAGE, 0)
+SOFT_DENIAL = (
+    'jetski: no output produced — a tool required the "{}" permission that headless mode cannot prompt for, so it was '
+    "auto-denied."
+)
 # Ignores SIGTERM, says who it is, and stays for longer than any test.
 STUBBORN = """
 import os, signal, sys, time
@@ -79,6 +88,7 @@ def seconds(duration):
 class Turn:
     def __init__(self, flags):
         self.flags, self.index, self.response = flags, 0, ""
+        self.prompt, self.settings = "", json_or_file(flags.get("settings", "{}"))
         self.conversation = flags.get("conversation") or "sim-" + os.urandom(8).hex()
         self.deadline = time.monotonic() + (seconds(flags.get("print-timeout", "0")) or 10**6)
 
@@ -89,6 +99,9 @@ class Turn:
         mode = "always-proceed" if "dangerously-skip-permissions" in self.flags else "request-review"
         payload = {"cwd": os.getcwd(), "tools": ["run_command"], "permission_mode": mode}
         self.emit({"event": "init", "conversation_id": self.conversation, "init": payload})
+
+    def step(self, step_type, fields=None):
+        self.emit(self._step(step_type, "DONE", **(fields or {})))
 
     def delta(self, text):
         self.response += text
@@ -146,8 +159,53 @@ class Turn:
     def shell(self, command):
         import subprocess
 
+        self.tool("run_command", {"CommandLine": command}, "ACTIVE")
         subprocess.run(command, shell=True, check=True, input=b"", capture_output=True)
-        self.tool("run_command", {"CommandLine": command})
+        self._end_tool("run_command", {"CommandLine": command}, output="TOOL-OUTPUT")
+
+    def try_shell(self, command):
+        """Returns the command's output, or None if a deny rule refused it."""
+        import subprocess
+
+        if not self._permitted("run_command", {"CommandLine": command}, "command", command):
+            return None
+        done = subprocess.run(command, shell=True, input=b"", capture_output=True)
+        printed = (done.stdout + done.stderr).decode(errors="replace")
+        output = f"Command exited with code {done.returncode}.\n\nCommand output:\n{printed}"
+        self._end_tool("run_command", {"CommandLine": command}, output=output)
+        return printed
+
+    def try_write(self, path, text):
+        path = os.path.abspath(path)
+        if self._permitted("write_file", {"Path": path}, "write_file", path):
+            with open(path, "wb") as file:
+                file.write(text.encode())
+            self._end_tool("write_file", {"Path": path})
+
+    def try_mcp(self, server, tool):
+        parameters = {"ServerName": server, "ToolName": tool, "Arguments": {}}
+        if self._permitted("call_mcp_tool", parameters, "mcp", f"{server}/{tool}"):
+            self._end_tool("call_mcp_tool", parameters, output="TOOL-OUTPUT")
+
+    def review(self):
+        """A whole turn. Like today's agy, it has no tool to list or search, and uses the shell unless told not to."""
+        self.init()
+        self.step("user_input")
+        prompt = self.prompt
+        if staged := re.search(r"it is in this file:\n(.+)", prompt):
+            self.tool("read_file", {"Path": staged[1]})
+            with open(staged[1], encoding="utf-8") as file:
+                prompt = file.read()
+        if "shell is unavailable" in prompt:
+            mapped = re.search(r"(?s)Files in the workspace[^\n]*\n`+\n(.*?)\n```", prompt)
+            names = mapped[1].split("\n") if mapped else []
+        else:
+            names = self.try_shell("ls").split()
+            self.try_shell("git log --oneline | head -5")
+            self.try_shell("grep -rn TODO --exclude-dir=.git .")
+        findings = [f"- Finding: check `{line}`." for line in re.findall(r"(?m)^\+(?!\+)\s*(.+)", prompt)[:20]]
+        self.say("\n".join([f"I saw {', '.join(names) or 'no files'}.", *findings]) + "\n")
+        self.result()
 
     def spawn(self, *kinds):
         """Kinds: child, session, daemon, bare (with an empty environment). All inherit both pipes."""
@@ -205,6 +263,25 @@ class Turn:
         self.result({"status": "ERROR", "error": error, "usage": NO_USAGE})
         leave(code, f"error: {error}")
 
+    def _permitted(self, name, parameters, action, target):
+        """Opens the step. A deny rule fails it, and the model carries on; a soft denial ends the turn."""
+        self.step("agent_response", {"usage": USAGE})
+        self.tool(name, parameters, "ACTIVE")
+        decision = Rules(self.flags, self.settings).decide(action, target)
+        if decision == DENY:
+            message = f"permission check failed for {action} {json.dumps(target)}: Matches user-configured deny rule."
+            self._end_tool(name, parameters, "ERROR", error={"type": "TOOL_ERROR", "message": message})
+        elif decision != ALLOW:
+            self._end_tool(name, parameters)
+            self.result({"denied_actions": [{"action": action}]})
+            leave(0, SOFT_DENIAL.format(action))
+        return decision == ALLOW
+
+    def _end_tool(self, name, parameters, state="DONE", **ending):
+        self.emit(
+            self._step("tool", state, tool_name=name, tool_info={"name": name, "parameters": parameters} | ending)
+        )
+
     def _write(self, data):
         put(1, data)
 
@@ -240,8 +317,10 @@ def check(flags):
         leave(2, "Error: --input-format stream-json needs --output-format stream-json")
     if flags.get("mode", "plan") not in ("accept-edits", "auto", "plan"):
         put(2, f'warning: unrecognized --mode value "{flags["mode"]}" (valid: accept-edits, auto, plan)\n'.encode())
-    for key in json.loads(flags.get("settings", "{}")).keys() - {"permissions", "agentMode"}:
+    for key in json_or_file(flags.get("settings", "{}")).keys() - {"permissions", "agentMode"}:
         leave(1, f'Error: --settings: unknown setting "{key}"')
+    if "json-schema" in flags and json_or_file(flags["json-schema"]).get("type") != "object":
+        leave(1, 'Error: invalid --json-schema: schema root must specify "type": "object"')
 
 
 def answer_question(scenario, flags, words, known):
@@ -260,7 +339,8 @@ def answer_question(scenario, flags, words, known):
         time.sleep(60)
     else:
         bucket = {"id": "a", "name": "Flash", "window": "5h", "remaining_fraction": 0.25, "reset_time": "18:00"}
-        put(1, json.dumps({"num_turns": 0, "command": {"data": {"groups": [{"buckets": [bucket]}]}}}).encode())
+        groups = [{"name": name, "buckets": [bucket]} for name in ("Gemini models", "Other models")]
+        put(1, json.dumps({"num_turns": 0, "command": {"data": {"groups": groups}}}).encode())
     leave(0)
 
 
@@ -282,9 +362,10 @@ def main():
     turn = Turn(flags)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, turn.interrupted)
-    prompt = read_prompt(turn, data)
+    turn.prompt = prompt = read_prompt(turn, data)
     open(os.path.join(FOLDER, f"pid-{os.getpid()}"), "w").close()
     seen = {"argv": sys.argv[1:], "cwd": os.getcwd(), "prompt": prompt, "parent": os.getppid()}
+    seen["settings"] = turn.settings
     seen["env"] = {name: value for name, value in os.environ.items() if name.startswith(("AGY_", "CALL_AGY"))}
     number, launches = log("launch", seen), scenario["launches"]
     for name, *arguments in launches[min(number, len(launches) - 1)]:
