@@ -9,13 +9,10 @@ from ..machine.facts import Sign
 from ..machine.status import Status
 from ..masking import mask
 from ..problem import Problem
+from . import remedies
 from .diagnostics import signs_of, without_links
 from .installation import ask
 from .values import as_list, as_object, as_text
-
-SIGN_IN_ADVICE = "Ask the user to run `agy` once in a terminal and sign in."
-KEY_ADVICE = "Ask the user to set GEMINI_API_KEY to a valid Gemini API key, in the environment of this command."
-ACCOUNT_ADVICE = "Ask the user to run `agy` in a terminal, which shows what Google needs from the account."
 
 
 def count_models(agy: Path) -> int:
@@ -25,12 +22,12 @@ def count_models(agy: Path) -> int:
         return len(rows)
     said, signs = without_links(mask(text.strip()))[:200] or "nothing", signs_of(text)
     if signs & {Sign.KEY_MISSING, Sign.KEY_REJECTED}:
-        raise Problem(Status.AUTH_REQUIRED, f"agy has no valid API key: {said}", KEY_ADVICE)
+        raise Problem(Status.AUTH_REQUIRED, f"agy has no valid API key: {said}", remedies.SET_KEY)
     if Sign.ACCOUNT_REFUSED in signs:
-        raise Problem(Status.AUTH_REQUIRED, f"Google refused agy's account: {said}", ACCOUNT_ADVICE)
+        raise Problem(Status.AUTH_REQUIRED, f"Google refused agy's account: {said}", remedies.SEE_ACCOUNT)
     if signs & {Sign.SIGNED_OUT, Sign.SIGN_IN_PROMPT}:
-        raise Problem(Status.AUTH_REQUIRED, f"agy is not signed in: {said}", SIGN_IN_ADVICE)
-    raise Problem(Status.AUTH_REQUIRED, f"`agy models` listed no model, and said: {said}", SIGN_IN_ADVICE)
+        raise Problem(Status.AUTH_REQUIRED, f"agy is not signed in: {said}", remedies.SIGN_IN)
+    raise Problem(Status.AUTH_REQUIRED, f"`agy models` listed no model, and said: {said}", remedies.SIGN_IN)
 
 
 def quota(agy: Path) -> list[str]:

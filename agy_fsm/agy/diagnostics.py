@@ -3,7 +3,7 @@
 import re
 
 from ..machine.facts import Sign
-from ..masking import MASK, MaskedStream
+from ..masking import MASK, MaskedStream, mask
 from . import wording
 from .causes import Causes, code_in, error_record, first_sign
 from .values import as_text
@@ -16,6 +16,7 @@ _KEYWORDS = {keyword for _, keyword, _ in (*wording.NOTICES, *wording.CAUSES)} |
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 # From such a line on, any URL may be a link that signs in or verifies an account.
 _BEFORE_A_LINK = r"(?i)\b(log|sign)[ -]?in\b|authenticat|verify your|eligib|appeal|terms of service"
+redact = mask
 
 
 def sign_of(line: str) -> Sign | None:

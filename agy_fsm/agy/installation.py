@@ -132,11 +132,3 @@ def _install_folder() -> Path:
     if sys.platform == "win32":
         return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local", "agy", "bin")
     return Path.home() / ".local" / "bin"
-
-
-def version(agy: Path) -> str:
-    return locate(str(agy)).version
-
-
-def takes_settings(agy: Path) -> bool:
-    return _lists_flag(agy, "settings")

@@ -16,7 +16,6 @@ from .host import state_folder
 MOST_FILES = 5
 MOST_BYTES = 100_000  # of all files together
 _MOST_FOLDERS = 50
-_CLOCK_SLACK = 0.05  # seconds by which a file's time may lag the clock
 
 
 class Plan(NamedTuple):
@@ -24,15 +23,17 @@ class Plan(NamedTuple):
     text: str  # masked
     whole: bool
 
+    def __str__(self) -> str:
+        ending = "" if self.whole else f"\n[Cut here. The rest is in {self.path}.]"
+        return f"[{self.path.name}]\n{self.text}{ending}"
+
 
 def written_since(conversation: str, since: float) -> list[Plan]:
     """The Markdown files that agy has written in the conversation's `brain` folder since then, the newest first."""
     if not re.fullmatch(r"[A-Za-z0-9][\w-]*", conversation):
         return []
     folder = Path(os.path.realpath(state_folder()), "brain", conversation)
-    recent = sorted(
-        ((mtime, path) for path, mtime in _markdown_in(folder) if mtime >= since - _CLOCK_SLACK), reverse=True
-    )
+    recent = sorted(((mtime, path) for path, mtime in _markdown_in(folder) if mtime >= since), reverse=True)
     plans, room = [], MOST_BYTES
     for _, path in recent[:MOST_FILES]:
         # More is read than is kept, so that a secret at the cut is still recognised.

@@ -60,7 +60,7 @@ CAUSES = (
     (Sign.REJECTED, "stream input", r"^(?!warning).*stream input"),
     (Sign.REJECTED, "--input-format", r"unavailable with --input-format"),
     (Sign.REJECTED, "print mode", r"not available in print mode"),
-    (Sign.REJECTED, "error", r"error: (empty prompt|unexpected argument|(invalid )?--[a-z]|.{0,20}--json-schema)"),
+    (Sign.REJECTED, "error: ", r"error: (empty prompt|unexpected argument|(invalid )?--[a-z]|.{0,20}--json-schema)"),
     (Sign.REJECTED, "safety", r"blocked by content safety"),
 )
 ERROR_RECORD = "AGY_ERROR:"

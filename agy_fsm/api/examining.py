@@ -4,28 +4,37 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..agy import account, host, installation, settings
+from ..agy import account, host, installation, remedies, settings, sign_in
 from ..machine.status import Status
 from ..machine.terms import Posture
+from ..masking import mask
 from ..problem import Problem
 from ..process.tree import containment
 from ..request import parsers
-from ..runner.preflight import AUTO_APPROVAL, check_trust
+from ..runner.preflight import AUTO_APPROVAL, HOW_TO_ACKNOWLEDGE, check_trust
 from ..store.homes import writable_home
-from ..text import counted
+from ..text import counted, shortened
+from ..view import support
 from ..workspace.git import Uncomparable, locate
 from .reply import Reply, verb
 
 Keys = dict[str, str | int]
+LONGEST_RULE_LIST = 2000
 
 
 @verb
 def doctor(
     workspace: str = ".", agy_binary: str | None = None, quota: bool = False, acknowledge_terms: bool = False
 ) -> Reply:
+    """Reports on all that a run needs. It writes nothing, apart from the acknowledgement when asked to."""
     posture = Posture(parsers.directory(parsers.Given("--workspace", workspace)), agy_binary=agy_binary or "")
+    if acknowledge_terms:
+        _refuse_agy_itself()
+        sign_in.acknowledge_terms()
     examination = Examination(posture, quota)
-    return Reply(examination.keys, 3 if examination.failures else 0)
+    return Reply(
+        examination.keys, 3 if examination.failures else 0, notices=[sign_in.TERMS_NOTICE] if acknowledge_terms else []
+    )
 
 
 class Examination:
@@ -33,13 +42,16 @@ class Examination:
         self.keys: Keys = {}
         self.failures: list[Problem] = []
         saved, workspace = settings.load(), Path(posture.workspace)
-        if self._check("agy", lambda: installation.find(posture.agy_binary)):
-            self._examine_agy(Path(str(self.keys["agy"])), with_quota)
+        self._examine_agy(posture.agy_binary, with_quota)
+        self.keys |= _sign_in(saved)
+        if self.keys["sign_in"] == "api-key":
+            self._check("api_key", _check_key)
         self._check("agy_state", host.check_state_folder)
         self._check("loopback", host.check_loopback)
         self._check("store", _store)
         self._check("workspace_hooks", lambda: check_trust([workspace], posture, saved))
-        self.keys |= {"comparison": _comparison(workspace), "containment": containment(), **_permissions(saved)}
+        self.keys |= {"comparison": _comparison(workspace), "containment": containment()}
+        self.keys |= {"view": support.state(support.why_no_view()), **_permissions(saved)}
         if self.failures:
             first = self.failures[0]
             self.keys |= {"reason": first.reason, "next": first.next, "status": first.status}
@@ -47,27 +59,53 @@ class Examination:
             unchecked = "" if with_quota else " --quota checks the sign-in too."
             self.keys |= {"next": f"A run could start.{unchecked}", "status": "READY"}
 
-    def _examine_agy(self, agy: Path, with_quota: bool) -> None:
-        if not self._check("agy_version", lambda: installation.version(agy)):
+    def _examine_agy(self, named: str, with_quota: bool) -> None:
+        try:
+            agy = installation.locate(named)
+        except Problem as problem:
+            self._fail("agy" if problem.status == Status.AGY_NOT_FOUND else "agy_version", problem)
             return
-        self._check("allow_option", lambda: "works" if installation.takes_settings(agy) else "needs a newer agy")
-        if with_quota and self._check("sign_in", lambda: f"ok, {counted(account.count_models(agy), 'model')}"):
-            self._check("quota", lambda: "; ".join(account.quota(agy)) or "unknown: agy's answer had no figures")
+        self.keys |= {"agy": str(agy.path), "agy_version": agy.version}
+        self._check("allow_option", lambda: "works" if agy.takes_settings() else "needs a newer agy")
+        if with_quota and self._check("signed_in", lambda: f"ok, {counted(account.count_models(agy.path), 'model')}"):
+            self._check("quota", lambda: "; ".join(account.quota(agy.path)) or "unknown: agy's answer had no figures")
 
     def _check(self, name: str, check: Callable[[], object]) -> bool:
         try:
             self.keys[name] = str(check() or "ok")
         except Problem as problem:
-            self.failures.append(problem)
-            self.keys |= {name: f"FAILED: {problem.reason}", f"{name}_fix": problem.next}
+            self._fail(name, problem)
             return False
         return True
 
+    def _fail(self, name: str, problem: Problem) -> None:
+        self.failures.append(problem)
+        self.keys |= {name: f"FAILED: {problem.reason}", f"{name}_fix": problem.next}
+
+
+def _sign_in(saved: settings.Saved) -> Keys:
+    route = sign_in.route(saved)
+    if route != "account":
+        return {"sign_in": route}
+    terms = "acknowledged" if sign_in.terms_acknowledged() else f"{sign_in.TERMS_NOTICE} {HOW_TO_ACKNOWLEDGE}"
+    return {"sign_in": route, "account_terms": terms}
+
+
+def _check_key() -> None:
+    if not os.environ.get("GEMINI_API_KEY"):
+        raise Problem(
+            Status.AUTH_REQUIRED, "agy is set to use an API key, but GEMINI_API_KEY is not set.", remedies.SET_KEY
+        )
+
 
 def _store() -> Path:
+    _refuse_agy_itself()
+    return writable_home()
+
+
+def _refuse_agy_itself() -> None:
     if running := os.environ.get(installation.RUN_ID_VARIABLE):
         raise Problem(Status.INVALID_REQUEST, f"This is agy itself, in run {running}.", "Do the task yourself.")
-    return writable_home()
 
 
 def _comparison(workspace: Path) -> str:
@@ -82,7 +120,7 @@ def _permissions(saved: settings.Saved) -> Keys:
     if saved.unreadable:
         return {"permissions": f"unknown, since {saved.unreadable}"}
     keys: Keys = {
-        f"permissions_{name}": ", ".join(map(str, saved.permissions.get(name) or ["none"]))
+        f"permissions_{name}": shortened(mask(", ".join(map(str, saved.rules(name) or ["none"]))), LONGEST_RULE_LIST)
         for name in settings.RULE_LISTS
     }
     if saved.always_proceeds:

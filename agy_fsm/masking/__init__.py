@@ -115,7 +115,8 @@ def _matches(rule: Rule, text: str, position: int = 0) -> Iterator[Span]:
 
 
 def _replaced(text: str, spans: list[Span], start: int, end: int) -> str:
-    pieces, done = [], start
+    pieces: list[str] = []
+    done = start
     for span_start, span_end in spans:
         if span_start < end and done < min(span_end, end):
             if span_start >= done or not pieces:  # Spans that overlap share one mask.

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from ..machine.facts import Call, Sign
 from ..machine.findings import Findings
+from ..machine.terms import MINUTE
 from ..problem import call_on
-from ..text import Next, go_duration, sample
+from ..text import Next, go_duration
+from . import failures
 from .recovery import resume_call
 
 if TYPE_CHECKING:
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
 TELL_THE_USER = "Tell the user the reason; the diagnostics are at output_path."
 TRIED_TWICE = "Tell the user that agy failed on both attempts; the details are at output_path."
+# The least that is suggested in place of a limit that ran out, since twice a tiny limit would run out again.
+AMPLE_TIME = 10 * MINUTE
 
 
 def ask_doctor(history: History) -> Next:
@@ -35,7 +39,14 @@ def resume(history: History, *more: tuple[str, str], detach: bool | None = None)
 def resume_with_more_time(history: History) -> Next:
     if not history.run.turns:
         return ask_doctor(history)
-    return resume(history, ("timeout", go_duration(2 * history.run.terms.limits.timeout)))
+    return resume(history, ("timeout", _longer(history.run.terms.limits.timeout)))
+
+
+def resume_with_more_patience(history: History) -> Next:
+    """A build or a command may be silent for any time, so only `--timeout` then bounds the turn."""
+    if Sign.WAITING in history.run.evidence.signs or history.open_tool:
+        return resume(history, ("idle_grace", "off"))
+    return resume(history, ("idle_timeout", _longer(history.run.terms.limits.idle_timeout)))
 
 
 def resume_with_more_tokens(history: History) -> Next:
@@ -63,28 +74,33 @@ def review_violation(history: History) -> Next:
     return Next("Ask the user what to do about the writes listed at output_path.")
 
 
+def restore_access(history: History) -> Next:
+    return Next(failures.of_access(history).next)
+
+
+def after_failed_check(history: History) -> Next:
+    if history.verification and history.verification.code is None:
+        return resume(history, ("verify_timeout", _longer(history.run.terms.limits.verify_timeout)))
+    return resume(history)
+
+
+def after_no_result(history: History) -> Next:
+    """A turn that had done some work is worth picking up, even after a crash."""
+    crash = failures.crash(history)
+    if crash and history.run.evidence.worked:
+        return resume(history)
+    failure = crash or failures.lasting(history)
+    return Next(failure.next) if failure else resume(history)
+
+
 def after_error(history: History) -> Next:
     run = history.run
     if history.response:
         return Next("Read the answer at output_path, and check it yourself before you rely on it.")
-    if run.retried:
-        return Next(TRIED_TWICE)
-    if Sign.REJECTED in run.evidence.signs:
-        return Next("Correct what agy rejected; its whole message is at output_path.")
-    if Sign.REGION in run.evidence.signs or not run.evidence.worked:
-        return Next(TELL_THE_USER)
-    return resume(history)
+    if failure := failures.lasting(history):
+        return Next(failure.next)
+    return resume(history) if run.evidence.worked or run.retried else Next(TELL_THE_USER)
 
 
-def ask_permission(history: History) -> Next:
-    rules, posture = history.wanted_rules, history.run.terms.posture
-    if posture.read_only and any(rule.startswith("write_file") for rule in rules):
-        question = "Ask the user whether agy may edit files; if so:"
-        return Next(question, resume_call(history, ("mode", "accept-edits")))
-    narrow = rules and all(rule.endswith(")") for rule in rules)
-    if narrow and set(rules) <= set(posture.allow):
-        return Next(f"Ask the user to check agy's saved ask rules, which outrank --allow {sample(rules)}.")
-    if narrow and not history.run.retried and history.run.conversation:
-        return resume(history, *(("allow", rule) for rule in rules))
-    shapes = [rule if rule.endswith(")") else f"{rule}(<target>)" for rule in rules or ("<action>",)]
-    return Next(f"Ask the user whether to grant a narrow rule with --allow: {', '.join(shapes)}.")
+def _longer(limit: int) -> str:
+    return go_duration(max(2 * limit, AMPLE_TIME))

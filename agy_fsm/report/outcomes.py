@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..machine.status import Status
 from ..text import Next, one_line
+from . import denials, recovery
 from . import next_steps as do
 from . import reasons as why
-from . import recovery
 
 if TYPE_CHECKING:
     from ..receipt.history import History
@@ -30,9 +30,14 @@ OUTCOMES = {
         "The request cannot be carried out.",
         "Correct the command; --help lists its options.",
     ),
-    Status.AGY_NOT_FOUND: Outcome(3, "There is no agy to run", "agy was not found.", do.ask_doctor),
+    Status.AGY_NOT_FOUND: Outcome(
+        3, "There is no agy to run, or only the editor's launcher of that name", "agy was not found.", do.ask_doctor
+    ),
     Status.AGY_VERSION_UNSUPPORTED: Outcome(
-        3, "agy is too old for this run", "agy is too old.", "Ask the user to run `agy update`."
+        3,
+        "agy is too old for this run, or cannot even tell its version",
+        "agy is too old.",
+        "Ask the user to run `agy update`.",
     ),
     Status.HOST_SANDBOX_BLOCKED: Outcome(
         3,
@@ -44,7 +49,7 @@ OUTCOMES = {
         3,
         "agy is signed out, or its account or API key was refused",
         why.signed_out,
-        "Ask the user to run `agy` once in a terminal and sign in.",
+        do.restore_access,
         recovery.CUT_OFF,
         partial=True,
     ),
@@ -99,8 +104,8 @@ OUTCOMES = {
     Status.HEADLESS_PERMISSION_BLOCKED: Outcome(
         4,
         "agy needed a permission that it cannot ask for",
-        why.denied,
-        do.ask_permission,
+        denials.reason,
+        denials.next_step,
         recovery.DENIED,
         partial=True,
     ),
@@ -112,7 +117,9 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.IDLE_TIMEOUT: Outcome(5, "agy was silent for too long", why.idle, do.resume, recovery.CUT_OFF, partial=True),
+    Status.IDLE_TIMEOUT: Outcome(
+        5, "agy was silent for too long", why.idle, do.resume_with_more_patience, recovery.CUT_OFF, partial=True
+    ),
     Status.INCOMPLETE: Outcome(
         5,
         "agy cancelled the turn, was interrupted by someone else, or left background tasks unfinished",
@@ -122,7 +129,7 @@ OUTCOMES = {
         partial=True,
     ),
     Status.NO_TERMINAL_RESULT: Outcome(
-        5, "agy ended without a result", why.no_result, do.resume, recovery.CUT_OFF, partial=True
+        5, "agy ended without a result", why.no_result, do.after_no_result, recovery.CUT_OFF, partial=True
     ),
     Status.ERROR: Outcome(
         1,
@@ -144,7 +151,7 @@ OUTCOMES = {
         7, "The structured output is missing or invalid", why.schema_mismatch, do.resume, recovery.of_schema_mismatch
     ),
     Status.VERIFY_FAILED: Outcome(
-        7, "`--verify` failed or timed out", why.unverified, do.resume, recovery.of_failed_check
+        7, "`--verify` failed or timed out", why.unverified, do.after_failed_check, recovery.of_failed_check
     ),
     Status.SUCCESS: Outcome(0, "Nothing above", why.succeeded, do.after_success),
     Status.RUNNING: Outcome(75, "The run has not ended yet", "The run has not ended yet.", do.wait, partial=True),

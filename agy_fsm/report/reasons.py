@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..agy import wording
-from ..agy.diagnostics import sign_of
 from ..machine.facts import Sign
 from ..machine.findings import Findings
 from ..machine.status import Status, stopped_while_waiting, unchecked
 from ..text import counted, go_duration, sample, shortened
+from . import failures
+from .failures import last_word, quoting, said_by_agy
+from .recovery import got_the_task
 
 if TYPE_CHECKING:
     from ..receipt.history import History
@@ -21,12 +23,11 @@ def succeeded(history: History) -> str:
 
 
 def sandboxed(history: History) -> str:
-    return f"agy could not start in this sandbox: {_quote(history, Sign.SANDBOXED)}"
+    return quoting("agy could not start in this sandbox", last_word(history, Sign.SANDBOXED))
 
 
 def signed_out(history: History) -> str:
-    said = _quote(history, Sign.SIGNED_OUT)
-    return f"agy is not signed in: {said}" if said else "agy is not signed in, and asked for a sign-in."
+    return failures.of_access(history).reason
 
 
 def lost_conversation(history: History) -> str:
@@ -51,19 +52,14 @@ def left_scope(history: History) -> str:
 
 
 def out_of_quota(history: History) -> str:
-    reset = wording.QUOTA_RESET.search("\n".join(_said(history)))
-    when = f"it {shortened(reset[0], 60).replace('Reset', 'reset')}" if reset else "agy gave no reset time"
-    return f"agy's quota or credits are used up; {when}."
+    if reset := wording.QUOTA_RESET.search("\n".join(said_by_agy(history))):
+        return f"agy's quota or credits are used up; it {shortened(reset[0], 60).replace('Reset', 'reset')}."
+    return quoting("agy's quota, credits or rate limit ran out, with no reset time", last_word(history, Sign.QUOTA))
 
 
 def over_budget(history: History) -> str:
     run = history.run
     return f"agy reported {run.spent.tokens} tokens, which passes --max-tokens {run.terms.limits.max_tokens}."
-
-
-def denied(history: History) -> str:
-    wanted = sample(history.wanted_rules) or "a tool"
-    return f"agy stopped because it needs permission for {wanted}, and cannot ask when headless."
 
 
 def timed_out(history: History) -> str:
@@ -78,7 +74,13 @@ def timed_out(history: History) -> str:
 def idle(history: History) -> str:
     limits, tool = history.run.terms.limits, history.open_tool
     silence = go_duration(limits.idle_timeout + (limits.idle_grace or 0))
-    return f"agy was silent for {silence} in {tool.name}." if tool else f"agy was silent for {silence}."
+    within = f" in {tool.name} {shortened(tool.target, 100)}".rstrip() if tool else ""
+    if Sign.WAITING in history.run.evidence.signs:
+        return f"agy said that it was waiting for background tasks, and was silent for {silence}{within}."
+    if not got_the_task(history.run):
+        hint = "it waits for its MCP servers to start, so one of those may hang (see ~/.gemini/config/mcp_config.json)"
+        return f"agy was silent for {silence} and never took up the task; {hint}."
+    return f"agy was silent for {silence}{within}."
 
 
 def cut_off(history: History) -> str:
@@ -90,16 +92,22 @@ def cut_off(history: History) -> str:
 
 
 def no_result(history: History) -> str:
-    said = _last_word(history)
-    return f"agy exited with code {history.exit_code} and gave no result" + (f": {said}" if said else ".")
+    if failure := failures.crash(history) or failures.lasting(history):
+        return failure.reason
+    unread = "" if got_the_task(history.run) else " before it took up the task,"
+    return quoting(f"agy exited with code {history.exit_code}{unread} and gave no result", last_word(history))
 
 
 def errored(history: History) -> str:
-    run, findings, said = history.run, _findings(history), _last_word(history)
+    run, findings = history.run, _findings(history)
     if run.cause == Status.ERROR or (run.evidence.status == "SUCCESS" and unchecked(run)):
         if findings.changed is None and run.turns:
             return f"{_guards(history)} could not be checked, since {findings.unknown_because}."
         return "The handoff could not be written in time."
+    if not history.response and (failure := failures.lasting(history)):
+        return failure.reason
+    if crash := failures.crash(history):
+        return f"After its result, {crash.reason}"
     if run.evidence.status != "SUCCESS":
         what = f"agy reported {run.evidence.status or 'no status'}"
     elif run.evidence.exit_code:
@@ -108,7 +116,7 @@ def errored(history: History) -> str:
         what = "agy reported SUCCESS for a turn that it also marked as unfinished"
     if (run.terms.resumes or run.repairs) and history.response:
         what += " after answering, and on a resume the error may be an old one from an earlier turn"
-    return f"{what}: {said}" if said else f"{what}."
+    return quoting(what, last_word(history))
 
 
 def schema_mismatch(history: History) -> str:
@@ -153,21 +161,3 @@ def _guards(history: History) -> str:
     posture = history.run.terms.posture
     given = {"--scope": posture.scope, "Plan mode": posture.read_only, "--json-schema": posture.json_schema}
     return next((name for name, value in given.items() if value), "The run's work")
-
-
-def _said(history: History) -> list[str]:
-    error = history.result.error.split("\n") if history.result and history.result.error else []
-    return error + history.diagnostics[history.first_diagnostic :]
-
-
-def _quote(history: History, sign: Sign) -> str:
-    return shortened(next((line for line in _said(history) if sign_of(line) is sign), ""), 300)
-
-
-def _last_word(history: History) -> str:
-    """The result's error; or else the line of stderr that most likely explains the end."""
-    lines = _said(history)
-    if history.result and history.result.error:
-        return shortened(lines[0], 300)
-    telling = (line for line in lines if sign_of(line) or line.lower().startswith("error:"))
-    return shortened(next(telling, lines[-1] if lines else ""), 300)

@@ -16,4 +16,4 @@ def from_bytes(name: str, data: bytes) -> Attachment:
     text = decoded(data, f"--attach {name}", errors="replace")
     if not text.strip():
         raise invalid(f"--attach {name} is empty.", "Check the command that made it, or leave it out.")
-    return Attachment(name, mask(text))
+    return Attachment(mask(name), mask(text))

@@ -7,7 +7,7 @@ from ..machine.terms import MINUTE
 from ..problem import invalid
 from .task import decoded, read_file
 
-SIZE_LIMIT = 100_000  # It travels as one argument, and Linux allows 128 KiB.
+SIZE_LIMIT = 100_000  # characters; the receipt's header holds it
 
 
 def load_schema(given: str) -> str:
@@ -24,6 +24,9 @@ def load_schema(given: str) -> str:
         raise invalid(f"--json-schema is not a valid schema: {error.message[:200]}.") from error
     except (ValueError, RecursionError, TypeError, AttributeError) as error:
         raise invalid(f"--json-schema is not a JSON schema: {error}.") from error
+    if schema.get("type") != "object":
+        advice = 'Give the schema "type": "object", with the value that you want as one of its properties.'
+        raise invalid('The root of --json-schema must have "type": "object", or agy rejects it.', advice)
     if len(compact := json.dumps(schema, separators=(",", ":"))) > SIZE_LIMIT:
         raise invalid(f"--json-schema is longer than the limit of {SIZE_LIMIT:,} characters.")
     return compact

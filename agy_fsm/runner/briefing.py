@@ -1,38 +1,56 @@
-"""What agy is given: its directories, its prompt and its command line."""
+"""What agy is given: its directories, its prompt, its settings and its command line."""
 
+import os
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from .. import files
 from ..agy import prompt
-from ..agy.permissions import expanded
 from ..agy.settings import Saved
+from ..agy.stream import Stream
 from ..machine.run import Turn
 from ..receipt.history import History
 from ..request.options import agy_flags
 from ..request.values import Request
 from ..text import go_duration
+from ..workspace.git import Uncomparable
+from ..workspace.listing import list_files
 from .site import Site
+
+# Windows allows a command line 32,767 characters in all, and quoting may double a value's length.
+LONGEST_ARGUMENT = 6000
 
 
 class Briefing:
-    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved) -> None:
-        posture = request.terms.posture
-        add_dirs = tuple(map(site.redirect, posture.add_dirs))
-        hints = [site.redirect(hint) for hint in request.hints]
-        self._terms, self._saved = request.terms, saved
+    """It writes nothing until `stage` is called, so that a dry run can use it."""
+
+    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved, mapped: bool = True) -> None:
+        """A run that will not start needs no map of its workspace, and says so with `mapped`."""
+        self._terms, self._site, self._staging, self._saved = request.terms, site, staging, saved
+        self._is_staged = False
+        posture = replace(request.terms.posture, add_dirs=tuple(map(site.redirect, request.terms.posture.add_dirs)))
+        commands = saved.commands(posture)
+        needs_map = mapped and posture.mode and not commands.can_list_files
         self.prompt = prompt.assemble(
-            site.redirect(request.task), site.seen_at, hints, replace(posture, add_dirs=add_dirs)
+            "\n\n".join(filter(None, (site.redirect(request.task), site.notice))),
+            site.seen_at,
+            [site.redirect(hint) for hint in request.hints],
+            posture,
+            commands,
+            self._map() if needs_map else None,
+            [(attachment.name, attachment.text) for attachment in request.attachments],
         )
         # Where agy reads a prompt that is too long for a message.
         self.staged = None if prompt.fits_inline(self.prompt) else staging / "prompt.md"
-        self._exposed = (site.seen_at, *map(Path, add_dirs), *([staging] if self.staged else []))
+        self._exposed = (site.seen_at, *map(Path, posture.add_dirs), *([staging] if self.staged else []))
 
     def stage(self) -> None:
-        """Writes the files that agy is to read, in the run's temp folder. Publishing removes it."""
+        """From now on, what agy is to read from a file is in the run's temp folder. Publishing removes that."""
+        self._is_staged = True
         if self.staged:
-            self.staged.parent.mkdir(0o700)
-            files.write_private(self.staged, self.prompt)
+            self._write(self.staged, self.prompt)
 
     @property
     def message(self) -> bytes:
@@ -43,12 +61,10 @@ class Briefing:
 
     def command(self, agy: Path, turn: Turn, with_settings: bool) -> list[str]:
         """agy's command line. Every value is attached with `=`, and the prompt is never here."""
-        posture = self._terms.posture
-        deny = [f"write_file({directory})" for directory in self._exposed if posture.read_only]
         values = {
             "conversation": turn.resumes,
-            "json-schema": posture.json_schema,
-            "settings": self._saved.with_rules(expanded(posture.allow), deny) if with_settings else "",
+            "json-schema": self._inline_or_filed(self._terms.posture.json_schema, "schema.json"),
+            "settings": self._inline_or_filed(self._settings, "settings.json") if with_settings else "",
         }
         # A turn that names its conversation must not also ask for the latest.
         terms = replace(self._terms, continue_latest=False) if turn.resumes else self._terms
@@ -62,7 +78,46 @@ class Briefing:
             *(f"--{name}={value}" for name, value in values.items() if value),
         ]
 
+    def stream(self) -> Stream:
+        """A reader for the output of one launch."""
+        return Stream(self._site.original, [str(directory) for directory in self._exposed])
+
+    @cached_property
+    def _settings(self) -> str:
+        posture = self._terms.posture
+        deny = [f"write_file({directory})" for directory in self._exposed if posture.read_only]
+        return self._saved.with_rules(posture.allow, deny)
+
+    def _inline_or_filed(self, value: str, name: str) -> str:
+        """A long value goes into a private file. That is written for each launch, since agy could have changed it."""
+        if len(value) <= LONGEST_ARGUMENT:
+            return value
+        if self._is_staged:
+            self._write(self._staging / name, value)
+        return str(self._staging / name)
+
+    def _write(self, file: Path, text: str) -> None:
+        self._staging.mkdir(0o700, exist_ok=True)
+        files.write_private(file, text)
+
+    def _map(self) -> prompt.WorkspaceMap | None:
+        # A dry run has made no copy yet.
+        folder = self._site.directory if self._site.directory.is_dir() else Path(self._terms.posture.workspace)
+        try:
+            return prompt.WorkspaceMap(*list_files(folder, prompt.MOST_MAPPED_FILES))
+        except Uncomparable:
+            return None  # Only git can tell which files are ignored, and the run is warned that it failed.
+
 
 def document_of(history: History) -> str:
-    """What agy wrote under its conversation's `brain/` folder in place of a reply."""
+    """What agy wrote in plan mode under its conversation's `brain/` folder, in place of a reply."""
+    stored_prompt = next((artifact.path for artifact in history.artifacts if artifact.role == "prompt"), "")
+    if not (history.run.terms.posture.read_only and history.run.conversation and stored_prompt):
+        return ""
+    from ..agy import plans
+
+    with suppress(OSError):
+        # The prompt was stored just before the launch, so anything older is an earlier turn's.
+        found = plans.written_since(history.run.conversation, os.path.getmtime(stored_prompt))
+        return "\n\n".join(map(str, found))
     return ""
