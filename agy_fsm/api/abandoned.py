@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import files
 from ..codec import decode, encode
-from ..jobs.tracking import findings_of_abandoned
+from ..jobs.ended_run import TREE_PATIENCE, findings_long_after, time_of_ending
 from ..machine.facts import Report
 from ..machine.status import Status
 from ..receipt.history import History
@@ -15,9 +15,6 @@ from ..receipt.reader import history_of
 from ..report.publication import Publication
 from ..runner.site import with_discarded_by_abandoned
 from ..store.folders import RunFolder
-
-TREE_PATIENCE = 15.0  # The keeper holds the tree's lock until agy is gone; after that, whoever concludes does.
-CLOCK_SLACK = 2.0
 
 
 def conclude(folder: RunFolder) -> tuple[Status, Report, History]:
@@ -40,15 +37,9 @@ def _earlier_report(folder: RunFolder) -> Report | None:
 def _write(publication: Publication) -> Report:
     folder, history = publication.folder, publication.history
     if history.run.turns:
-        findings = findings_of_abandoned(folder, history, _ended_at(folder))
+        findings = findings_long_after(folder, history, time_of_ending(folder))
         findings = with_discarded_by_abandoned(findings, folder, Path(history.run.terms.posture.workspace))
         history.run = replace(history.run, findings=findings)
     report = publication.write(folder.prompt.read_text("utf-8", "replace") if folder.prompt.exists() else "")
     files.write_private(folder.abandoned_report, json.dumps(encode(report)))
     return report
-
-
-def _ended_at(folder: RunFolder) -> float:
-    """When agy's tree was gone, by the date that the keeper gave its lock; or if it died too, by the last record."""
-    dated, last_record = folder.tree_lock.stat().st_mtime, folder.receipt.stat().st_mtime
-    return dated if dated > last_record else last_record + CLOCK_SLACK

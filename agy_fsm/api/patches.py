@@ -1,125 +1,191 @@
-"""`diff`, `undo` and `apply`."""
+"""`diff`, `undo` and `apply`. Any run of a job names the whole job."""
 
-from contextlib import suppress
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
-from .. import files
+from ..jobs import undoing
+from ..jobs.description import shown, why_not_in_patch
+from ..jobs.ended_run import EndedRun
+from ..jobs.job import Job, opened
+from ..jobs.landing import Landed, Landing
 from ..machine.status import Status
-from ..problem import REFUSED, Problem, call_on
-from ..receipt.reader import header_of, history_of
-from ..store import claims, copies
-from ..store.folders import RunFolder
+from ..machine.terms import SECOND, Limits
+from ..machine.warnings import Warn
+from ..problem import REFUSED, Problem, call_on, invalid
+from ..receipt.reader import header_of
+from ..report.outcomes import exit_code
+from ..store import claims
 from ..store.runs import find_run
-from ..text import Next, counted, one_line, sample
+from ..text import Next, counted, one_line, sample, shortened
 from ..workspace import transfer
-from ..workspace.changes import Changes, patch_file
+from ..workspace.changes import Changes, FileChange
 from .reply import Reply, verb
-from .standing import standing_of
 
-TURN_PATIENCE = 120.0
-NAMED_OBSTACLES = 30
+PATIENCE = 600.0  # seconds to wait for another `apply` or `undo` in the same workspace, whose check may be long
+MOST_NAMED = 30
 
 
 @verb
 def diff(run: str, turn: bool = False) -> Reply:
-    folder = find_run(run)
-    changed = changes_of(folder).files
-    patch = patch_file(folder.snapshot).read_bytes() if any(not file.lost for file in changed) else b""
-    listed = [{"path": file.path, "change": file.kind, "not_in_patch": file.lost or None} for file in changed]
-    notices = [f"{f.path} was {f.kind}, but is not in the patch, being {f.lost}." for f in changed if f.lost]
-    keys = {"changed_files": len(listed), "files": listed, "patch": patch.decode(errors="replace")}
-    return Reply(keys, body=patch, notices=notices)
+    """The job's patch; or with `turn`, only what this one run changed."""
+    with ExitStack() as stack:
+        folder = find_run(run)
+        saved = EndedRun(folder).turn_changes() if turn else stack.enter_context(opened(folder)).changes()
+        changes, patch = saved.changes, saved.patch
+    files = [_described(file, changes) for file in changes.files]
+    left_out = (file for file in files if file["not_in_patch"])
+    notices = [f"{f['path']} was {f['change']}, but is not in the patch, being {f['not_in_patch']}." for f in left_out]
+    notices += [
+        f"{shown(f.path, changes)} was {f.kind}, but git ignores it, so no patch shows it." for f in changes.ignored
+    ]
+    notices += [f"Git's state changed, which no patch shows: {change}" for change in changes.git]
+    keys = {"changed_files": len(files), "files": files, "patch": patch.decode(errors="replace")}
+    return Reply(keys, body=patch, notices=_bounded(notices))
 
 
 @verb
 def undo(run: str) -> Reply:
-    return _transfer("undo", find_run(run))
+    """Reverses the job's changes, and names what it could not."""
+    with _job_for("undo", run) as (job, run_id):
+        undone = undoing.undo(job)
+    reason = _wrote(undone.written, "undo")
+    step = Next("To reverse this:", call_on("apply", run_id)) if undone.written else Next()
+    if undone.still_changed:
+        reason += f" Still changed: {'; '.join(undone.still_changed[:3])}{_and_more(undone.still_changed, 3)}."
+        step = Next("Tell the user what is still changed.")
+    if undone.git_commands:
+        step = Next(f"Undo writes no ref. Ask the user whether to run each git_command, in order, in {undone.root}.")
+    keys = {
+        "run_id": run_id,
+        "changed_files": len(undone.written),
+        "still_changed": _bounded(undone.still_changed) or "",
+        "git_command": undone.git_commands or "",
+    }
+    return Reply({**keys, "reason": reason, "next": step, "status": "UNDONE"})
 
 
 @verb
 def apply(run: str, verify: str | None = None, merge: bool = False) -> Reply:
-    return _transfer("apply", find_run(run))
+    """Writes the job's changes into the workspace. If `verify` then fails there, they are taken out again."""
+    if verify is not None and (not verify.strip() or "\0" in verify):
+        raise invalid("--verify needs a command.")
+    with _job_for("apply", run) as (job, run_id):
+        check = _Check(verify, job.last.history.run.terms.limits) if verify else None
+        landed = Landing(job).carry_out(merge, check)
+    if check and not landed.passed:
+        return _put_back(run_id, landed, check)
+    reason = _wrote(landed.written, "apply") + (" The check passed." if check else "")
+    step = Next("To reverse this:", call_on("undo", run_id)) if landed.written else Next()
+    if landed.conflicts:
+        reason += f" Conflicts remain in {sample(list(landed.conflicts))}."
+        step = Next("Resolve each conflict; or to reverse all of this:", call_on("undo", run_id))
+    if landed.check_wrote:
+        reason += f" Changed during the check: {sample(landed.check_wrote)}."
+    keys = {
+        "run_id": run_id,
+        "changed_files": len(landed.written),
+        "conflict": _bounded([f"{path}: {what}" for path, what in landed.conflicts.items()]) or "",
+        "warnings": Warn.VERIFY_WROTE.code if landed.check_wrote else "",
+    }
+    return Reply({**keys, "reason": reason, "next": step, "status": "APPLIED"})
 
 
-def _transfer(action: str, folder: RunFolder) -> Reply:
-    reverse, done = ("apply", "UNDONE") if action == "undo" else ("undo", "APPLIED")
-    try:
-        written = _undo(folder) if action == "undo" else _apply(folder)
-    except transfer.Refused as refusal:
-        reason = f"Nothing was changed. {_named(refusal.obstacles)}"
-        raise Problem(
-            REFUSED, reason, f"Ask the user, or {action} it by hand from:", call_on("diff", folder.run_id)
-        ) from refusal
-    reason = (
-        f"Wrote {counted(len(written), 'file')}: {sample(written)}." if written else f"Nothing is left to {action}."
-    )
-    back = Next("To reverse this:", call_on(reverse, folder.run_id)) if written else Next()
-    return Reply(
-        {"run_id": folder.run_id, "changed_files": len(written), "reason": reason, "next": back, "status": done}
-    )
+class _Check:
+    """The command of `apply --verify`. It has as long as the run's own check had."""
+
+    def __init__(self, command: str, limits: Limits) -> None:
+        self._command, self._seconds = command, limits.verify_timeout / SECOND
+        self.ending = self.tail = ""
+
+    def __call__(self, workspace: Path) -> bool:
+        from ..runner.checking import run_check
+
+        code, self.tail = run_check(self._command, workspace, self._seconds)
+        self.ending = f"did not finish in {self._seconds:g}s" if code is None else f"exited with code {code}"
+        return code == 0
 
 
-def changes_of(folder: RunFolder) -> Changes:
-    result = standing_of(folder)  # which also compares the workspace of an abandoned run
-    if result.status is Status.RUNNING:
-        raise Problem(Status.RUNNING, f"Run {result.run_id} has not ended yet.", call=call_on("wait", result.run_id))
-    if result.report.changed_files == "":
-        return Changes()
-    with suppress(OSError, ValueError, TypeError):
-        if folder.is_stored and (changes := Changes.load(folder.snapshot)):
-            return changes
-    findings = history_of(folder).run.findings
-    why = (findings and findings.unknown_because) or "its comparison is not stored beside this receipt"
-    raise Problem(
-        Status.ERROR, f"The changes of run {result.run_id} are unknown: {why}.", "Look at the workspace yourself."
-    )
+def _put_back(run_id: str, landed: Landed, check: _Check) -> Reply:
+    lines = [line for line in check.tail.splitlines() if line.strip()]
+    said = f" ({shortened(lines[-1], 200)})" if lines else ""
+    outcome = f"{counted(len(landed.written), 'file')} put back" if landed.written else "there was nothing to put back"
+    reason = f"In the workspace, the --verify command {check.ending}{said}; {outcome}."
+    if landed.check_wrote:
+        reason += f" Changed during the check, and left so: {sample(landed.check_wrote)}."
+    if landed.set_aside:
+        reason += f" What was written to {sample(list(landed.set_aside))} during the check is kept at set_aside."
+    advice = "The job's work does not pass in the workspace as it is now. Start a new run on this failure; its patch:"
+    keys = {
+        "run_id": run_id,
+        "changed_files": 0,
+        "set_aside": _bounded([*map(str, landed.set_aside.values())]) or "",
+        "verify_output": lines or "",
+        "warnings": Warn.VERIFY_WROTE.code if landed.check_wrote or landed.set_aside else "",
+        "reason": reason,
+        "next": Next(advice, call_on("diff", run_id)),
+        "status": Status.VERIFY_FAILED,
+    }
+    return Reply(keys, exit_code(Status.VERIFY_FAILED))
 
 
-def _apply(folder: RunFolder) -> list[str]:
-    """An isolated run brings along the earlier turns in its copy that are not applied yet."""
-    changes_of(folder)
-    with claims.exclusive("apply", folder.home, TURN_PATIENCE):
-        runs = [run for run in _turns_up_to(folder) if run == folder or not run.applied_mark.exists()]
-        written = transfer.apply(_stores(runs), _workspace_of(folder))
-        for run in runs:
-            files.write_private(run.applied_mark, folder.run_id)
-    return written
+@contextmanager
+def _job_for(action: str, run: str) -> Iterator[tuple[Job, str]]:
+    """The job and the run's id, with the workspace to ourselves. A refusal of the writing becomes a `Problem`."""
+    folder = find_run(run)
+    with ExitStack() as stack:
+        job = stack.enter_context(opened(folder))
+        root = job.last.turn_changes().changes.root(job.workspace)
+        try:
+            if folder.is_stored:
+                stack.enter_context(
+                    claims.exclusive(f"apply-{zlib.crc32(os.fsencode(root)):08x}", folder.home, PATIENCE)
+                )
+        except TimeoutError as error:
+            reason = "Another apply or undo is still at work in this workspace."
+            raise Problem(Status.WORKSPACE_BUSY, reason, "Repeat this command once that has ended.") from error
+        try:
+            yield job, header_of(folder).run_id
+        except transfer.Refused as refusal:
+            raise _refusal(action, folder.run_id, refusal) from refusal
 
 
-def _undo(folder: RunFolder) -> list[str]:
-    changes_of(folder)
-    with claims.exclusive("apply", folder.home, TURN_PATIENCE):
-        runs = [folder]
-        if header_of(folder).posture.isolate:
-            applied = [run for run in _turns_up_to(folder) if run.applied_mark.exists()]
-            runs = [run for run in applied if folder.run_id in (run.run_id, run.applied_mark.read_text())]
-        written = transfer.undo(_stores(runs), _workspace_of(folder))
-        for run in runs:
-            run.applied_mark.unlink(missing_ok=True)
-    return written
+def _refusal(action: str, run_id: str, refusal: transfer.Refused) -> Problem:
+    named = _named(refusal.obstacles)
+    if isinstance(refusal, transfer.Unfinished):
+        reason = f"Only some of the files were written. {named}"
+        return Problem(Status.ERROR, reason, "Once that is put right, finish with:", call_on(action, run_id))
+    reason = f"Nothing was changed. {named}"
+    if action == "apply" and set(refusal.obstacles.values()) == {transfer.IN_THE_WAY}:
+        advice = "Ask the user; or to write conflict markers and resolve them yourself:"
+        return Problem(REFUSED, reason, advice, call_on("apply", run_id, ("merge", "")))
+    advice = f"Ask the user. Repeat this once the way is clear, or {action} it by hand from:"
+    return Problem(REFUSED, reason, advice, call_on("diff", run_id))
 
 
-def _turns_up_to(folder: RunFolder) -> list[RunFolder]:
-    directory = history_of(folder).directory
-    copy = copies.copy_holding(Path(directory), folder.home) if directory else None
-    turns = copies.runs_in(copy) if copy else []
-    return [*(run for run in turns if run.run_id < folder.run_id and run.receipt.exists()), folder]
+def _described(file: FileChange, changes: Changes) -> dict[str, Any]:
+    path = shown(file.path, changes)
+    return {"path": path, "change": file.kind, "by": file.by, "not_in_patch": why_not_in_patch(file) or None}
 
 
-def _stores(runs: list[RunFolder]) -> list[Path]:
-    return [run.snapshot for run in runs if changes_of(run).files]
-
-
-def _workspace_of(folder: RunFolder) -> Path:
-    workspace = Path(header_of(folder).posture.workspace)
-    if not workspace.is_dir():
-        raise Problem(Status.ERROR, f"The workspace {workspace} no longer exists.", call=call_on("diff", folder.run_id))
-    return workspace.resolve()
+def _wrote(paths: list[str], action: str) -> str:
+    return f"Wrote {counted(len(paths), 'file')}: {sample(paths)}." if paths else f"No file is left to {action}."
 
 
 def _named(obstacles: dict[str, str]) -> str:
     by_cause: dict[str, list[str]] = {}
-    for path, why in list(obstacles.items())[:NAMED_OBSTACLES]:
+    for path, why in list(obstacles.items())[:MOST_NAMED]:
         by_cause.setdefault(why, []).append(one_line(path))
-    more = f" And {len(obstacles) - NAMED_OBSTACLES} more." * (len(obstacles) > NAMED_OBSTACLES)
-    return " ".join(f"{', '.join(paths)}: {why}." for why, paths in by_cause.items()) + more
+    named = " ".join(f"{', '.join(paths)}: {why}." for why, paths in by_cause.items())
+    return f"{named} And {len(obstacles) - MOST_NAMED} more." if len(obstacles) > MOST_NAMED else named
+
+
+def _bounded(lines: list[str]) -> list[str]:
+    return [*lines[:MOST_NAMED], f"and {len(lines) - MOST_NAMED} more"] if len(lines) > MOST_NAMED else lines
+
+
+def _and_more(items: list[str], named: int) -> str:
+    return f"; and {len(items) - named} more" if len(items) > named else ""

@@ -1,79 +1,144 @@
-"""Removing old runs. A link inside the store is removed or passed over, never followed."""
+"""`prune`: removing old jobs, each whole or not at all. A link in the store is never followed."""
 
 import os
 import shutil
 import stat
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..files import is_linkless
+from ..jobs import marks
+from ..jobs.ended_run import EndedRun
 from ..problem import Problem
 from ..request.durations import duration
-from ..store import copies
+from ..store import copies, jobs
 from ..store.folders import RunFolder
 from ..store.homes import homes
 from ..store.runs import all_runs
-from .patches import changes_of
 from .reply import Reply, verb
+
+_DOOMED = "pruned-"  # in front of the name of a run's folder, while it is being removed
 
 
 @dataclass
-class Pruned:
-    removed: list[str] = field(default_factory=list)
-    live: list[str] = field(default_factory=list)
-    unapplied: list[str] = field(default_factory=list)
-    failed: list[str] = field(default_factory=list)
+class _Sorted:
+    """The runs that are old enough, by what becomes of them."""
+
+    to_remove: list[list[RunFolder]] = field(default_factory=list)  # in groups that go together
+    live: list[RunFolder] = field(default_factory=list)
+    unapplied: list[RunFolder] = field(default_factory=list)
+    failed: list[RunFolder] = field(default_factory=list)
 
 
 @verb
 def prune(older_than: str, dry_run: bool = False) -> Reply:
-    pruned = _prune(duration("--older-than", older_than, days=True))
-    named = {"kept_live": pruned.live, "kept_unapplied": pruned.unapplied, "failed": pruned.failed}
-    kept = {key: ",".join(run_ids) for key, run_ids in named.items()}
-    return Reply({"removed": len(pruned.removed), **kept}, 1 if pruned.failed else 0)
+    old = _sort(cutoff=time.time() - duration("--older-than", older_than, days=True) / 1000)
+    if dry_run:
+        keys: dict[str, int | str] = {
+            "removed": 0,
+            "would_remove": _ids([run for runs in old.to_remove for run in runs]),
+        }
+    else:
+        keys = {"removed": _remove_all(old)}
+    keys |= {"kept_live": _ids(old.live), "kept_unapplied": _ids(old.unapplied), "failed": _ids(old.failed)}
+    return Reply(keys, 1 if old.failed else 0)
 
 
-def _prune(older_than: int) -> Pruned:
-    cutoff, pruned = time.time() - older_than / 1000, Pruned()
-    copy_of = {run: copy for home in homes() for copy in _folders_in(home / "copies") for run in copies.runs_in(copy)}
-    handoffs: dict[str, list[Path]] = {}
-    for file in (file for home in homes() for group in _folders_in(home / "conversations") for file in group.glob("*")):
-        handoffs.setdefault(file.name.rpartition("-")[0], []).append(file)
-    for folder in (folder for folder in all_runs() if not folder.path.parent.is_symlink()):
+def _sort(cutoff: float) -> _Sorted:
+    copy_of = {run: copy for home in homes() for copy in _copies_in(home) for run in copies.runs_in(copy, home)}
+    groups: dict[Path | str, list[RunFolder]] = {}
+    runs = [run for run in all_runs() if not run.path.parent.is_symlink()][::-1]
+    # The runs in one copy build on each other's work, so they go together even if they are several jobs.
+    copy_of_job = {jobs.job_of(run): copy_of[run] for run in runs if run in copy_of}
+    for run in runs:
+        job = jobs.job_of(run)
+        groups.setdefault(copy_of_job.get(job, job), []).append(run)
+    old = _Sorted()
+    for key, group in groups.items():
         try:
-            if os.lstat(folder.receipt if folder.receipt.exists() else folder.path).st_mtime > cutoff:
+            if any(_last_written(run) > cutoff for run in group):
                 continue
-            if folder.is_live():
-                pruned.live.append(folder.run_id)
-            elif folder in copy_of and _has_unapplied_work(folder):
-                pruned.unapplied.append(folder.run_id)
+            if any(run.is_live() for run in group):
+                old.live += group
+            elif isinstance(key, Path) and any(map(_has_unapplied_work, group)):
+                old.unapplied += group
             else:
-                for path in (*handoffs.get(folder.run_id, []), folder.staging, folder.path):
-                    _remove(path)
-                pruned.removed.append(folder.run_id)
+                old.to_remove.append(group)
         except OSError:
-            pruned.failed.append(folder.run_id)
-    for home in homes():
-        _remove_leftovers(home)
-    return pruned
+            old.failed += group
+    return old
 
 
-def _has_unapplied_work(folder: RunFolder) -> bool:
+def _last_written(run: RunFolder) -> float:
+    return os.lstat(run.receipt if run.receipt.exists() else run.path).st_mtime
+
+
+def _has_unapplied_work(run: RunFolder) -> bool:
     with suppress(Problem):
-        return not folder.applied_mark.exists() and bool(changes_of(folder).files)
+        return not marks.is_applied(run) and bool(EndedRun(run).turn_changes().changes.files)
     return True  # What cannot be read may be work.
 
 
-def _remove_leftovers(home: Path) -> None:
-    for copy in _folders_in(home / "copies"):
-        if not any(run.path.exists() for run in (RunFolder.within(home, copy.name), *copies.runs_in(copy))):
+def _remove_all(old: _Sorted) -> int:
+    handoffs: dict[str, list[Path]] = {}
+    for file in (file for home in homes() for group in _folders_in(home / "conversations") for file in group.glob("*")):
+        handoffs.setdefault(file.name.rpartition("-")[0], []).append(file)
+    removed = 0
+    for group in old.to_remove:
+        try:
+            doomed = _take_out_of_store(group)
+            for run in group:
+                for path in (*handoffs.get(run.run_id, []), run.staging):
+                    _remove(path)
+            for path in doomed:
+                _remove(path)
+        except OSError:
+            old.failed += group
+        else:
+            removed += len(group)
+    for home in homes():
+        for leftover in _leftovers_in(home):
             with suppress(OSError):
-                _remove(copy)
-    for group in _folders_in(home / "conversations"):
-        with suppress(OSError):
-            group.rmdir()
+                _remove(leftover)
+        for conversation in _folders_in(home / "conversations"):
+            with suppress(OSError):  # Only an empty one goes.
+                conversation.rmdir()
+    return removed
+
+
+def _take_out_of_store(group: list[RunFolder]) -> list[Path]:
+    """Renames the folders of all the runs or of none, so that a removal that fails leaves no half of a job."""
+    moved: dict[Path, Path] = {}
+    try:
+        for run in group:
+            moved[run.path] = run.path.rename(run.path.with_name(_DOOMED + run.run_id))
+    except OSError:
+        for place, doomed in moved.items():
+            doomed.rename(place)
+        raise
+    return list(moved.values())
+
+
+def _leftovers_in(home: Path) -> Iterator[Path]:
+    """What belongs to no run any more."""
+    yield from (folder for folder in _folders_in(home / "runs") if folder.name.startswith(_DOOMED))
+    for copy in _copies_in(home):
+        if not any(run.path.exists() for run in (RunFolder.within(home, copy.name), *copies.runs_in(copy, home))):
+            yield copy
+    for job in _folders_in(home / "jobs"):
+        if not any(RunFolder.within(home, name).path.exists() for name in (job.name, *os.listdir(job))):
+            yield job
+
+
+def _ids(runs: list[RunFolder]) -> str:
+    return ",".join(run.run_id for run in runs)
+
+
+def _copies_in(home: Path) -> list[Path]:
+    return [copy for place in copies.places_in(home) for copy in _folders_in(place)]
 
 
 def _folders_in(parent: Path) -> list[Path]:
@@ -90,8 +155,15 @@ def _remove(path: Path) -> None:
         return
     try:
         shutil.rmtree(path)
-    except PermissionError:  # Build tools, and git on Windows, leave read-only things in a copy.
-        for inner in path.rglob("*"):
-            if is_linkless(inner) and (os.name == "nt" or inner.is_dir()):
-                inner.chmod(stat.S_IRWXU)
+    except PermissionError:  # Build tools, overlays, and git on Windows leave things that are read-only or closed.
+        _open_up(path)
         shutil.rmtree(path)
+
+
+def _open_up(folder: Path) -> None:
+    folder.chmod(stat.S_IRWXU)
+    for inner in folder.iterdir():
+        if _is_real_folder(inner):
+            _open_up(inner)
+        elif os.name == "nt" and is_linkless(inner):
+            inner.chmod(stat.S_IRWXU)

@@ -13,11 +13,18 @@ class Findings:
     diffstat: tuple[str, ...] = ()
     patch_path: str = ""
     patch_sha256: str = ""
+    # The runs whose changes these are, and the digests of what is stored of them all and of this one's turn.
+    runs: tuple[str, ...] = ()
+    changes_sha256: str = ""
+    turn_sha256: str = ""  # empty if the job is this run alone
     out_of_scope: tuple[str, ...] = ()
-    # What plan mode forbids, as far as this run did it: its changes of files, ignored files and git's state.
+    # What plan mode forbids: agy's changes of files, ignored files and git's state.
     changed_by_agy: tuple[str, ...] = ()
     changed_by_check: tuple[str, ...] = ()
     changed_by_others: tuple[str, ...] = ()
+    # Touched after a run had ended and before it was compared, so that its part cannot be told. Not in the patch.
+    changed_late: tuple[str, ...] = ()
+    late_patch_path: str = ""
     git_changed: tuple[str, ...] = ()
     ignored_changed: tuple[str, ...] = ()
     # Completed writes that the comparison could not see, by where they landed.

@@ -17,7 +17,9 @@ def changes(history: History, report: Report) -> Iterator[str]:
     if findings.changed is None:
         yield f"Unknown: {span(findings.unknown_because)}"
     elif findings.changed == 0:
-        yield "No file changed."
+        yield (
+            "No file in the patch changed." if findings.ignored_changed or findings.git_changed else "No file changed."
+        )
     else:
         yield fenced("\n".join(findings.diffstat[:-1]))
     if findings.patch_path:
@@ -26,6 +28,8 @@ def changes(history: History, report: Report) -> Iterator[str]:
         if report.call is None or report.call.verb != verb:
             lines.append(f"To {verb} it: {span(str(Next(call=call_on(verb, history.run_id))))}")
         yield bullets(lines)
+    if findings.late_patch_path:
+        yield f"What was touched after the run had ended has a patch of its own: {span(findings.late_patch_path)}"
     for title, paths in _listed_paths(findings).items():
         if paths:
             yield f"{title}:\n\n" + bullets([span(path) for path in paths])
@@ -36,6 +40,10 @@ def _listed_paths(findings: Findings) -> dict[str, Sequence[str]]:
     return {
         "Outside `--scope`": findings.out_of_scope,
         "Written in the original workspace": findings.original_writes,
+        "Git's own state, before and after": findings.git_changed,
+        "Ignored files that were there before": findings.ignored_changed,
+        "Changed by others, and left out": findings.changed_by_others,
+        "Touched after the run had ended, and left out, since agy's part cannot be told": findings.changed_late,
         "Written, but ignored by git": findings.ignored_writes,
         "Written outside the workspace": findings.outside_writes,
         "Written, as the tool steps show": [path for path in findings.stray_writes if path not in unseen],

@@ -71,6 +71,23 @@ class RunFolder:
         return self.path / "original"
 
     @property
+    def job_changes(self) -> Path:
+        return self.path / "patch"
+
+    @property
+    def turn_changes(self) -> Path:
+        return self.path / "turn"
+
+    @property
+    def late_changes(self) -> Path:
+        return self.path / "late"
+
+    @property
+    def late_findings(self) -> Path:
+        """Those of a run that was compared only after its receipt had ended."""
+        return self.path / "findings.json"
+
+    @property
     def applied_mark(self) -> Path:
         return self.path / "applied"
 

@@ -1,0 +1,205 @@
+"""Adding changes up. All bytes that the changes name must be in the one vault that is passed along.
+
+A job turned a file from A into B, the user made that B', and the next turn made it C. The job is then not A to C,
+which would take in the user's edit. It starts from B' with the job's lines taken out again.
+"""
+
+import os
+import stat
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ..workspace.changes import Changes, FileChange, GitChange
+from ..workspace.versions import Content, Vault, Version, git_mode, parents
+from .lines import without_job
+
+FILE_LISTS = ("files", "ignored", "git_files")
+
+
+def followed_by(earlier: Changes, later: Changes, vault: Vault) -> Changes:
+    """The two as one, without whatever others did in between."""
+    earlier, later = rooted_at(earlier, later.prefix), rooted_at(later, earlier.prefix)
+    files, lists = files_of(earlier), _lists_of(earlier)
+    for name in FILE_LISTS:
+        for change in getattr(later, name):
+            first = files.get(change.path)
+            files[change.path] = chain(first, change, vault) if first else change
+            if lists.setdefault(change.path, name) != name:  # Git ignored it in one of the two, so it may be secret.
+                lists[change.path] = "files"
+                files[change.path] = files[change.path]._replace(withheld=True)
+    made_earlier = set(earlier.folders_after) - set(earlier.folders_before)
+    around_later = {place for path in files_of(later) for place in (path, *parents(path))}
+    return replace(
+        _with_files(later, files, lists),
+        folders_before=sorted({*earlier.folders_before} | set(later.folders_before) - made_earlier),
+        folders_after=sorted({*later.folders_after} | set(earlier.folders_after) - around_later),
+        removed_ignored_folders=sorted({*earlier.removed_ignored_folders, *later.removed_ignored_folders}),
+        git=_chain_git(earlier.git, later.git),
+        no_longer_ignored=sorted({*earlier.no_longer_ignored, *later.no_longer_ignored}),
+    )
+
+
+def chain(first: FileChange, second: FileChange, vault: Vault) -> FileChange:
+    """Two changes of one file as one, without whatever others did to it in between."""
+    start = _start(first, second.before, vault)
+    if same(start, second.before):  # Nothing was left of the first.
+        return second._replace(withheld=first.withheld or second.withheld)
+    return second._replace(
+        before=start,
+        late=first.late or second.late,
+        by=_joined([first, second]),
+        withheld=first.withheld or second.withheld,
+    )
+
+
+def between(seen: Changes, now: Changes) -> Changes:
+    """What happened from one comparison to a later one, both against the same snapshot."""
+    files = {path: file._replace(before=file.after, after=file.before) for path, file in files_of(seen).items()}
+    for path, file in files_of(now).items():
+        files[path] = file._replace(before=files[path].before) if path in files else file
+    git = {_piece(change): change._replace(before=change.after, after=change.before) for change in seen.git}
+    for change in now.git:
+        reversal = git.get(_piece(change))
+        git[_piece(change)] = change._replace(before=reversal.before) if reversal else change
+    return replace(
+        _with_files(now, files, _lists_of(seen) | _lists_of(now)),
+        removed_ignored_folders=sorted(set(now.removed_ignored_folders) - set(seen.removed_ignored_folders)),
+        git=[change for change in git.values() if change.before != change.after],
+    )
+
+
+def brought_up_to_date(changes: Changes, root: Path, vault: Vault) -> Changes:
+    """What is left of the changes in the files as they are now, since the user may have edited or undone them."""
+    files = files_of(changes)
+    for path, file in files.items():
+        now = vault.capture(root, path)
+        if same(file.after, now):
+            continue
+        # Where lines cannot be told apart, the change stays as it was, so that undo names the file as in the way.
+        if now is None or file.after is None or same(file.before, now) or _texts(file, now, vault):
+            files[path] = file._replace(before=_start(file, now, vault), after=now)
+    still_gone = [folder for folder in changes.removed_ignored_folders if not os.path.lexists(root / folder)]
+    return replace(with_files(changes, files), removed_ignored_folders=still_gone)
+
+
+def rooted_at(changes: Changes, prefix: str) -> Changes:
+    """The same changes, seen from a root further out, from which `prefix` leads to the workspace."""
+    if len(prefix) <= len(changes.prefix):
+        return changes
+    lead = prefix.removesuffix(changes.prefix)
+
+    def moved(path: str) -> str:
+        return path if os.path.isabs(path) else lead + path
+
+    def moved_files(files: list[FileChange]) -> list[FileChange]:
+        return [file._replace(path=moved(file.path)) for file in files]
+
+    leading_folders = [lead.rstrip("/"), *parents(lead.rstrip("/"))]
+    return Changes(
+        files=moved_files(changes.files),
+        folders_before=[*leading_folders, *map(moved, changes.folders_before)],
+        folders_after=[*leading_folders, *map(moved, changes.folders_after)],
+        unseen_writes=[*map(moved, changes.unseen_writes)],
+        prefix=prefix,
+        ignored=moved_files(changes.ignored),
+        removed_ignored_folders=[*map(moved, changes.removed_ignored_folders)],
+        git_files=moved_files(changes.git_files),
+        git=[
+            change._replace(path=change.path and moved(change.path), repository=lead + change.repository)
+            for change in changes.git
+        ],
+        no_longer_ignored=[*map(moved, changes.no_longer_ignored)],
+    )
+
+
+def files_of(changes: Changes) -> dict[str, FileChange]:
+    return {file.path: file for file in (*changes.files, *changes.private)}
+
+
+def with_files(changes: Changes, files: Mapping[str, FileChange]) -> Changes:
+    """Puts these in place of the changes' files of the same paths. One that no longer differs is left out."""
+    return _with_files(changes, files, _lists_of(changes))
+
+
+def is_empty(changes: Changes) -> bool:
+    return not (changes.files or changes.private or changes.git or changes.removed_ignored_folders)
+
+
+def kept_names(changes: Changes) -> set[str]:
+    return {version.kept for version in changes.versions() if version.kept}
+
+
+def authors(change: FileChange | GitChange) -> list[str]:
+    return change.by.split("+")
+
+
+def same(one: Version | None, other: Version | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    if one.lost or other.lost:
+        return one == other or (bool(one.stamp) and one.stamp == other.stamp)
+    return (git_mode(one.mode), one.kept) == (git_mode(other.mode), other.kept)
+
+
+def _start(change: FileChange, now: Version | None, vault: Vault) -> Version | None:
+    """What the file would be now without that change. Where both cannot be had, the later edit wins."""
+    if same(change.after, now) or same(change.before, now):
+        return change.before
+    if same(change.before, change.after) or not (texts := _texts(change, now, vault)):
+        return now
+    before, after, edited = texts
+    data = without_job(before.data, after.data, edited.data)
+    if change.before is None and not data:
+        return None
+    flipped = stat.S_IMODE(before.mode ^ after.mode)
+    return vault.keep(Content(edited.mode & ~flipped | before.mode & flipped, data))
+
+
+def _texts(change: FileChange, now: Version | None, vault: Vault) -> tuple[Content, Content, Content] | None:
+    """The file before the change, after it and now, if all three are text. Before it existed, it counts as empty."""
+    if change.lost or (now and now.lost):
+        return None
+    before, after, edited = map(vault.content, (change.before, change.after, now))
+    if after is None or edited is None:
+        return None
+    texts = before or Content(after.mode, b""), after, edited
+    return texts if all(stat.S_ISREG(text.mode) and b"\0" not in text.data for text in texts) else None
+
+
+def _chain_git(earlier: list[GitChange], later: list[GitChange]) -> list[GitChange]:
+    """Two moves of one ref become one, unless someone else moved it in between."""
+    chained = list(earlier)
+    for change in later:
+        first = next((old for old in chained if _piece(old) == _piece(change) and old.after == change.before), None)
+        if first is None:
+            chained.append(change)
+            continue
+        chained.remove(first)
+        if first.before != change.after:
+            chained.append(
+                first._replace(after=change.after, note=change.note or first.note, by=_joined([first, change]))
+            )
+    return chained
+
+
+def _piece(change: GitChange) -> tuple[str, str]:
+    return change.repository, change.what
+
+
+def _joined(changes: Iterable[FileChange | GitChange]) -> str:
+    return "+".join(sorted({author for change in changes for author in authors(change)}))
+
+
+def _lists_of(changes: Changes) -> dict[str, str]:
+    return {file.path: name for name in FILE_LISTS for file in getattr(changes, name)}
+
+
+def _with_files(changes: Changes, files: Mapping[str, FileChange], lists: Mapping[str, str]) -> Changes:
+    """Puts each file that still differs into the list that is named for it."""
+    differing = [file for _, file in sorted(files.items()) if not same(file.before, file.after)]
+
+    def listed(name: str) -> list[FileChange]:
+        return [file for file in differing if lists[file.path] == name]
+
+    return replace(changes, files=listed("files"), ignored=listed("ignored"), git_files=listed("git_files"))

@@ -1,0 +1,95 @@
+"""A job's changes in the words of its findings. Paths are shown from the workspace, as `--scope` names them."""
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Iterable, Sequence
+
+from ..machine.findings import Findings
+from ..request import scope
+from ..text import counted, one_line
+from ..workspace.changes import CHECK, UNSURE, Changes, FileChange, patch_file
+from .authorship import may_be_agys
+from .composition import authors
+from .saved import Saved, digest_of
+
+SAMPLE = 40  # entries of each list that reach the receipt; the stored changes have them all
+_AUTHORS = {CHECK: "by the check", UNSURE: "by a command or someone else"}
+
+
+def describe(job: Saved) -> Findings:
+    changes, patch = job.changes, job.patch
+    by_check = [file.path for file in changes.files if CHECK in authors(file)]
+    ignored = [f"{file.kind} {shown(file.path, changes)}" for file in changes.ignored]
+    ignored += [f"deleted {shown(folder, changes)}/" for folder in changes.removed_ignored_folders]
+    return Findings(
+        changed=len(changes.files),
+        paths=sample_of(shown(file.path, changes) for file in changes.files),
+        diffstat=_diffstat(changes),
+        patch_path=str(patch_file(job.folder)) if patch else "",
+        patch_sha256=hashlib.sha256(patch).hexdigest() if patch else "",
+        changes_sha256=digest_of(job.folder) if (job.folder / "changes.json").exists() else "",
+        changed_by_check=sample_of(shown(path, changes) for path in by_check),
+        git_changed=sample_of(changes.git),
+        ignored_changed=sample_of(ignored),
+    )
+
+
+def changed_by_agy(changes: Changes) -> list[str]:
+    """All that plan mode forbids."""
+    files = [shown(file.path, changes) for file in (*changes.files, *changes.ignored) if may_be_agys(file)]
+    folders = [f"{shown(folder, changes)}/" for folder in changes.removed_ignored_folders]
+    return [*files, *folders, *(change.what for change in changes.git if may_be_agys(change))]
+
+
+def outside_scope(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """Those of the paths, as they are shown, that no pattern names. No pattern reaches out of the workspace."""
+    above = [path for path in paths if path.startswith("../")]
+    return [*above, *scope.outside(patterns, (path for path in paths if not path.startswith("../")))]
+
+
+def names_in(changes: Changes) -> list[str]:
+    """Each file, folder and piece of git's state that changed."""
+    files = sorted(shown(file.path, changes) for file in (*changes.files, *changes.ignored))
+    folders = [f"{shown(folder, changes)}/" for folder in changes.removed_ignored_folders]
+    return [*files, *folders, *(change.what for change in changes.git)]
+
+
+def shown(path: str, changes: Changes) -> str:
+    if not changes.prefix or os.path.isabs(path):
+        return path
+    return posixpath.relpath(f"/{path}", f"/{changes.prefix}")
+
+
+def why_not_in_patch(file: FileChange) -> str:
+    """Words that follow "being"; empty for a file that the patch shows."""
+    return file.lost or ("made of an ignored file's content" if file.withheld else "")
+
+
+def sample_of(items: Iterable[object]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(str, items)))[:SAMPLE]
+
+
+def _diffstat(changes: Changes) -> tuple[str, ...]:
+    files = changes.files
+    if not files:
+        return ()
+    rows = [_diffstat_row(file, changes) for file in files[:SAMPLE]]
+    if len(files) > SAMPLE:
+        rows.append(f"and {len(files) - SAMPLE} more")
+    added, removed = sum(file.added or 0 for file in files), sum(file.removed or 0 for file in files)
+    return (*rows, f"{counted(len(files), 'file')} changed, +{added} -{removed}")
+
+
+def _diffstat_row(file: FileChange, changes: Changes) -> str:
+    if why := why_not_in_patch(file):
+        details = [f"not in the patch, being {why}"]
+    else:
+        details = ["binary" if file.added is None else f"+{file.added} -{file.removed}"]
+    if authors(file) == [CHECK] or authors(file) == [UNSURE]:
+        details.append(_AUTHORS[file.by])
+    else:
+        details += [f"partly {_AUTHORS[author]}" for author in authors(file) if author in _AUTHORS]
+    if file.late:
+        details.append("written after the run ended")
+    return f"{file.kind:8} {one_line(shown(file.path, changes))} | {', '.join(details)}"

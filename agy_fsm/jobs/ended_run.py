@@ -1,0 +1,153 @@
+"""The findings and changes of a run that is over. One that was never compared is compared when first asked."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from .. import files
+from ..codec import decode, encode
+from ..machine.findings import Findings
+from ..machine.places import Stage
+from ..machine.status import Status
+from ..machine.terms import Posture
+from ..problem import Problem, call_on
+from ..receipt.history import History
+from ..receipt.reader import ending_of, header_of, history_of
+from ..store import copies
+from ..store.folders import RunFolder
+from ..workspace.changes import Changes
+from ..workspace.comparison import compare
+from ..workspace.git import TIME_LIMIT, Uncomparable
+from .composition import rooted_at
+from .description import describe
+from .inspection import Inspection, discard_snapshots
+from .saved import Saved
+
+TREE_PATIENCE = 15.0  # seconds; the keeper holds the lock of its tree until agy is gone
+CLOCK_SLACK = 2.0  # seconds for which agy may have worked on, after the last record of a run whose keeper died too
+
+
+class EndedRun:
+    def __init__(self, folder: RunFolder) -> None:
+        """Raises a `Problem` if the run is still live."""
+        if folder.is_live() and not ending_of(folder):
+            reason = f"Run {folder.run_id} has not ended yet."
+            raise Problem(Status.RUNNING, reason, call=call_on("wait", folder.run_id))
+        self.folder, self._header = folder, header_of(folder)
+
+    @property
+    def posture(self) -> Posture:
+        return self._header.posture
+
+    @cached_property
+    def history(self) -> History:
+        return history_of(self.folder)
+
+    @property
+    def launched(self) -> bool:
+        return bool(self.history.run.turns)
+
+    @cached_property
+    def ended_at(self) -> float:
+        if ending_of(self.folder):
+            return self.folder.receipt.stat().st_mtime
+        files.is_held(self.folder.tree_lock, TREE_PATIENCE)  # Waits for what is left of agy to be ended.
+        return time_of_ending(self.folder)
+
+    @cached_property
+    def findings(self) -> Findings:
+        recorded = self.history.run.findings
+        if recorded and recorded.changed is not None and ending_of(self.folder):
+            return recorded
+        if not self.launched:
+            return Findings(changed=0)
+        return findings_long_after(self.folder, self.history, self.ended_at)
+
+    @property
+    def runs(self) -> tuple[str, ...]:
+        """Those whose changes `job_changes` holds."""
+        return self.findings.runs or (self.folder.run_id,)
+
+    def job_changes(self) -> Saved:
+        """The job up to and with this run."""
+        if self.findings.changed is None:
+            raise self._unknown(self.findings.unknown_because)
+        return self._load(self.folder.job_changes, self.findings.changes_sha256)
+
+    def turn_changes(self) -> Saved:
+        if self.findings.turn_sha256:
+            return self._load(self.folder.turn_changes, self.findings.turn_sha256)
+        return self.job_changes()
+
+    def _load(self, place: Path, digest: str) -> Saved:
+        if not digest and not self.findings.changed:
+            return Saved(Changes(), place)
+        if not self.folder.is_stored:
+            raise self._unknown("its comparison is not stored beside this receipt")
+        if self._header.format > 1:
+            return Saved.load(place, digest)
+        # Format 1 has no digest, and its paths start at the workspace. Only a copy still tells where the root was.
+        saved = Saved.load(self.folder.snapshot)
+        prefix = copies.prefix_of(Path(self.history.directory), self.folder.home)
+        return replace(saved, changes=rooted_at(saved.changes, prefix))
+
+    def _unknown(self, why: str) -> Problem:
+        reason = f"The changes of run {self._header.run_id} are unknown: {why}."
+        return Problem(Status.ERROR, reason, "Look at the workspace yourself.")
+
+
+def time_of_ending(abandoned: RunFolder) -> float:
+    """When agy's tree was gone, by the date that the keeper gave its lock; or if it died too, by the last record."""
+    last_record = abandoned.receipt.stat().st_mtime
+    dated = abandoned.tree_lock.stat().st_mtime if abandoned.tree_lock.exists() else 0.0
+    return dated if dated > last_record else last_record + CLOCK_SLACK
+
+
+def findings_long_after(folder: RunFolder, history: History, ended_at: float) -> Findings:
+    """For a run that was abandoned, or whose comparison failed. The first look that succeeds is kept."""
+    unknown = history.run.findings or Findings(unknown_because="its comparison is not stored beside this receipt")
+    if not folder.is_stored:
+        return unknown
+    if header_of(folder).format == 1:
+        return _of_format_1(folder, history, ended_at)
+    if not folder.snapshot.exists():
+        return _kept_findings(folder) or unknown
+    try:
+        (folder.path / "comparison.lock").touch(0o600)
+        with files.locked(folder.path / "comparison.lock", TIME_LIMIT):
+            return _kept_findings(folder) or _inspect(folder, history, ended_at)
+    except OSError as error:
+        return _kept_findings(folder) or Findings(unknown_because=f"the comparison failed: {error}")
+
+
+def _inspect(folder: RunFolder, history: History, ended_at: float) -> Findings:
+    inspection = Inspection(folder, history, ended_at)
+    checking = history.run.place in (Stage.VERIFY, Stage.ABORT_VERIFY)
+    findings = inspection.findings(after_check=checking or history.verification is not None)
+    if recorded := history.run.findings:
+        structured = recorded.structured_output_path
+        findings = replace(findings, structured_output_path=structured, schema_error=recorded.schema_error)
+    if inspection.compared:
+        files.write_private(folder.late_findings, json.dumps(encode(findings)))
+        discard_snapshots(folder)
+    return findings
+
+
+def _kept_findings(folder: RunFolder) -> Findings | None:
+    with suppress(OSError, ValueError, TypeError):
+        findings: Findings = decode(Findings, json.loads(folder.late_findings.read_bytes()))
+        return findings
+    return None
+
+
+def _of_format_1(folder: RunFolder, history: History, ended_at: float) -> Findings:
+    """Such a run has no ledger: all that differs from its snapshot is its own."""
+    if (recorded := history.run.findings) and (recorded.changed is not None or not folder.snapshot.exists()):
+        return recorded
+    try:
+        changes = compare(folder.snapshot, ended_at=None if history.run.terms.posture.isolate else ended_at)
+    except Uncomparable as why:
+        return recorded or Findings(unknown_because=str(why))
+    return describe(Saved(changes, folder.snapshot))

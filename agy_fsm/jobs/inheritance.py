@@ -1,0 +1,30 @@
+"""What a run takes over from the earlier runs of its job, apart from their changes."""
+
+import json
+from dataclasses import dataclass
+
+from .. import files
+from ..codec import decode, encode
+from ..machine.findings import Findings
+from ..store.folders import RunFolder
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    runs: tuple[str, ...] = ()  # those whose changes are brought forward
+    findings: Findings = Findings()  # noqa: RUF009 (it is frozen)
+    ended_at: float = 0.0  # of the run whose findings those are
+    edits_were_allowed: bool = False  # some earlier run was not in plan mode
+    unknown_because: str = ""
+    secret_sources: tuple[str, ...] = ()  # folders of saved changes, whose secrets stay out of this patch too
+
+    def save(self, folder: RunFolder) -> None:
+        files.write_private(folder.snapshot / "inheritance.json", json.dumps(encode(self)))
+
+    @classmethod
+    def load(cls, folder: RunFolder) -> "Inheritance":
+        try:
+            saved: Inheritance = decode(cls, json.loads((folder.snapshot / "inheritance.json").read_bytes()))
+        except FileNotFoundError:
+            return cls()
+        return saved

@@ -1,0 +1,176 @@
+"""One look at the workspace: it saves the job's changes so far, and gives the findings that the guards judge."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..machine.findings import Findings
+from ..machine.warnings import Warn
+from ..receipt.history import History
+from ..store import claims
+from ..store.folders import RunFolder
+from ..workspace.comparison import changes_since
+from ..workspace.git import Uncomparable
+from ..workspace.versions import Vault
+from . import own_writes, tool_writes
+from .authorship import Activity, may_be_agys
+from .composition import is_empty
+from .description import changed_by_agy, describe, names_in, outside_scope, sample_of, shown
+from .inheritance import Inheritance
+from .ledger import Account, Ledger
+from .saved import Saved, digest_of
+
+RETRY_PAUSES = (0.25, 1.0, 2.0)  # seconds; a disk that a build has filled often has room again at once
+
+
+class Inspection:
+    def __init__(self, folder: RunFolder, history: History, ended_at: float | None = None) -> None:
+        """`ended_at` is for a look long after the run."""
+        self._folder, self._history, self._posture = folder, history, history.run.terms.posture
+        self._directory, self._ended_at = Path(history.directory), None if self._posture.isolate else ended_at
+        self._ledger, self._earlier = Ledger(folder.snapshot, self._directory), Inheritance.load(folder)
+        self._written = tool_writes.completed_writes(folder, history)
+        self._private_view = history.view == "private"
+        self._all_discarded = self._private_view and self._posture.read_only
+        self._root = self._directory  # until a comparison tells better
+        self.compared = False
+
+    def findings(self, after_check: bool) -> Findings:
+        never_comparable = self._history.warnings.get(Warn.CHANGES_UNKNOWN.code)
+        try:
+            findings = self._unknown(never_comparable) if never_comparable else self._compare_patiently(after_check)
+        except (OSError, Uncomparable) as why:
+            findings = replace(self._unknown(str(why)), comparison_failed=not self._all_discarded)
+        findings = self._with_writes_elsewhere(findings)
+        if self._posture.isolate and not self._private_view:
+            findings = self._with_original(findings)
+        return self._with_inherited(findings)
+
+    def _compare_patiently(self, after_check: bool) -> Findings:
+        activity = self._activity(after_check)
+        for pause in RETRY_PAUSES:
+            try:
+                return self._compare(activity)
+            except (OSError, Uncomparable):
+                time.sleep(pause)
+        return self._compare(activity)
+
+    def _activity(self, after_check: bool) -> Activity:
+        history, written = self._history, frozenset(self._written)
+        check_ran = after_check and bool(self._posture.verify)
+        if self._ledger.has_entry_for(len(history.run.turns)):
+            return Activity(frozenset() if self._all_discarded else written, check=check_ran)
+        # If the turn itself was never compared, what its check wrote cannot be told from the rest.
+        if self._all_discarded:
+            return Activity(commands=check_ran)
+        return Activity(written, commands=history.may_write_anywhere or check_ran, alone=self._posture.isolate)
+
+    def _compare(self, activity: Activity) -> Findings:
+        related = [*map(Path, self._earlier.secret_sources)]
+        if self._folder.snapshot_of_original.exists():
+            related.append(self._folder.snapshot_of_original)
+        account = self._ledger.enter(len(self._history.run.turns), activity, self._ended_at, related)
+        self._root = account.job.root(self._directory)
+        findings = self._save(account)
+        self.compared = True
+        unseen = sample_of(account.unseen_writes)
+        return replace(
+            findings,
+            runs=(*self._earlier.runs, self._folder.run_id),
+            changed_by_agy=sample_of(changed_by_agy(account.turn if self._earlier.edits_were_allowed else account.job)),
+            changed_by_others=sample_of(account.by_others),
+            out_of_scope=sample_of(self._out_of_scope(account)),
+            ignored_writes=unseen,
+            stray_writes=unseen,
+        )
+
+    def _save(self, account: Account) -> Findings:
+        folder, sources = self._folder, [self._folder.snapshot]
+        findings = describe(Saved.of(account.job, folder.job_changes, sources))
+        if self._earlier.runs:  # Otherwise the job is this run alone.
+            Saved.of(account.turn, folder.turn_changes, sources)
+            findings = replace(findings, turn_sha256=digest_of(folder.turn_changes))
+        if not is_empty(account.late):
+            late = describe(Saved.of(account.late, folder.late_changes, sources))
+            findings = replace(
+                findings, changed_late=sample_of(names_in(account.late)), late_patch_path=late.patch_path
+            )
+        return findings
+
+    def _out_of_scope(self, account: Account) -> list[str]:
+        if not self._posture.scope:
+            return []
+        job, written, inherited = account.job, set(self._written), self._earlier.findings.out_of_scope
+        files = [file for file in job.files if may_be_agys(file)]
+        # A build may rewrite an ignored file anywhere, so one counts only if a file tool wrote it.
+        files += [
+            file for file in job.ignored if self._root / file.path in written or shown(file.path, job) in inherited
+        ]
+        settings = [change.what for change in job.git if change.kind in ("config", "hook") and may_be_agys(change)]
+        return [*outside_scope(self._posture.scope, [shown(file.path, job) for file in files]), *settings]
+
+    def _unknown(self, why: str) -> Findings:
+        """Without a comparison, only the steps tell what was written."""
+        if self._all_discarded:
+            nothing_else_wrote = not self._posture.verify and not self._earlier.runs
+            return Findings(changed=0) if nothing_else_wrote else Findings(unknown_because=why)
+        inside = (path for path in self._written if path.is_relative_to(self._root))
+        return Findings(unknown_because=why, stray_writes=sample_of(inside))
+
+    def _with_writes_elsewhere(self, findings: Findings) -> Findings:
+        posture = self._posture
+        guarded = [self._root, *map(Path, (posture.workspace, *posture.add_dirs))]
+        if posture.isolate:
+            guarded.append(tool_writes.root_of_original(self._folder, self._history))
+        outside = [path for path in self._written if not path.is_relative_to(self._root)]
+        if self._all_discarded:
+            outside = [path for path in outside if path.exists() and not any(map(path.is_relative_to, guarded))]
+        stray = [path for path in outside if not tool_writes.is_scratch(path, guarded)]
+        return replace(
+            findings,
+            outside_writes=sample_of(outside),
+            stray_writes=sample_of([*findings.stray_writes, *stray]),
+            overlapping_runs=claims.overlaps(self._folder),
+        )
+
+    def _with_original(self, findings: Findings) -> Findings:
+        """The user may go on working in the original, so a change there is agy's only if one of its steps named it."""
+        snapshot, root = self._folder.snapshot_of_original, tool_writes.root_of_original(self._folder, self._history)
+        try:
+            notes = own_writes.notes_in(self._folder.snapshot)
+            changed = names_in(own_writes.take_out(changes_since(snapshot), root, notes, Vault(snapshot))[0])
+        except (OSError, Uncomparable):
+            changed = ["(it could not be compared)"]
+        written = [path for path in self._written if path.is_relative_to(root) and not path.is_relative_to(self._root)]
+        writes = sample_of(written or (changed if self._history.named_original else []))
+        return replace(findings, original_writes=writes, original_changed=bool(changed) and not writes)
+
+    def _with_inherited(self, findings: Findings) -> Findings:
+        """What an earlier run wrote beyond the patch stays with the job, until someone puts it right."""
+        inherited, earlier = self._earlier, self._earlier.findings
+
+        def joined(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
+            places = {str(Path(self._posture.workspace, path)): path for path in old}
+            return sample_of([*map(places.get, tool_writes.untouched_since(places, inherited.ended_at)), *new])
+
+        was_allowed = self._posture.read_only and inherited.edits_were_allowed
+        findings = replace(
+            findings,
+            ignored_writes=joined(earlier.ignored_writes, findings.ignored_writes),
+            outside_writes=joined(earlier.outside_writes, findings.outside_writes),
+            stray_writes=joined(() if was_allowed else earlier.stray_writes, findings.stray_writes),
+            original_writes=joined(earlier.original_writes, findings.original_writes),
+            changed_late=sample_of([*earlier.changed_late, *findings.changed_late]),
+            late_patch_path=findings.late_patch_path or earlier.late_patch_path,
+        )
+        if inherited.unknown_because and findings.changed is not None:
+            unknown = replace(findings, changed=None, unknown_because=inherited.unknown_because, comparison_failed=True)
+            return replace(unknown, paths=(), diffstat=(), patch_path="", patch_sha256="")
+        return findings
+
+
+def discard_snapshots(folder: RunFolder) -> None:
+    for snapshot in (folder.snapshot, folder.snapshot_of_original):
+        shutil.rmtree(snapshot, ignore_errors=True)

@@ -1,0 +1,94 @@
+"""One run's account of who changed what. It gains an entry after each turn of agy's, and after each check.
+
+It is kept in the snapshot's folder and not in memory, so that a reader can close the account of an abandoned run.
+"""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..files import make_folder
+from ..workspace import git_changes
+from ..workspace.changes import Changes
+from ..workspace.comparison import changes_since
+from ..workspace.versions import Vault
+from . import own_writes
+from .authorship import Activity, attribute
+from .composition import between, brought_up_to_date, followed_by, kept_names
+from .description import names_in
+
+
+class Account(NamedTuple):
+    """The bytes of all these are in the snapshot's vault."""
+
+    job: Changes
+    turn: Changes  # this run's part of the job
+    late: Changes
+    by_others: list[str]  # paths, and pieces of git's state
+    unseen_writes: list[Path]  # by agy's tools, to files that the comparison does not look at
+
+
+class Ledger:
+    def __init__(self, snapshot: Path, directory: Path) -> None:
+        self._snapshot, self._directory = snapshot, directory
+        self._folder = snapshot / "ledger"
+
+    def bring_forward(self, earlier: Changes, source: Path) -> None:
+        """Opens the account with the job's earlier runs, whose bytes are in `source`. Call it before agy starts."""
+        vault, root = Vault(self._snapshot), earlier.root(self._directory)
+        vault.fetch(kept_names(earlier), [Vault(source)])
+        standing = brought_up_to_date(earlier, root, vault)
+        standing = replace(standing, git=git_changes.still_changed(root, standing.git))
+        standing.save(make_folder(self._folder / "earlier"))
+
+    def has_entry_for(self, turn_number: int) -> bool:
+        return any(self._folder.glob(f"entry-*-turn-{turn_number}"))
+
+    def enter(
+        self, turn_number: int, activity: Activity, ended_at: float | None = None, related: Sequence[Path] = ()
+    ) -> Account:
+        """Compares, and books what has changed since the last entry. One that fails books nothing.
+
+        `ended_at` is for a comparison long after the run. The secrets of the `related` folders stay out of the patch.
+        """
+        vault, entries = Vault(self._snapshot), sorted(self._folder.glob("entry-*"))
+        seen, turn = (_read(entries[-1] / name) if entries else Changes() for name in ("seen", "turn"))
+        read_notes = {name for entry in entries for name in os.listdir(entry / "notes")}
+        finished = [note.name for note in own_writes.notes_in(self._snapshot) if own_writes.is_finished(note)]
+        now = changes_since(self._snapshot, list(activity.written), ended_at, related)
+        notes = [note for note in own_writes.notes_in(self._snapshot) if note.name not in read_notes]
+
+        root = now.root(self._directory)
+        news, ours = own_writes.take_out(between(seen, now), root, notes, vault)
+        shares = attribute(news, root, activity)
+        turn = followed_by(turn, shares.job, vault)
+        turn = replace(turn, folders_before=now.folders_before, folders_after=now.folders_after)
+        earlier = Changes.load(self._folder / "earlier")
+        job = followed_by(earlier, turn, vault) if earlier else turn
+        others = replace(shares.others, files=[*shares.others.files, *ours])
+
+        entry = self._folder / f"entry-{len(entries):04}-turn-{turn_number}"
+        _write_entry(entry, {"seen": now, "turn": turn, "others": others}, finished)
+        by_others = [name for each in (*entries, entry) for name in names_in(_read(each / "others"))]
+        return Account(job, turn, shares.late, by_others, [root / path for path in now.unseen_writes])
+
+
+def _read(folder: Path) -> Changes:
+    changes = Changes.load(folder)
+    if changes is None:
+        raise FileNotFoundError(f"{folder} is empty")
+    return changes
+
+
+def _write_entry(entry: Path, parts: dict[str, Changes], finished_notes: list[str]) -> None:
+    draft = entry.with_name("draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    for name, changes in parts.items():
+        changes.save(make_folder(draft / name))
+    make_folder(draft / "notes")
+    for name in finished_notes:
+        (draft / "notes" / name).touch(0o600)
+    draft.rename(entry)
