@@ -5,10 +5,12 @@ URL, a key of a well-known shape, or a sign-in link. Ordinary words such as "tok
 because a failing test's output has to reach agy whole.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from functools import cache
+from urllib.parse import quote
 
 from .shapes import (
     HARMLESS_VALUE,
@@ -74,7 +76,14 @@ class MaskedStream:
 @cache
 def _secret_values() -> tuple[str, ...]:
     values = {value.strip() for name, value in os.environ.items() if is_secret_name(name.upper())}
-    return tuple(value for value in values if len(value) >= SHORTEST_VALUE and not _is_setting(value))
+    secrets = (value for value in values if len(value) >= SHORTEST_VALUE and not _is_setting(value))
+    return tuple({spelling for secret in secrets for spelling in _spellings(secret)})
+
+
+def _spellings(value: str) -> tuple[str, ...]:
+    """As it is, and as it is printed in JSON, by Python and in a URL."""
+    in_url = quote(value, safe="", errors="surrogateescape")
+    return value, json.dumps(value)[1:-1], repr(value)[1:-1], in_url
 
 
 def _is_setting(value: str) -> bool:

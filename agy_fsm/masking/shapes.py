@@ -52,12 +52,16 @@ _FIELDS = (
     "secret_access_key",
     "api_key",
     "_authToken",
+    "AccountKey",
+    "SharedAccessKey",
 )
 _NAME_PARTS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "_PAT", "_AUTH", "_PWD")
 _NAME = r"(?P<name>[A-Z](?<!\w[A-Z])[A-Z\d_]*+)"
 _IS = r"""\\?["']? ?[:=] ?\\?["']?"""
 # Long, and no plain word or identifier.
 _OPAQUE = r"(?P<secret>(?=[a-z_.-]{0,40}[A-Z\d])[\w.~+/-]{16,}+=*+)(?![(\[])"
+# What source code gives such a name in place of a secret: an attribute, another constant, or a dotted number.
+_IDENTIFIER = r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+|\d+(?:\.\d+)+"
 _IN_URL = r"""[^\s"'<>`\\]"""
 _PEM = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _PEM_LINE = r"(?:\s|\\+[rn]){1,40}+(?:[>E+-] *+)??(?:[A-Za-z\d+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]+)"
@@ -80,6 +84,10 @@ def _has_secret_name(match: re.Match[str]) -> bool:
 
 def _is_named_value(match: re.Match[str]) -> bool:
     return _has_secret_name(match) and _is_value(match)
+
+
+def _is_named_literal(match: re.Match[str]) -> bool:
+    return _is_named_value(match) and not re.fullmatch(_IDENTIFIER, match["secret"])
 
 
 def _is_sign_in_link(match: re.Match[str]) -> bool:
@@ -108,7 +116,7 @@ RULES = (
     ),
     Rule(_NAME_PARTS, rf"""{_NAME}=(?!=)(?P<secret>[^\s"'`\\]++)""", _is_named_value),
     Rule(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?:(?!\\?\2).){{1,4096}}+)""", _is_named_value),
-    Rule(_NAME_PARTS, f"{_NAME}{_IS}{_OPAQUE}", _is_named_value),
+    Rule(_NAME_PARTS, f"{_NAME}{_IS}{_OPAQUE}", _is_named_literal),
     *(Rule((field,), f"{field}{_IS}{_OPAQUE}", _is_value) for field in _FIELDS),
     Rule(("Bearer",), f"Bearer {_OPAQUE}"),
     Rule(("Authorization",), rf"Authorization{_IS}(?:Basic|Bearer|[Tt]oken) (?P<secret>[\w.~+/=-]{{8,}})"),
@@ -119,6 +127,7 @@ RULES = (
     ),
     Rule(("://",), r"://(?P<secret>(?=[A-Za-z_-]{0,40}\d)[\w-]{20,}+)(?::[\w-]*+)?@"),
     Rule(("://",), rf"://(?P<secret>{_IN_URL}++)", _is_sign_in_link),
+    Rule(("://",), r"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"),
     Rule(
         ("=",),
         r"[?&](?i:(?:\w{0,20}_|api|x-amz-security-)?(?:token|secret)|(?:api[_-]?)?key|sig|(?:x-\w{3,4}-)?signature)="

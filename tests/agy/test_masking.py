@@ -35,6 +35,10 @@ SECRETS = [
     ("key:\n{}\nnext line", f"{BEGIN}\n{PEM_BODY}\n{END}"),
     ('{{"private_key": "{}\\n"}}', f"{BEGIN}\\n{RANDOM}\\n{END}"),
     ("{}\n[cut off here]", f"{BEGIN}\n{RANDOM}\n{RANDOM}"),
+    ("DefaultEndpointsProtocol=https;AccountKey={};EndpointSuffix=x", RANDOM + "=="),
+    ("POST https://hooks.slack.com/services/{} failed", f"T01/B02/{RANDOM}"),
+    ("GET /login?as={}&page=2", "correct%20horse-s"),
+    ('{{"dsn": "{}"}}', 'qu\\"oted-value'),
     ("visit https://{} to log in", "accounts.google.com/o/oauth2/auth?state=abc"),
 ]
 ORDINARY = [
@@ -51,6 +55,7 @@ ORDINARY = [
     "Bearer authentication; commit 3f786850e387550fdab836ed7e6dc881de23001b",
     f"a file starts with {BEGIN} and goes on",
     "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE\n-----END PUBLIC KEY-----",
+    "ERRORTOKEN = PythonTokenTypes.ERRORTOKEN; MODE_KEY = 'TYPER_RICH_MARKUP_MODE'; SERVER_AUTH = '1.3.6.1.5.5.7.3.1'",
     "parallelism is disabled in /",
 ]
 TEXTS = [text.format(secret) for text, secret in SECRETS] + ORDINARY
@@ -60,6 +65,7 @@ TEXTS = [text.format(secret) for text, secret in SECRETS] + ORDINARY
 def _environment():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("my_service_token", "correct horse-s")
+        patch.setenv("DB_PASSWORD", 'qu"oted-value')
         patch.setenv("FEATURE_AUTH", "disabled")
         patch.setenv("TOKENIZERS_MODE", "parallelism")
         masking.reread_environment()
