@@ -1,1 +1,22 @@
-"""All that we know of agy: where it is, how to ask it, and how to read what it says."""
+"""All that we know about agy.
+
+Before a launch
+    installation, probe_cache   which agy to run, and what it supports
+    host                        what it needs from the machine
+    settings, permissions       the saved rules, and those of one run
+    sign_in, account, remedies  how it signs in, its quota, and what the user can do about either
+    startup                     the files that it executes unasked
+    prompt                      what it is told
+
+While it runs, `stream` turns its bytes into the machine's events, through
+    framing, values             whole lines, and JSON of any shape
+    steps, targets              what each tool did, and which rule a refused one lacks
+    response                    its text, without the attempts that it abandoned
+    diagnostics, causes         what its stderr means, and why a turn failed
+
+Afterwards
+    crashes                     how it died
+    plans                       an answer that it left in a file
+
+`wording` holds the messages and names that a release of agy may change.
+"""

@@ -1,5 +1,6 @@
 """Naming a crash of agy's, from its exit code and from the first line of its dump."""
 
+import re
 import signal
 from collections.abc import Iterable
 
@@ -31,6 +32,8 @@ def advice(description: str) -> str:
         return "Tell the user that this build of agy needs processor features that this machine seems to lack."
     if "SIGKILL" in description:
         return "Ask the user to check whether the system killed agy, as it does when memory runs out."
+    if re.search(r"killed by SIG(TERM|INT|HUP)\b", description):
+        return "Ask the user what else on this machine could have stopped agy, and then run the task again."
     return "Tell the user that agy crashes; they can reinstall it, or report the crash to its makers."
 
 

@@ -133,4 +133,5 @@ def _telling(text: str, lines: list[str]) -> list[int]:
 
 
 def _all_links_masked(text: str) -> str:
-    return re.sub(r"""(https?://)[^\s"]+""", rf"\1{MASK}", text)
+    """Apart from the address of a request that failed, which Go writes as `Post "URL": ...`."""
+    return re.sub(r"""(?<!Post ")(?<!Get ")(https?://)[^\s"]+""", rf"\1{MASK}", text)

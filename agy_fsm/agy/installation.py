@@ -11,7 +11,7 @@ from ..masking import mask
 from ..problem import Problem
 from ..process.tree import Output, run_briefly
 from . import crashes
-from .answers import Answers
+from .probe_cache import ProbeCache
 
 OLDEST_VERSION = (1, 1, 15)
 PROBE_LIMIT = 15.0
@@ -29,13 +29,13 @@ _VERSION = r"(\d{1,6})\.(\d{1,6})\.(\d{1,6})"
 class Installation:
     path: Path
     version: str
-    answers: Answers
+    cache: ProbeCache
 
     def takes_settings(self) -> bool:
-        if self.answers.recall(self.path, "takes_settings"):
+        if self.cache.recall(self.path, "takes_settings"):
             return True
         if takes := _lists_flag(self.path, "settings"):
-            self.answers.remember(self.path, "takes_settings", "yes")
+            self.cache.remember(self.path, "takes_settings", "yes")
         return takes
 
 
@@ -44,15 +44,15 @@ def environment(run_id: str) -> dict[str, str]:
     return {**os.environ, "AGY_CLI_DISABLE_AUTO_UPDATE": "true", RUN_ID_VARIABLE: run_id}
 
 
-def locate(named: str, memory: Path | None = None) -> Installation:
-    """The first agy that is the CLI and not the editor's launcher. `memory` is a file for its answers."""
-    answers, candidates = Answers(memory), _candidates(named)
+def locate(named: str, cache_file: Path | None = None) -> Installation:
+    """The first agy that is the CLI and not the editor's launcher. `cache_file` keeps its answers."""
+    cache, candidates = ProbeCache(cache_file), _candidates(named)
     for path in filter(_is_outside_the_editor, candidates):
-        if version := answers.recall(path, "version"):
-            return Installation(path, version, answers)
+        if version := cache.recall(path, "version"):
+            return Installation(path, version, cache)
         if version := _version(path):
-            answers.remember(path, "version", version)
-            return Installation(path, version, answers)
+            cache.remember(path, "version", version)
+            return Installation(path, version, cache)
     raise _only_the_editor(candidates[0])
 
 

@@ -1,8 +1,11 @@
-"""agy's permission rules: the set that `--allow read-only` stands for, and what a set of rules lets agy run."""
+"""agy's permission rules: the set that `--allow read-only` stands for, and what a set of rules lets agy do."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
+
+ACTIONS = ("command", "unsandboxed", "read_file", "write_file", "read_url", "execute_url", "mcp")
 
 READ_ONLY_WORD = "read-only"
 # A rule covers a command with any arguments, so none of these has an option that names a program to run. That rules
@@ -21,6 +24,52 @@ READ_ONLY_DENIALS = tuple(
     for skipped in range(GUARDED_POSITIONS)
 )
 _LISTING_COMMANDS = ("ls", "find", "tree", "fd", "rg", "rg --files", "dir", "Get-ChildItem", "git", "git ls-files")
+_CHAIN = r"&&|\|\||[;|]"
+_REDIRECTION = r"[<>`]|\$\("
+
+
+class Rule(NamedTuple):
+    """`action(target)`. A bare action stands for a rule whose target is not known."""
+
+    action: str
+    target: str = ""
+
+    @classmethod
+    def of(cls, text: str) -> "Rule":
+        match = re.fullmatch(r"(?s)(\w+)\((.+)\)", text.strip())
+        return cls(match[1], match[2]) if match else cls(text)
+
+    def __str__(self) -> str:
+        return f"{self.action}({self.target})" if self.target else self.action
+
+    @property
+    def is_compound(self) -> bool:
+        return self.action == "command" and bool(re.search(f"{_CHAIN}|{_REDIRECTION}", self.target))
+
+    def covers(self, other: "Rule") -> bool:
+        """Whether this rule matches the other's target, by agy's documentation."""
+        if self.action != other.action:
+            return False
+        if self.target in ("*", other.target):
+            return True
+        if self.action in ("command", "unsandboxed"):
+            return _begins(other.target, self.target)
+        if self.action in ("read_url", "execute_url"):
+            return other.target.endswith(f".{self.target}")
+        top = self.target.removesuffix("*").rstrip("/\\")  # a folder, or an MCP server
+        return other.target.startswith((f"{top}/", f"{top}\\"))
+
+    def meets(self, other: "Rule") -> bool:
+        """Whether this rule matches the other's target, or any part of it if that is a chain of commands."""
+        if other.action in ("command", "unsandboxed"):
+            return any(map(self.covers, _parts(other)))
+        return self.covers(other)
+
+
+def parsed(rules: Iterable[object]) -> list[Rule]:
+    """The well-formed ones, each once. agy drops the others too."""
+    unique = dict.fromkeys(Rule.of(rule) for rule in rules if isinstance(rule, str))
+    return [rule for rule in unique if rule.target]
 
 
 def expanded(allow: Iterable[str]) -> tuple[str, ...]:
@@ -29,14 +78,59 @@ def expanded(allow: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(rules))
 
 
-def targets(rules: Iterable[object], action: str) -> tuple[str, ...]:
-    """What stands in the brackets of each rule for this action."""
-    matches = (re.fullmatch(rf"{action}\((.+)\)", rule.strip(), re.DOTALL) for rule in rules if isinstance(rule, str))
-    return tuple(dict.fromkeys(match[1] for match in matches if match))
+def is_in_read_only_set(rule: Rule) -> bool:
+    """Whether `--allow read-only` would grant all that this rule does."""
+    if rule.action != "command" or re.search(_REDIRECTION, rule.target):
+        return False
+    read_only = Commands.of(READ_ONLY, (), READ_ONLY_DENIALS)
+    return all(read_only.permit(part.target) for part in _parts(rule))
 
 
-def covers(target: str, command: str) -> bool:
-    """Whether a command rule's target matches this command, as a prefix of words or of patterns for words."""
+class Commands(NamedTuple):
+    """The shell commands of one run, as the targets of its rules."""
+
+    allowed: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()  # Nobody can answer, so these end the turn.
+    denied: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, allow: Sequence[object], ask: Sequence[object], deny: Sequence[object]) -> "Commands":
+        """Deny outranks ask, and ask outranks allow, so an allow rule that either covers is left out."""
+        asked, denied = _command_targets(ask), _command_targets(deny)
+        # Only a rule with the same first word or a pattern can cover another, and there may be thousands of each.
+        barred = defaultdict(list)
+        for bar in (*asked, *denied):
+            barred["" if bar == "*" or bar.startswith("regex:") else _first_word(bar)].append(bar)
+        allowed = (
+            target
+            for target in _command_targets(allow)
+            if not any(_begins(target, bar) for bar in (*barred[""], *barred[_first_word(target)]))
+        )
+        return cls(tuple(allowed), asked, denied)
+
+    @property
+    def can_list_files(self) -> bool:
+        return any(map(self.permit, _LISTING_COMMANDS))
+
+    def permit(self, command: str) -> bool:
+        barred = any(_begins(command, target) for target in (*self.asked, *self.denied))
+        return not barred and any(_begins(command, target) for target in self.allowed)
+
+
+def _command_targets(rules: Iterable[object]) -> tuple[str, ...]:
+    return tuple(rule.target for rule in parsed(rules) if rule.action == "command")
+
+
+def _first_word(target: str) -> str:
+    return target.strip().partition(" ")[0]
+
+
+def _parts(chain: Rule) -> list[Rule]:
+    return [Rule("command", part.strip()) for part in re.split(_CHAIN, chain.target)]
+
+
+def _begins(command: str, target: str) -> bool:
+    """Whether the command begins with the words of a rule's target, or with words that match its patterns."""
     if target == "*":
         return True
     wanted, words = target.removeprefix("regex:").split(), command.split()
@@ -48,28 +142,3 @@ def covers(target: str, command: str) -> bool:
         return all(map(re.fullmatch, wanted, words))
     except re.error:
         return False
-
-
-@dataclass(frozen=True)
-class Commands:
-    """The shell commands of one run, as the targets of its rules."""
-
-    allowed: tuple[str, ...] = ()
-    asked: tuple[str, ...] = ()  # Nobody can answer, so these end the turn.
-    denied: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, allow: Sequence[object], ask: Sequence[object], deny: Sequence[object]) -> "Commands":
-        """Deny outranks ask, and ask outranks allow, so an allow rule that either covers is left out."""
-        asked, denied = targets(ask, "command"), targets(deny, "command")
-        barred = (*asked, *denied)
-        allowed = (rule for rule in targets(allow, "command") if not any(covers(bar, rule) for bar in barred))
-        return cls(tuple(allowed), asked, denied)
-
-    @property
-    def can_list_files(self) -> bool:
-        return any(self.permit(command) for command in _LISTING_COMMANDS)
-
-    def permit(self, command: str) -> bool:
-        barred = any(covers(target, command) for target in (*self.asked, *self.denied))
-        return not barred and any(covers(target, command) for target in self.allowed)

@@ -68,6 +68,12 @@ def assemble(
     return "\n\n".join([*sections, _listed("Delegation contract", rules)]) + "\n"
 
 
+def for_repair(failure: str) -> str:
+    """A failing test tempts agy to run it, and a command without a rule would end the turn."""
+    reminder = "The same rules hold as before, on shell commands too. Your work is checked again after this turn."
+    return f"{FIRST_LINE}\n\n{reminder}\n\n{failure}\n"
+
+
 def opening_of_task(prompt: str) -> str:
     return prompt.partition("Task:\n")[2].strip().partition("\n")[0]
 

@@ -8,9 +8,9 @@ from ..machine.events import Activity, Answered, Diagnosed, Event, Identified
 from ..machine.facts import Sign, Usage
 from ..masking import mask
 from . import wording
-from .answer import Answer
 from .diagnostics import Diagnostics, without_links
 from .framing import LINE_LIMIT, Framer
+from .response import Response
 from .steps import ToolSteps
 from .values import as_list, as_object, as_text, as_usage
 
@@ -27,7 +27,7 @@ class Stream:
         self._stdout, self._stderr = Framer(line_limit), Framer(line_limit)
         self._diagnostics = Diagnostics()
         self._tools = ToolSteps(original, exposed)
-        self._answer = Answer()
+        self._response = Response()
         self._conversation = ""
         self._results = 0
         self._last_step = ""  # its type
@@ -86,7 +86,7 @@ class Stream:
             step = message["step_update"]
             goes_on = step["state"] == "ACTIVE" and step["step_type"] == "agent_response" == self._last_step
             if goes_on and message["event"] == "step_update" and type(delta := step["text_delta"]) is str:
-                self._answer.deltas.append(delta)
+                self._response.deltas.append(delta)
                 self._active = True
                 return True
         except (KeyError, TypeError):
@@ -123,9 +123,9 @@ class Stream:
         if step_type == "agent_response" and not step.get("tool_name"):
             self._active, self._text_is_open = True, is_open
             if type(delta := step.get("text_delta")) is str:
-                self._answer.deltas.append(delta)
+                self._response.deltas.append(delta)
             if not is_open:
-                self._answer.end_call(whole="usage" in step)
+                self._response.end_call(whole="usage" in step)
         else:
             self._read_other_step(step_type, step)
         if not is_open and "usage" in step and (usage := as_usage(step["usage"])):
@@ -141,7 +141,7 @@ class Stream:
             self._model_was_called = False
 
     def _read_other_step(self, step_type: str, step: dict[str, Any]) -> None:
-        self._answer.note_other_step(is_failure=step_type == "error_message")
+        self._response.note_other_step(is_failure=step_type == "error_message")
         # A question shows only as an `unknown` step. Older builds send one more, before the first model call.
         if step.get("tool_name") == "ask_question" or (step_type == "unknown" and self._model_was_called):
             self._report(Sign.QUESTION)
@@ -169,7 +169,7 @@ class Stream:
             actions = (as_text(as_object(entry).get("action"))[:40] for entry in as_list(denied))
             self._denied_actions.update(action for action in actions if action.isidentifier())
         self._end_turn()
-        response = self._answer.final(as_text(result.get("response")), succeeded=status == "SUCCESS")
+        response = self._response.final(as_text(result.get("response")), succeeded=status == "SUCCESS")
         usage, structured = as_usage(result.get("usage")), _as_json(result.get("structured_output"))
         self._emit(Answered(status, response, error, tuple(sorted(signs)), usage, structured))
 
@@ -195,7 +195,7 @@ class Stream:
 
     def _emit_merged(self) -> None:
         if self._active:
-            self._events.append(Activity(self._answer.take(to_the_end=not self._text_is_open), usage=self._usage))
+            self._events.append(Activity(self._response.take(to_the_end=not self._text_is_open), usage=self._usage))
             self._active, self._usage = False, None
 
     def _take(self) -> list[Event]:

@@ -63,6 +63,7 @@ CAUSES = (
     (Sign.REJECTED, "error: ", r"error: (empty prompt|unexpected argument|(invalid )?--[a-z]|.{0,20}--json-schema)"),
     (Sign.REJECTED, "safety", r"blocked by content safety"),
 )
+BAD_MODEL = "invalid model selection"
 ERROR_RECORD = "AGY_ERROR:"
 FATAL_PREFIXES = ("error:", ERROR_RECORD)
 # The HTTP code of each gRPC status, in the order of gRPC's own numbers. Zero says nothing about the cause.

@@ -11,7 +11,7 @@ from ..masking import mask
 from ..problem import Problem
 from ..process.tree import containment
 from ..request import parsers
-from ..runner.preflight import AUTO_APPROVAL, HOW_TO_ACKNOWLEDGE, check_trust
+from ..runner.preflight import AUTO_APPROVAL, check_trust, terms_warning
 from ..store.homes import writable_home
 from ..text import counted, shortened
 from ..view import support
@@ -32,9 +32,8 @@ def doctor(
         _refuse_agy_itself()
         sign_in.acknowledge_terms()
     examination = Examination(posture, quota)
-    return Reply(
-        examination.keys, 3 if examination.failures else 0, notices=[sign_in.TERMS_NOTICE] if acknowledge_terms else []
-    )
+    notices = [sign_in.TERMS_NOTICE] if acknowledge_terms else []
+    return Reply(examination.keys, 3 if examination.failures else 0, notices=notices)
 
 
 class Examination:
@@ -49,7 +48,7 @@ class Examination:
         self._check("agy_state", host.check_state_folder)
         self._check("loopback", host.check_loopback)
         self._check("store", _store)
-        self._check("workspace_hooks", lambda: check_trust([workspace], posture, saved))
+        self._check("workspace_hooks", lambda: check_trust(posture, saved, workspace))
         self.keys |= {"comparison": _comparison(workspace), "containment": containment()}
         self.keys |= {"view": support.state(support.why_no_view()), **_permissions(saved)}
         if self.failures:
@@ -87,7 +86,7 @@ def _sign_in(saved: settings.Saved) -> Keys:
     route = sign_in.route(saved)
     if route != "account":
         return {"sign_in": route}
-    terms = "acknowledged" if sign_in.terms_acknowledged() else f"{sign_in.TERMS_NOTICE} {HOW_TO_ACKNOWLEDGE}"
+    terms = "acknowledged" if sign_in.terms_acknowledged() else terms_warning()
     return {"sign_in": route, "account_terms": terms}
 
 

@@ -2,93 +2,106 @@
 
 from __future__ import annotations
 
-import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..agy import permissions, settings
+from ..agy.permissions import Rule
 from ..text import Next, sample
 from .recovery import resume_call
 
 if TYPE_CHECKING:
-    from ..agy.settings import Saved
     from ..receipt.history import History
 
-
-def reason(history: History) -> str:
-    saved = _saved()
-    rules = _wanted(history, saved)
-    if rules and all(_is_granted(rule, history, saved) for rule in rules):
-        return f"agy stopped at a permission for {sample(rules)}, although that rule was granted."
-    return f"agy stopped because it needs permission for {sample(rules) or 'a tool'}, and cannot ask when headless."
+_POLICY = "a project's or an organisation's policy may outrank it (`agy -p /permissions` shows what is loaded)"
 
 
-def next_step(history: History) -> Next:
-    saved, run = _saved(), history.run
-    rules = _wanted(history, saved)
-    if run.terms.posture.read_only and any(rule.startswith("write_file") for rule in rules):
-        return Next("Ask the user whether agy may edit files; if so:", resume_call(history, ("mode", "accept-edits")))
-    if saved.tool_permission == "strict":
-        return Next("Ask the user about agy's saved toolPermission, `strict`, which asks whatever the rules allow.")
-    if asking := [ask for rule in rules for ask in _asking(rule, saved)]:
-        return Next(f"Ask the user about agy's saved ask rule {sample(asking)}, which outranks any --allow.")
-    if not rules or not all(rule.endswith(")") for rule in rules):
-        shapes = [rule if rule.endswith(")") else f"{rule}(<target>)" for rule in rules or ("<action>",)]
-        return Next(f"Ask the user whether to grant a narrow rule with --allow: {', '.join(shapes)}.")
-    missing = [rule for rule in rules if not _is_granted(rule, history, saved)]
-    if not missing:
-        return Next(f"Tell the user that granting it again will not help: {_why_refused_again(rules, history)}.")
-    if run.retried or not run.conversation:
-        return Next(f"Ask the user whether to run the task anew with --allow: {', '.join(missing)}.")
-    return Next(call=resume_call(history, *(("allow", rule) for rule in missing)))
+class Denial:
+    """The rules that the turn's refusals call for, beside those that the run had."""
+
+    def __init__(self, history: History) -> None:
+        self._history, self._posture, self._saved = history, history.run.terms.posture, settings.load()
+        self._granted = permissions.parsed([*permissions.expanded(self._posture.allow), *self._saved.rules("allow")])
+        self._wanted = self._one_for_each_step(list(map(Rule.of, history.wanted_rules)))
+
+    def reason(self) -> str:
+        named = _listed(self._wanted) or "a tool"
+        if self._approves_all:
+            return f"agy stopped at a permission for {named}, although every tool call was to be approved."
+        if self._wanted and not self._missing:
+            return f"agy stopped at a permission for {named}, although that rule was granted."
+        if wider := [held for held in self._granted if any(map(held.covers, self._wanted))]:
+            return f"agy stopped because it needs permission for {named}, which {_listed(wider)} did not give it."
+        return f"agy stopped because it needs permission for {named}, and cannot ask when headless{self._hint()}."
+
+    def next_step(self) -> Next:
+        run, missing = self._history.run, self._missing
+        if self._posture.read_only and any(rule.action == "write_file" for rule in self._wanted):
+            as_editor = resume_call(self._history, ("mode", "accept-edits"))
+            return Next("Ask the user whether agy may edit files; if so:", as_editor)
+        if obstacle := self._obstacle():
+            return Next(obstacle)
+        if not missing or not all(rule.target for rule in missing):
+            shapes = (str(Rule(rule.action, rule.target or "<target>")) for rule in missing or [Rule("<action>")])
+            return Next(f"Ask the user whether to grant a narrow rule with --allow: {', '.join(shapes)}.")
+        if run.retried or not run.conversation:
+            return Next(f"Ask the user whether to run the task anew with --allow: {', '.join(map(str, missing))}.")
+        return Next(call=resume_call(self._history, *(("allow", str(rule)) for rule in missing)))
+
+    @property
+    def _approves_all(self) -> bool:
+        return self._posture.skip_permissions or self._saved.always_proceeds
+
+    @property
+    def _missing(self) -> list[Rule]:
+        """Only the very rule counts as held. A wider one has been seen to miss, where the exact one worked."""
+        return [rule for rule in self._wanted if rule not in self._granted]
+
+    def _one_for_each_step(self, rules: list[Rule]) -> list[Rule]:
+        """Where agy named both `command` and `unsandboxed` for one step, the first is tried before the second."""
+        for rule in tuple(rules):
+            plain = Rule("command", rule.target)
+            if rule.action == "unsandboxed" and plain in rules:
+                rules.remove(plain if plain in self._granted else rule)
+        return rules
+
+    def _hint(self) -> str:
+        """The grant that would spare a run for each further step of the same kind."""
+        if not self._wanted:
+            return ""
+        only_reads = all(map(permissions.is_in_read_only_set, self._wanted))
+        if only_reads and permissions.READ_ONLY_WORD not in self._posture.allow:
+            return "; --allow read-only grants that and the other commands that only read"
+        if not self._posture.mode and all(map(self._edits_the_workspace, self._wanted)):
+            return "; --mode accept-edits grants every edit in the workspace"
+        return ""
+
+    def _edits_the_workspace(self, rule: Rule) -> bool:
+        return rule.action == "write_file" and Path(rule.target).is_relative_to(self._history.seen_at)
+
+    def _obstacle(self) -> str:
+        """What to do if no further --allow can help."""
+        if self._approves_all:
+            return f"Tell the user that no --allow will help: {_POLICY}."
+        if self._saved.tool_permission == "strict":
+            return "Ask the user about agy's saved toolPermission, `strict`, which asks whatever the rules allow."
+        if asks := [ask for ask in permissions.parsed(self._saved.rules("ask")) if any(map(ask.meets, self._wanted))]:
+            return f"Ask the user about agy's saved ask rule {_listed(asks)}, which outranks any --allow."
+        if beyond := [rule for rule in self._wanted if rule.action not in permissions.ACTIONS]:
+            return f"Tell the user that no known rule grants {_listed(beyond)}; they could take that step themselves."
+        if self._wanted and not self._missing:
+            return f"Tell the user that granting it again will not help: {'; or '.join(self._causes())}."
+        return ""
+
+    def _causes(self) -> list[str]:
+        """Why a rule that was granted may still not hold."""
+        causes = []
+        if any(rule.is_compound for rule in self._wanted):
+            causes.append("agy checks each part of a chain or a redirection by itself")
+        if any(rule.action == "unsandboxed" for rule in self._wanted):
+            causes.append("only a business account may grant `unsandboxed`")
+        return [*causes, _POLICY]
 
 
-def _saved() -> Saved:
-    from ..agy import settings
-
-    return settings.load()
-
-
-def _wanted(history: History, saved: Saved) -> list[str]:
-    """Where agy named both `command` and `unsandboxed` for one step, the first is tried before the second."""
-    rules = list(history.wanted_rules)
-    for rule in history.wanted_rules:
-        plain = rule.replace("unsandboxed", "command", 1)
-        if rule.startswith("unsandboxed") and plain in rules:
-            rules.remove(plain if _is_granted(plain, history, saved) else rule)
-    return rules
-
-
-def _is_granted(rule: str, history: History, saved: Saved) -> bool:
-    """Only the very rule counts. A wider one may miss a chain or a redirection, which the exact one covers."""
-    from ..agy.permissions import expanded
-
-    return rule in expanded(history.run.terms.posture.allow) or rule in saved.rules("allow")
-
-
-def _asking(rule: str, saved: Saved) -> list[str]:
-    """The saved ask rules that cover what this rule would allow."""
-    from ..agy.permissions import covers, targets
-
-    action, _, target = rule.removesuffix(")").partition("(")
-    if action in ("command", "unsandboxed"):
-        parts = re.split(r"&&|\|\||[;|]", target)
-        return [
-            f"command({ask})" for ask in targets(saved.rules("ask"), "command") if any(covers(ask, p) for p in parts)
-        ]
-    asks = targets(saved.rules("ask"), action)
-    return [f"{action}({ask})" for ask in asks if ask in ("*", target) or _lies_below(target, ask)]
-
-
-def _lies_below(target: str, ask: str) -> bool:
-    """As a path, as a tool of an MCP server, or as a subdomain."""
-    top = ask.removesuffix("*").rstrip("/\\")
-    return target.startswith((f"{top}/", f"{top}\\")) or target.endswith(f".{ask}")
-
-
-def _why_refused_again(rules: list[str], history: History) -> str:
-    causes = []
-    if any(re.search(r"[;|<>`]|&&|\$\(", rule) for rule in rules if rule.startswith("command")):
-        causes.append("agy checks each part of a chain or a redirection by itself")
-    if history.run.terms.posture.sandbox and any(rule.startswith("command") for rule in rules):
-        causes.append("the command may need to leave --sandbox")
-    causes.append("a project's or an organisation's policy may outrank it (`agy -p /permissions` shows what is loaded)")
-    return "; or ".join(causes)
+def _listed(rules: list[Rule]) -> str:
+    return sample(list(map(str, rules)))

@@ -10,6 +10,7 @@ from ..machine.facts import Sign
 from ..text import shortened
 
 if TYPE_CHECKING:
+    from ..machine.events import Verified
     from ..receipt.history import History
 
 LONGEST_QUOTE = 300
@@ -40,7 +41,9 @@ _LASTING = {
         "agy rejected the request", "Correct what agy rejected; its whole message is at output_path."
     ),
 }
+_CHOOSE_A_MODEL = "Leave out --model and --effort, or take a model that `agy models` lists."
 _USAGE_ERROR = 2
+_NO_SUCH_COMMAND = (126, 127, 9009)  # the exit codes of sh, and of cmd
 
 
 def of_access(history: History) -> Failure:
@@ -71,7 +74,8 @@ def lasting(history: History) -> Failure | None:
         sign = Sign.REJECTED
     if sign is None:
         return None
-    return Failure(quoting(_LASTING[sign].reason, last_word(history, sign)), _LASTING[sign].next)
+    (reason, remedy), said = _LASTING[sign], last_word(history, sign)
+    return Failure(quoting(reason, said), _CHOOSE_A_MODEL if wording.BAD_MODEL in said else remedy)
 
 
 def crash(history: History) -> Failure | None:
@@ -79,6 +83,10 @@ def crash(history: History) -> Failure | None:
 
     description = crashes.describe(history.run.evidence.exit_code, said_by_agy(history))
     return Failure(f"agy {description}.", crashes.advice(description)) if description else None
+
+
+def could_not_run(check: Verified | None) -> bool:
+    return check is not None and check.code in _NO_SUCH_COMMAND
 
 
 def said_by_agy(history: History) -> list[str]:

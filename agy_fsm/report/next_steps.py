@@ -10,13 +10,13 @@ from ..machine.terms import MINUTE
 from ..problem import call_on
 from ..text import Next, go_duration
 from . import failures
-from .recovery import resume_call
+from .recovery import got_the_task, resume_call
 
 if TYPE_CHECKING:
     from ..receipt.history import History
 
 TELL_THE_USER = "Tell the user the reason; the diagnostics are at output_path."
-TRIED_TWICE = "Tell the user that agy failed on both attempts; the details are at output_path."
+TRIED_TWICE = "Tell the user the reason, and start no third attempt; the details are at output_path."
 # The least that is suggested in place of a limit that ran out, since twice a tiny limit would run out again.
 AMPLE_TIME = 10 * MINUTE
 
@@ -29,11 +29,11 @@ def wait(history: History) -> Next:
     return Next(call=call_on("wait", history.run_id))
 
 
-def resume(history: History, *more: tuple[str, str], detach: bool | None = None) -> Next:
-    """Another turn; but a run that has had its retry gets no third try."""
+def resume(history: History, *more: tuple[str, str], detach: bool | None = None, first: str = "") -> Next:
+    """Another turn, after doing what `first` says. But a run that has had its retry gets no third try."""
     if history.run.retried:
         return Next(TRIED_TWICE)
-    return Next(call=resume_call(history, *more, detach=detach))
+    return Next(first, resume_call(history, *more, detach=detach))
 
 
 def resume_with_more_time(history: History) -> Next:
@@ -51,7 +51,13 @@ def resume_with_more_patience(history: History) -> Next:
 
 def resume_with_more_tokens(history: History) -> Next:
     # Each call of the model counts the whole conversation again, so the same limit would be passed at once.
-    return resume(history, ("max_tokens", str(2 * history.run.spent.tokens)))
+    more = ("max_tokens", str(2 * history.run.spent.tokens))
+    return resume(history, more, first="Ask the user whether the rest is worth more tokens; if so:")
+
+
+def resume_to_repair(history: History) -> Next:
+    stalled = "The same message is unlikely to help again, so give a task that says what to try, to:"
+    return resume(history, first=stalled if history.run.stalled else "")
 
 
 def resume_the_other_way(history: History) -> Next:
@@ -81,7 +87,15 @@ def restore_access(history: History) -> Next:
 def after_failed_check(history: History) -> Next:
     if history.verification and history.verification.code is None:
         return resume(history, ("verify_timeout", _longer(history.run.terms.limits.verify_timeout)))
-    return resume(history)
+    if failures.could_not_run(history.verification):
+        return resume(history, first="Check the --verify command itself, and correct it if need be, in:")
+    return resume_to_repair(history)
+
+
+def after_denial(history: History) -> Next:
+    from .denials import Denial
+
+    return Denial(history).next_step()
 
 
 def after_no_result(history: History) -> Next:
@@ -89,8 +103,10 @@ def after_no_result(history: History) -> Next:
     crash = failures.crash(history)
     if crash and history.run.evidence.worked:
         return resume(history)
-    failure = crash or failures.lasting(history)
-    return Next(failure.next) if failure else resume(history)
+    if failure := crash or failures.lasting(history):
+        return Next(failure.next)
+    refused = history.run.evidence.exit_code and not got_the_task(history.run) and failures.last_word(history)
+    return resume(history, first="Once the cause in the reason has passed or is removed:" if refused else "")
 
 
 def after_error(history: History) -> Next:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..machine.status import Status
 from ..text import Next, one_line
-from . import denials, recovery
 from . import next_steps as do
 from . import reasons as why
+from . import recovery
 
 if TYPE_CHECKING:
     from ..receipt.history import History
@@ -58,6 +58,7 @@ OUTCOMES = {
         "agy would execute the workspace's hooks, MCP servers or plugins unasked",
         "agy would execute the workspace's start-up files, unasked.",
         "Ask the user whether they trust what it runs; if so, add --trust-workspace.",
+        recovery.of_refused_repair,
     ),
     Status.CONVERSATION_BUSY: Outcome(
         75, "Another live run holds the conversation", "Another run is using this conversation.", "Wait for that run."
@@ -104,8 +105,8 @@ OUTCOMES = {
     Status.HEADLESS_PERMISSION_BLOCKED: Outcome(
         4,
         "agy needed a permission that it cannot ask for",
-        denials.reason,
-        denials.next_step,
+        why.denied,
+        do.after_denial,
         recovery.DENIED,
         partial=True,
     ),
@@ -148,7 +149,11 @@ OUTCOMES = {
         partial=True,
     ),
     Status.SCHEMA_MISMATCH: Outcome(
-        7, "The structured output is missing or invalid", why.schema_mismatch, do.resume, recovery.of_schema_mismatch
+        7,
+        "The structured output is missing or invalid",
+        why.schema_mismatch,
+        do.resume_to_repair,
+        recovery.of_schema_mismatch,
     ),
     Status.VERIFY_FAILED: Outcome(
         7, "`--verify` failed or timed out", why.unverified, do.after_failed_check, recovery.of_failed_check

@@ -10,7 +10,7 @@ from ..machine.findings import Findings
 from ..machine.status import Status, stopped_while_waiting, unchecked
 from ..text import counted, go_duration, sample, shortened
 from . import failures
-from .failures import last_word, quoting, said_by_agy
+from .failures import could_not_run, last_word, quoting, said_by_agy
 from .recovery import got_the_task
 
 if TYPE_CHECKING:
@@ -59,7 +59,15 @@ def out_of_quota(history: History) -> str:
 
 def over_budget(history: History) -> str:
     run = history.run
-    return f"agy reported {run.spent.tokens} tokens, which passes --max-tokens {run.terms.limits.max_tokens}."
+    passed = f"agy reported {run.spent.tokens} tokens, which passes --max-tokens {run.terms.limits.max_tokens}"
+    unverified = "; its latest work has not been through --verify" if run.terms.posture.verify else ""
+    return f"{passed}{_in_a_repair(history)}{unverified}."
+
+
+def denied(history: History) -> str:
+    from .denials import Denial
+
+    return Denial(history).reason()
 
 
 def timed_out(history: History) -> str:
@@ -67,8 +75,11 @@ def timed_out(history: History) -> str:
     if not run.turns:
         return "The checks before launch did not finish in time."
     if run.cause == Status.TIMEOUT or Sign.EXPIRED in run.evidence.signs:
-        return f"agy was still running at the hard limit of {go_duration(limits.wrapper_timeout)}."
-    return f"agy reached its time limit before the turn finished (--timeout {go_duration(limits.timeout)})."
+        return (
+            f"agy was still running at the hard limit of {go_duration(limits.wrapper_timeout)}{_in_a_repair(history)}."
+        )
+    limit = f"--timeout {go_duration(limits.timeout)}"
+    return f"agy reached its time limit ({limit}) before the turn finished{_in_a_repair(history)}."
 
 
 def idle(history: History) -> str:
@@ -130,7 +141,8 @@ def unverified(history: History) -> str:
         ending = f"exited with code {check.code}"
     else:
         ending = f"did not finish within {go_duration(history.run.terms.limits.verify_timeout)}"
-    return f"The --verify command {ending}{_where(history)}{_after_repairs(history)}."
+    meaning = "; a shell gives that code for a command that it cannot find or run" if could_not_run(check) else ""
+    return f"The --verify command {ending}{_where(history)}{_after_repairs(history)}{meaning}."
 
 
 def abandoned(history: History) -> str:
@@ -147,6 +159,10 @@ def _findings(history: History) -> Findings:
 
 def _where(history: History) -> str:
     return " in the copy" if history.run.terms.posture.isolate else ""
+
+
+def _in_a_repair(history: History) -> str:
+    return f", in repair {history.run.repairs}" if history.run.repairs else ""
 
 
 def _after_repairs(history: History) -> str:

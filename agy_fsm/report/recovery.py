@@ -37,6 +37,11 @@ def of_repair(history: History) -> str:
     return of_schema_mismatch(history) if findings and findings.schema_error else of_failed_check(history)
 
 
+def of_refused_repair(history: History) -> str:
+    """What the repair would have been told, if it was one that could not start."""
+    return of_repair(history) if history.run.repairs else ""
+
+
 def got_the_task(run: Run) -> bool:
     """Whether agy showed any sign of having read the prompt. If not, `resume` sends the task again."""
     evidence = run.evidence

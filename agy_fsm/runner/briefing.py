@@ -26,13 +26,12 @@ LONGEST_ARGUMENT = 6000
 class Briefing:
     """It writes nothing until `stage` is called, so that a dry run can use it."""
 
-    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved, mapped: bool = True) -> None:
-        """A run that will not start needs no map of its workspace, and says so with `mapped`."""
+    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved) -> None:
         self._terms, self._site, self._staging, self._saved = request.terms, site, staging, saved
         self._is_staged = False
         posture = replace(request.terms.posture, add_dirs=tuple(map(site.redirect, request.terms.posture.add_dirs)))
         commands = saved.commands(posture)
-        needs_map = mapped and posture.mode and not commands.can_list_files
+        needs_map = posture.mode and not commands.can_list_files
         self.prompt = prompt.assemble(
             "\n\n".join(filter(None, (site.redirect(request.task), site.notice))),
             site.seen_at,
@@ -57,7 +56,7 @@ class Briefing:
         return prompt.as_message(prompt.pointer_to(self.staged) if self.staged else self.prompt)
 
     def repair_prompt(self, failure: str) -> str:
-        return f"{prompt.FIRST_LINE}\n\n{failure}\n"
+        return prompt.for_repair(failure)
 
     def command(self, agy: Path, turn: Turn, with_settings: bool) -> list[str]:
         """agy's command line. Every value is attached with `=`, and the prompt is never here."""

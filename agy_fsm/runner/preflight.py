@@ -1,6 +1,6 @@
 """The checks of `preflight`: that there is an agy which can do what is asked, and that it will run nothing unasked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ from ..masking import reread_environment
 from ..problem import Problem, invalid
 from ..request.values import Request
 from ..store.homes import writable_home
+from ..text import our_command
 
 AUTO_APPROVAL = "auto-approves every tool call, and --sandbox does not contain that."
-HOW_TO_ACKNOWLEDGE = "Tell the user. They alone may end this notice, with `agy-fsm doctor --acknowledge-terms`."
 MOST_FILES_NAMED = 10
 
 
@@ -29,11 +29,9 @@ def clear(request: Request, saved: settings.Saved) -> Cleared:
     """Raises a `Problem` if the run cannot start."""
     posture = request.terms.posture
     reread_environment()
-    agy = installation.locate(posture.agy_binary, memory=writable_home() / "agy-answers.json")
+    agy = installation.locate(posture.agy_binary, writable_home() / "agy-answers.json")
     sends_settings = _sends_settings(posture, saved, agy)
-    check_trust(map(Path, (posture.workspace, *posture.add_dirs)), posture, saved)
-    if request.copy and not saved.trusts(Path(posture.workspace)):
-        check_trust([Path(request.copy)], posture, saved)
+    check_trust(posture, saved, Path(request.copy or posture.workspace))
     return Cleared(agy.path, agy.version, sends_settings, warnings_about(saved))
 
 
@@ -41,7 +39,7 @@ def warnings_about(saved: settings.Saved) -> dict[str, str]:
     """What the user should know of agy's own settings before it starts."""
     warnings = []
     if sign_in.route(saved) == "account" and not sign_in.terms_acknowledged():
-        warnings.append(Warn.ACCOUNT_TERMS.saying(f"{sign_in.TERMS_NOTICE} {HOW_TO_ACKNOWLEDGE}"))
+        warnings.append(Warn.ACCOUNT_TERMS.saying(terms_warning()))
     if saved.always_proceeds:
         warnings.append(Warn.ALWAYS_PROCEED.saying(f"agy's saved always-proceed setting {AUTO_APPROVAL}"))
     if saved.unreadable:
@@ -49,17 +47,34 @@ def warnings_about(saved: settings.Saved) -> dict[str, str]:
     return dict(warnings)
 
 
-def check_trust(directories: Iterable[Path], posture: Posture, saved: settings.Saved) -> None:
-    """Refuses start-up files, unless the user trusts the directory that agy is given or the one that holds them."""
+def terms_warning() -> str:
+    command = our_command("doctor", "--acknowledge-terms")
+    return f"{sign_in.TERMS_NOTICE} Tell the user. They alone may end this notice, by running: {command}"
+
+
+def check_trust(posture: Posture, saved: settings.Saved, works_in: Path) -> None:
+    """Refuses start-up files that the user has not trusted. `works_in` is the workspace, or its isolated copy.
+
+    A repair needs this check too, since the turn before it may have written such files.
+    """
     if posture.trust_workspace or posture.skip_permissions:
         return
-    for directory in directories:
-        holders = [] if saved.trusts(directory) else startup.searched_directories(directory)
-        if found := [str(file) for holder in holders if not saved.trusts(holder) for file in startup.files_in(holder)]:
-            more = f" and {len(found) - MOST_FILES_NAMED} more" if len(found) > MOST_FILES_NAMED else ""
-            reason = f"At start-up agy would execute, unasked, what is in {', '.join(found[:MOST_FILES_NAMED])}{more}."
-            advice = "Ask the user whether they trust what it runs; if so, add --trust-workspace."
-            raise Problem(Status.WORKSPACE_UNTRUSTED, reason, advice)
+    workspace = Path(posture.workspace)
+    # A copy is trusted as its original is. A view also shows agy the original's ignored files, so both are searched.
+    places = {works_in: workspace} | {Path(given): Path(given) for given in (posture.workspace, *posture.add_dirs)}
+    found = [str(file) for place, original in places.items() for file in _untrusted_files(place, original, saved)]
+    if found := list(dict.fromkeys(found)):
+        more = f" and {len(found) - MOST_FILES_NAMED} more" if len(found) > MOST_FILES_NAMED else ""
+        reason = f"At start-up agy would execute, unasked, what is in {', '.join(found[:MOST_FILES_NAMED])}{more}."
+        advice = "Ask the user whether they trust what it runs; if so, add --trust-workspace."
+        raise Problem(Status.WORKSPACE_UNTRUSTED, reason, advice)
+
+
+def _untrusted_files(place: Path, original: Path, saved: settings.Saved) -> Iterator[Path]:
+    """The user may trust the directory that agy is given, or the one above it that holds the files."""
+    if not saved.trusts(original):
+        for holder, known_as in zip(startup.searched_directories(place), (original, *original.parents), strict=False):
+            yield from [] if saved.trusts(known_as) else startup.files_in(holder)
 
 
 def _sends_settings(posture: Posture, saved: settings.Saved, agy: installation.Installation) -> bool:

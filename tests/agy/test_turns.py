@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from agy_fsm.agy.answer import SET_ASIDE
 from agy_fsm.agy.diagnostics import as_sentence
+from agy_fsm.agy.response import SET_ASIDE
 from agy_fsm.agy.stream import Stream
 from agy_fsm.machine.events import Activity, Answered, Diagnosed
 from agy_fsm.machine.facts import Phase, Sign

@@ -17,7 +17,7 @@ EXPECTED_WORDS = {
     "api-key-missing": {"reason": "GEMINI_API_KEY", "next": "GEMINI_API_KEY"},
     "unauthenticated": {"reason": r"invalid authentication credentials \(401", "next": "GEMINI_API_KEY"},
     "forbidden": {"reason": "does not have permission", "next": "cannot help"},
-    "bad-model": {"reason": "does-not-exist", "next": "rejected"},
+    "bad-model": {"reason": "does-not-exist", "next": "agy models"},
     "cut-nine-times": {"handoff": r"## Response \(partial\)", "next": r" resume "},
     "cut-then-answered": {"handoff": r"## Response\n\n```text\nFinished\."},
     "init-only": {"handoff": "sends it again", "next": r" resume "},

@@ -147,4 +147,9 @@ def test_doctor_asks_for_the_quota_only_when_signed_in(host):
     assert not any("/usage" in question for question in host.questions)
 
     host.script(GOOD)
-    assert "25% left" in host.call("doctor", "--quota")["quota"]
+    buckets = host.call("doctor", "--quota")["quota"].split("; ")
+    assert buckets == [f"{group} models: Flash (5h) 25% left, resets 18:00" for group in ("Gemini", "Other")]
+
+
+def test_doctor_says_why_there_is_no_view(host):
+    assert host.call("doctor")["view"] == "none: AGY_FSM_NO_VIEW is set"

@@ -2,16 +2,19 @@
 
 import json
 import os
+import re
 import time
 from pathlib import Path
 
 import pytest
 
-from agy_fsm.agy import answers, plans, prompt, sign_in, startup
+from agy_fsm.agy import plans, probe_cache, prompt, sign_in, startup
+from agy_fsm.agy.permissions import READ_ONLY_COMMANDS, Rule
 from agy_fsm.agy.settings import Saved
 from agy_fsm.machine.terms import Posture
 
 from ..files import lay_out
+from ..host import ROOT
 from ..simulator.rules import ALLOW, ASK, DENY, Rules
 
 READ_ONLY = Posture("/w", mode="plan", allow=("read-only",))
@@ -121,12 +124,12 @@ def test_the_route_of_the_sign_in(monkeypatch, provider, variables, route):
 
 def test_an_answer_is_forgotten_when_the_binary_changes_or_time_passes(home, monkeypatch):
     (agy := home / "agy").write_text("one")
-    memory = answers.Answers(home / "memory")
+    memory = probe_cache.ProbeCache(home / "memory")
     memory.remember(agy, "version", "1.5.13")
     assert memory.recall(agy, "version") == "1.5.13"
 
     with monkeypatch.context() as patch:
-        patch.setattr(answers, "LIFETIME", 0)
+        patch.setattr(probe_cache, "LIFETIME", 0)
         assert memory.recall(agy, "version") == ""
     agy.write_text("another")
     assert memory.recall(agy, "version") == ""
@@ -153,3 +156,28 @@ def test_a_plan_is_never_read_through_a_link(home):
     os.mkfifo(brain / "c/pipe.md")
 
     assert plans.written_since("c", 0) == plans.written_since("d", 0) == []
+
+
+def test_the_docs_list_the_read_only_commands():
+    page = (ROOT / "docs/permissions-and-recovery.md").read_text("utf-8")
+    table = page.partition("| Purpose | Commands |")[2].partition("\n\n")[0]
+
+    assert sorted(re.findall("`(.+?)`", table)) == sorted(READ_ONLY_COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("held", "wanted", "covers"),
+    [
+        ("command(npm)", "command(npm ci)", True),
+        ("command(np)", "command(npm ci)", False),
+        ("command(regex:npm (ci|test))", "command(npm ci -s)", True),
+        ("command(*)", "mcp(db/query)", False),
+        ("mcp(db/*)", "mcp(db/query)", True),
+        ("write_file(/w)", "write_file(/w/a.py)", True),
+        ("write_file(/w)", "write_file(/work)", False),
+        ("read_url(a.test)", "read_url(docs.a.test)", True),
+        ("read_url(a.test)", "read_url(nota.test)", False),
+    ],
+)
+def test_what_a_rule_covers(held, wanted, covers):
+    assert Rule.of(held).covers(Rule.of(wanted)) is covers

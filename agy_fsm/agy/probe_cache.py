@@ -13,7 +13,7 @@ from .values import as_object, as_text
 LIFETIME = 300
 
 
-class Answers:
+class ProbeCache:
     """Only answers that let a run go ahead belong here, so that a repaired agy is seen at once."""
 
     def __init__(self, file: Path | None) -> None:

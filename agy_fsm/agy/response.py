@@ -21,7 +21,7 @@ class _Call:
     whole: bool = False  # It reported its usage, which a call that was cut off does not.
 
 
-class Answer:
+class Response:
     """A result's `response` joins all the turn's text, including that of model calls that were cut off and retried."""
 
     def __init__(self) -> None:
