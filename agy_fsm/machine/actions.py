@@ -110,8 +110,10 @@ def note_extra_result(run: Run, event: Answered) -> Run:
 
 
 def note_exit(run: Run, event: Exited) -> Run:
-    """Note the exit code, unless our signal caused it."""
-    return run if run.signalled else replace(run, evidence=replace(run.evidence, exit_code=event.code))
+    """Note the exit code, unless our signal or the keeper's deadline caused it."""
+    if run.signalled or Sign.EXPIRED in run.evidence.signs:
+        return run
+    return replace(run, evidence=replace(run.evidence, exit_code=event.code))
 
 
 # Winding down

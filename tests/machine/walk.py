@@ -1,7 +1,7 @@
 """A visit to every configuration that the machine can reach, and a digest of all that it does on the way.
 
 Time is abstracted to the order of the timers, usage to whether it is past the budget, and events to the few that are
-listed here.
+listed here. Once the handoff has been asked for, no rule reads the evidence again, so it is abstracted to its verdict.
 """
 
 import zlib
@@ -26,7 +26,7 @@ from agy_fsm.machine.events import (
 )
 from agy_fsm.machine.facts import Phase, Report, Sign, ToolStep, Usage
 from agy_fsm.machine.findings import Findings
-from agy_fsm.machine.places import Stage
+from agy_fsm.machine.places import Stage, State
 from agy_fsm.machine.status import Status, judge, over_budget
 from agy_fsm.machine.terms import Limits
 
@@ -49,6 +49,7 @@ from .examples import (
 )
 from .trace import Trace
 
+SETTLED = (Stage.PUBLISH, Stage.SALVAGE, State.DONE)
 ESSENTIAL = (Passed(), Identified("c"), ANSWER, GONE, UNCHANGED, Verified(0), CANCEL)
 COMMON = (*ESSENTIAL, Started("subreaper"), Activity(), EMPTY_ERROR, EXIT, FAULT, Published(Status.RUNNING, Report()))
 CHANGED = Inspected(Findings(changed=1, patch_sha256="a", changed_by_agy=("a",)))
@@ -145,6 +146,8 @@ def ticks(trace):
 
 def configuration(trace):
     run = trace.run
+    if run.place in SETTLED:
+        return run.place, run.cause, judge(run), trace.account
     # In a stage only its own timer runs; the others matter no more than whether time is left for another turn.
     running = [] if isinstance(run.place, Stage) else [(t, name) for name, t in enumerate(timers(run)) if t is not None]
     order = tuple(name for _, name in sorted(running))
