@@ -10,6 +10,7 @@ from ..machine.warnings import Warn
 from ..problem import Problem
 from ..request.values import Request
 from ..runner.briefing import Briefing
+from ..runner.preflight import warnings_about
 from ..runner.site import Site
 from ..store.folders import RunFolder
 from ..store.homes import usual_home
@@ -24,7 +25,7 @@ def describe(request: Request) -> Reply:
     folder = RunFolder.within(usual_home(), "RUN")
     site = Site(request, folder)
     briefing = Briefing(request, site, folder.staging, saved)
-    agy, warnings = Path("agy"), dict([*request.warnings, Warn.AGY_NOT_FOUND.saying()])
+    agy, warnings = Path("agy"), dict([*request.warnings, Warn.AGY_NOT_FOUND.saying()]) | warnings_about(saved)
     with suppress(Problem):
         agy = installation.find(posture.agy_binary)
         del warnings[Warn.AGY_NOT_FOUND.code]

@@ -8,7 +8,7 @@ from ..machine.status import Status
 from ..machine.warnings import Warn
 from ..problem import Problem, call_on, invalid
 from ..receipt.history import History
-from ..receipt.reader import header_of, history_of
+from ..receipt.reader import digest_of, header_of, history_of
 from ..report.outcomes import recovery_prompt
 from ..report.recovery import CUT_OFF, got_the_task
 from ..request.options import BY_NAME, grants
@@ -55,6 +55,7 @@ def _request(folder: RunFolder, task: str, options: Options) -> Request:
         attachments=(*attachments, *request.attachments),
         warnings=(*request.warnings, *_dropped_grants(history, request)),
         continues=history.run_id,
+        continues_sha256=digest_of(folder),
         job=_job_to_continue(worked_last or folder),
         copy=_copy_of(worked_last) if earlier.posture.isolate and worked_last else "",
     )

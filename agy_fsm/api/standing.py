@@ -9,8 +9,7 @@ from ..machine.facts import Report
 from ..machine.places import State
 from ..machine.status import Status
 from ..problem import call_on
-from ..receipt.format import sha256
-from ..receipt.reader import age_of, ending_of, header_of, opened, summary_of
+from ..receipt.reader import age_of, digest_of, ending_of, header_of, summary_of
 from ..report.outcomes import OUTCOMES, exit_code
 from ..store.folders import RunFolder
 from ..text import Next, seconds, shortened
@@ -72,8 +71,7 @@ def standing_of(folder: RunFolder) -> Standing:
     live = folder.is_live()  # Asked first: a run that ends in between has its ending in the receipt.
     run_id = header_of(folder).run_id
     if ending := ending_of(folder):
-        with opened(folder) as file:
-            return Standing(folder, run_id, ending.status, ending.report, ending.at, sha256(file))
+        return Standing(folder, run_id, ending.status, ending.report, ending.at, digest_of(folder))
     if live:
         return running(folder)
     from .abandoned import conclude

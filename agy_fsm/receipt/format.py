@@ -61,6 +61,7 @@ class Header:
     sign_in: str = ""
     job: str = ""  # its first run, if that is not this one
     continues: str = ""  # the run that was resumed
+    continues_sha256: str = ""  # and the digest of its receipt
     grants: tuple[Grant, ...] = ()
     posture: Posture
     conversation: str = ""

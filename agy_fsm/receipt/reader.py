@@ -12,7 +12,7 @@ from ..machine.places import State
 from ..machine.run import Run
 from ..problem import invalid
 from ..store.folders import RunFolder
-from .format import Damaged, Header, Line, Unreadable, last_line, lines_after, read
+from .format import Damaged, Header, Line, Unreadable, last_line, lines_after, read, sha256
 
 if TYPE_CHECKING:  # An ended run's status needs no fold, and must start quickly.
     from .history import History, Summary
@@ -31,6 +31,11 @@ def opened(folder: RunFolder) -> Iterator[BinaryIO]:
 def header_of(folder: RunFolder) -> Header:
     with opened(folder) as file:
         return _whole(read(file)[0])
+
+
+def digest_of(folder: RunFolder) -> str:
+    with opened(folder) as file:
+        return sha256(file)
 
 
 def ending_of(folder: RunFolder) -> Published | None:

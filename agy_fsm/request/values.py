@@ -38,5 +38,6 @@ class Request:
     warnings: tuple[tuple[str, str], ...] = ()
     # Of a resumed run:
     continues: str = ""
+    continues_sha256: str = ""
     job: str = ""  # empty if it begins a new one
     copy: str = ""  # the workspace's place in the isolated copy that it goes on in

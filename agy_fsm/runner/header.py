@@ -32,6 +32,7 @@ def header_for(request: Request, run_id: str, saved: Saved) -> Header:
         sign_in=sign_in.route(saved),
         job=request.job,
         continues=request.continues,
+        continues_sha256=request.continues_sha256,
         grants=(*_given(request), *_saved(request, saved)),
         **vars(replace(terms, posture=posture)),
     )

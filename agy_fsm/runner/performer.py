@@ -13,7 +13,6 @@ from .. import files
 from ..agy import prompt
 from ..agy.installation import environment
 from ..agy.settings import Saved
-from ..agy.stream import Stream
 from ..machine.effects import Effect
 from ..machine.events import Inspected, Published, Reaped, Verified
 from ..machine.facts import Artifact
@@ -103,6 +102,7 @@ class Performer:
         run, preparation, briefing = self._history.run, self._preparation, self._preparation.briefing
         message = briefing.message
         if run.turn.origin is Origin.REPAIR:
+            preparation.check_trust_again()
             text = briefing.repair_prompt(recovery.of_repair(self._history))
             self._keep("prompt", self._folder.repair_prompt(run.repairs), text)
             message = prompt.as_message(text)
@@ -113,7 +113,7 @@ class Performer:
         argv = briefing.command(preparation.cleared.agy, run.turn, preparation.cleared.sends_settings)
         launch = preparation.site.for_agy(argv, environment(self._folder.run_id))
         tree = self._start(launch, run.hard_deadline - self._history.last_event_at)
-        self._attempt = Attempt(tree, Stream(preparation.site.original), self._inbox, self._copy_raw)
+        self._attempt = Attempt(tree, briefing.stream(), self._inbox, self._copy_raw)
         self._attempt.start(message)
 
     def _verify(self) -> None:

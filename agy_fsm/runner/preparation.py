@@ -19,7 +19,7 @@ from ..store.folders import RunFolder
 from ..store.homes import own_folders
 from ..workspace.git import Uncomparable
 from .briefing import Briefing
-from .preflight import Cleared, clear
+from .preflight import Cleared, check_trust, clear
 from .site import Site
 
 
@@ -54,7 +54,8 @@ class Preparation:
                 advice = f"Ask the user to fix that, or whether to run without {option}."
                 raise invalid(f"{option} needs to compare the workspace, but {why}.", advice) from why
             warnings[Warn.CHANGES_UNKNOWN.code] = str(why)
-        self.briefing.stage()
+        self._briefing = self._brief(mapped=True)
+        self._briefing.stage()
         artifacts = self.record_prompt()
         if self._request.job:  # Only now, so that a refused run never passes for its job's latest.
             jobs.join(self._folder, self._request.job)
@@ -63,8 +64,8 @@ class Preparation:
 
     @property
     def briefing(self) -> Briefing:
-        """It is made when first needed, which is once the site is open unless the run was refused."""
-        self._briefing = self._briefing or Briefing(self._request, self.site, self._folder.staging, self._saved)
+        """The one that `probe` made; or for a run that was refused before that, one for the handoff to show."""
+        self._briefing = self._briefing or self._brief(mapped=False)
         return self._briefing
 
     def record_prompt(self) -> tuple[Artifact, ...]:
@@ -77,9 +78,18 @@ class Preparation:
             )
         return self._recorded
 
+    def check_trust_again(self) -> None:
+        """An earlier turn may have written start-up files, which the next launch would execute."""
+        posture, saved = self._posture, self._saved
+        workspace = [] if saved.trusts(Path(posture.workspace)) else [self.site.directory]
+        check_trust([*workspace, *map(Path, posture.add_dirs)], posture, saved)
+
     def claim_conversation(self, conversation: str) -> None:
         if conversation != self._claim.conversation:
             self._stake(replace(self._claim, conversation=conversation))
+
+    def _brief(self, mapped: bool) -> Briefing:
+        return Briefing(self._request, self.site, self._folder.staging, self._saved, mapped)
 
     def _stake(self, claim: claims.Claim) -> None:
         claims.stake(self._folder, claim)

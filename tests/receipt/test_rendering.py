@@ -3,10 +3,6 @@
 import subprocess
 
 import pytest
-from agy_fsm.machine.verdict import judge
-from agy_fsm.records import handoff
-from agy_fsm.records.text import quoted_for_sh
-from agy_fsm.runner.publishing import Publication
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt

@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from agy_fsm.agy.stream import Stream
 from agy_fsm.machine.status import judge
 from agy_fsm.machine.step import begin, step
 from agy_fsm.receipt import format as receipt

@@ -26,9 +26,9 @@ TEMPLATE = """\
 <!-- `make docs` writes this page from agy_fsm/machine. -->
 # The state machine
 
-Everything that a run can do is on this page. Receipts name this behaviour as `{digest}`. The normal path is green, and
-its rules are marked ▶. Rules that stay where they are appear in the table, not in the picture. A simpler picture, of the
-eight states alone, is there [as an SVG](state-machine.svg).
+Everything that a run can do is on this page. Receipts name this behaviour as `{digest}`. The normal path is green,
+and its rules are marked ▶. Rules that stay where they are appear in the table, not in the picture. A simpler picture,
+of the eight states alone, is there [as an SVG](state-machine.svg).
 
 ```mermaid
 {mermaid}```
@@ -77,9 +77,9 @@ arise in no other way.
 ## Invariants
 
 Each is a function in `tests/machine/invariants.py`, and is checked twice. An exhaustive walk visits every configuration
-that {worlds} sets of terms can reach, with time abstracted to the order of the timers, and a fixed set of events. It also
-shows that every rule can fire, and cuts one receipt line of each rule at every byte. A hypothesis state machine does
-the same with real times and arbitrary payloads.
+that {worlds} sets of terms can reach, with time abstracted to the order of the timers, and a fixed set of events. It
+also shows that every rule can fire, and cuts one receipt line of each rule at every byte. A hypothesis state machine
+does the same with real times and arbitrary payloads.
 
 {invariants}
 """
