@@ -26,7 +26,7 @@ class Copy:
         home = copies.copy_holding(Path(request.copy), folder.home) if request.copy else copies.new_copy(folder)
         if home is None:
             raise invalid(f"{request.copy} is not one of our copies.")
-        self._root, self._view_mark, self.layers = home / "workspace", home / "seen-in-view", home / "layers"
+        self._root, self._view_mark, self.layers = copies.root_of(home), home / "seen-in-view", home / "layers"
         self._original = survey(self._workspace, home, ours)
         self.directory = Path(request.copy) if request.copy else copy_to(self._original, self._root, self._workspace)
         depth = len(self.directory.relative_to(self._root).parts)

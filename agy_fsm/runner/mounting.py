@@ -8,7 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..agy.host import state_folder
-from ..agy.settings import settings_file, startup_files
+from ..agy.settings import settings_file
+from ..agy.startup import startup_files
 from ..machine.terms import Posture
 from ..view import layouts
 from ..view.mounts import Access, Layout, lies_below

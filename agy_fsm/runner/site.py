@@ -52,7 +52,7 @@ class Site:
         self._redirection: Redirection | None = None
         self._held, self._closing, self._closed = ExitStack(), threading.Lock(), False
         if self._posture.isolate:
-            self.directory = Path(request.copy or folder.home / "copies" / folder.run_id / "workspace")
+            self.directory = Path(request.copy or copies.root_of(copies.planned_copy(folder)))
         if request.dry_run and (self._posture.isolate or self._posture.confine):
             self._settle_view(support.why_no_view())
         if self._posture.isolate and self.view != support.PRIVATE:

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,11 +47,10 @@ class PrivateView:
         return discarded_writes(self._layers)
 
     def close(self) -> None:
-        try:
-            if self._lasting and self._layers != self._folder:
+        if self._lasting and self._layers != self._folder:
+            with suppress(OSError, subprocess.CalledProcessError):  # The next turn then starts from the last archive.
                 self._save_from_memory()
-        finally:
-            self._release()
+        self._release()
 
     def _set_up(self, layout: Layout) -> None:
         self._folder.mkdir(0o700, exist_ok=True)
@@ -78,6 +77,8 @@ class PrivateView:
         self._make_slots(scaffold, layout)
         with Builder(scaffold, follow_machine=not layout.sealed) as builder:
             place = self._folder
+            if any(scaffold.is_relative_to(mount.source) for mount in layout.mounts):
+                builder.run(script.unbindable_slots())
             if in_memory:
                 (scaffold / script.LAYERS).mkdir()
                 place = hold(builder.run([script.memory_for_layers()]) / "cwd" / script.LAYERS, self._held)
@@ -92,6 +93,7 @@ class PrivateView:
             self._namespace = builder.lock()
             self._held.callback(self._namespace.close)
         self._layers = place
+        layers.remove(scaffold)
 
     @staticmethod
     def _make_slots(scaffold: Path, layout: Layout) -> None:
@@ -125,7 +127,8 @@ class PrivateView:
         self._layers = self._folder
         spent = [self._folder / _SCAFFOLD, self._folder / _STAND_INS, *self._folder.glob("*/work")]
         for folder in spent if self._lasting else [self._folder]:
-            layers.remove(folder)
+            with suppress(OSError):  # `prune` takes what a surviving process keeps us from removing.
+                layers.remove(folder)
 
 
 def _matters(point: Path, layout: Layout) -> bool:

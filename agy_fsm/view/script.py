@@ -23,6 +23,11 @@ def slots(layout: Layout) -> dict[str, Mount]:
     return {f"slot-{number}": mount for number, mount in enumerate(layout.in_order())}
 
 
+def unbindable_slots() -> list[str]:
+    """Or binding a folder around them would copy each filled slot, and leave a second, writable way to its source."""
+    return ['mount --no-mtab --bind --make-unbindable "$PWD" "$PWD"', 'cd "$PWD"']
+
+
 def memory_for_layers() -> str:
     return _mount("-t", "tmpfs", "-o", "mode=700", "agy-fsm", LAYERS)
 
@@ -41,7 +46,9 @@ def commands(layout: Layout, machine: Sequence[FileSystem]) -> Iterator[str]:
 
 def _fill(slot: str, mount: Mount, machine: Sequence[FileSystem]) -> Iterator[str]:
     if mount.access is Access.LAYERED:
-        yield _mount("-t", "overlay", "-o", _OVERLAY.format(f"{LAYERS}/{name_of(mount)}"), "agy-fsm", slot)
+        overlay = _mount("-t", "overlay", "-o", _OVERLAY.format(f"{LAYERS}/{name_of(mount)}"), "agy-fsm", slot)
+        reason = shlex.quote(f"the kernel refuses an overlay on {mount.target}")  # mount's own words say nothing.
+        yield f"{overlay} 2>/dev/null || {{ printf %s {reason}; exit 1; }}"
         return
     yield _mount("--rbind", mount.source, slot)
     if mount.access is Access.READ_ONLY:

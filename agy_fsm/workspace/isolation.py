@@ -10,11 +10,8 @@ from pathlib import Path
 from ..files import is_linkless, write_private
 from .git import Repository, Uncomparable, git, head_of, make_git_dir, names
 from .private_git import mirror, open_private_git
-from .redirection import redirect
 from .snapshot import relative_to
 from .versions import lies_in, status_of
-
-__all__ = ["Original", "Part", "copy_to", "isolate", "redirect", "survey"]
 
 
 @dataclass(frozen=True)
@@ -39,12 +36,6 @@ class Original:
     def git_dirs(self) -> list[Path]:
         repositories = filter(None, (part.repository for part in self.parts))
         return [folder for repository in repositories for folder in (repository.git_dir, repository.common_dir)]
-
-
-def isolate(workspace: Path, destination: Path, exclude: Sequence[Path] = ()) -> Path:
-    """Copies the workspace's whole repository, and returns the workspace's place in the copy."""
-    original = survey(workspace, destination.parent, exclude)
-    return copy_to(original, destination, workspace)
 
 
 def survey(workspace: Path, scratch: Path, exclude: Sequence[Path] = ()) -> Original:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,16 +11,12 @@ from pathlib import Path
 _KEPT_VARIABLES = re.compile(r"HOME|USERPROFILE|(LOCAL)?APPDATA|TMPDIR|TEMP|TMP|(XDG|AGY|CALL_AGY)_.*")
 
 
-def redirect(text: str, originals: Sequence[str], copy: Path) -> str:
-    """Rewrites each spelling of the original's path, but not a longer name that starts or ends with it."""
-    return Redirection(dict.fromkeys(originals, copy)).text(text)
-
-
 @dataclass(frozen=True)
 class Redirection:
     places: Mapping[str, Path]  # for each spelling of a folder of the original, its place in the copy
 
     def text(self, text: str) -> str:
+        """Rewrites each spelling, but not a longer name that starts or ends with it."""
         places = self._spellings()
         return _pattern(places).sub(lambda match: places[match[0]], text)
 

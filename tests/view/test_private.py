@@ -174,6 +174,13 @@ def test_confinement_leaves_only_what_is_named_writable(opened, workspace):
     assert (workspace / "a.txt").read_text() == "new\n"
 
 
+def test_a_protected_folder_inside_a_writable_one_is_reached_by_no_second_mount(opened, workspace, tmp_path):
+    (store := tmp_path / "a/b/store").mkdir(parents=True)
+    view = opened(layouts.confined(layouts.UNCHANGED, [tmp_path], [store]), store / "layers")
+    assert output(view, workspace, "grep -c /a/b/store /proc/self/mountinfo") == "1\n"
+    assert shell(view, store, "touch made").returncode != 0
+
+
 def test_a_failed_set_up_says_why_and_leaves_nothing(tmp_path):
     before = psutil.Process().num_fds()
     with pytest.raises(NoView, match="mount: "):

@@ -49,6 +49,6 @@ def text_of(file: Path) -> str:
         if not os.path.isfile(file):
             return ""
         with file.open(encoding="utf-8", errors="replace") as source:
-            return source.read(LARGEST_READ)
+            return source.read(LARGEST_READ).replace("\0", "")
     except OSError:
         return ""

@@ -70,7 +70,7 @@ class _Shell:
     def _check_stays_in_copy(self, word: str) -> None:
         searched = self.env.get("PATH", "").split(os.pathsep)
         for path in {word, *re.split(f"[={os.pathsep}]", word)} - {"", *searched}:
-            if "\0" not in path and self.places.in_original(self.folder / path):
+            if self.places.in_original(self.folder / path):
                 raise WrongCheck(f"would test the original, not the copy: {path} leads back to it", _RELATIVE_PATHS)
 
     def _change_shell(self, words: list[str], optional: bool) -> None:
@@ -151,7 +151,7 @@ class _Shell:
         elif not python.installs_project(tool, self.folder):
             return
         elif tool[0] == "pip" or tool[0] in python.INTERPRETERS:
-            target = program and str(python.interpreter_of(program) or program)
+            target = str(python.interpreter_of(program) or program) if program else None
         else:
             target = "the system's Python" if "--system" in tool else active
         if target and ("--system" in tool or not self.places.in_copy(self.folder / target)):
@@ -185,6 +185,8 @@ class _Shell:
             reason = f"would test the original, not the copy: {program.name} runs under {interpreter}"
             raise WrongCheck(reason, python.OWN_ENVIRONMENT)
         search_path = [self.folder / entry for entry in self.env.get("PYTHONPATH", "").split(os.pathsep) if entry]
+        for entry in search_path:
+            self._check_stays_in_copy(str(entry))
         python.check_imports(interpreter, search_path, self.folder, self.places)
 
     def _follow(self, tool: list[str], program: Path | None) -> None:
