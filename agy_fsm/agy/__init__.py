@@ -9,7 +9,7 @@ Before a launch
     prompt                      what it is told
 
 While it runs, `stream` turns its bytes into the machine's events, through
-    framing, values             whole lines, and JSON of any shape
+    framing, deltas, values     whole lines, a short cut for the commonest, and JSON of any shape
     steps, targets              what each tool did, and which rule a refused one lacks
     response                    its text, without the attempts that it abandoned
     diagnostics, causes         what its stderr means, and why a turn failed

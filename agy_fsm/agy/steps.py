@@ -23,6 +23,9 @@ class _Asked(NamedTuple):
     target: str  # as agy gave it
 
 
+_NO_STEP = _Asked(ToolStep(0, "", Phase.DONE), "")
+
+
 class ToolSteps:
     def __init__(self, original: str = "", exposed: Sequence[str] = ()) -> None:
         """`original` is the workspace that an isolated run must leave alone; `exposed` is what agy was given."""
@@ -30,7 +33,7 @@ class ToolSteps:
         self._exposed = exposed
         self._original = json.dumps(original)[1:-1]
         self._last: ToolStep | None = None
-        self._open: dict[int, tuple[str, str]] = {}
+        self._open: dict[int, _Asked] = {}
         # For each permission: the last step that needed it; and the last since the model spoke that showed no output.
         self._asked: dict[str, _Asked] = {}
         self._silent: dict[str, _Asked] = {}
@@ -41,25 +44,20 @@ class ToolSteps:
         info = as_object(step.get("tool_info"))
         parameters = as_object(info.get("parameters"))
         index = as_int(step.get("step_index"))
-        earlier_name, earlier_target = self._open.pop(index, ("", ""))
-        name = as_text(step.get("tool_name")) or as_text(info.get("name")) or earlier_name
+        earlier = self._open.pop(index, _NO_STEP)
+        name = as_text(step.get("tool_name")) or as_text(info.get("name")) or earlier.step.name
         name = (name or as_text(step.get("step_type")) or "unknown")[:80]
-        target = target_of(step, parameters) or earlier_target
+        target = target_of(step, parameters) or earlier.target
 
         error = as_text(as_object(info.get("error")).get("message"))
         phase = _PHASES.get(as_text(step.get("state")), Phase.FAILED if error else Phase.DONE)
         if error:
             phase = next((refusal for refusal, pattern in wording.TOOL_REFUSALS if pattern.search(error)), phase)
-        if phase is Phase.ACTIVE and len(self._open) < _MOST_OPEN:
-            self._open[index] = name, target
         if phase is Phase.SOFT_DENIED:
             target = self._note_refusal(name, target, error)
 
-        read_only, shown, output = (
-            name in wording.READ_ONLY_TOOLS,
-            target and for_the_record(target),
-            info.get("output"),
-        )
+        read_only, output = name in wording.READ_ONLY_TOOLS, info.get("output")
+        shown = earlier.step.target if target == earlier.target else for_the_record(target)
         code = wording.EXIT_CODE.match(output) if name == "run_command" and type(output) is str else None
         tool = ToolStep(
             index,
@@ -73,7 +71,10 @@ class ToolSteps:
             folder=folders_of(step, (self.cwd, *self._exposed)) if "subagent_info" in step else "",
             names_original=bool(self._original) and not read_only and self._names_original(parameters),
         )
-        self._note_need(_Asked(tool, target), silent=not output and not error)
+        asked = _Asked(tool, target)
+        if phase is Phase.ACTIVE and len(self._open) < _MOST_OPEN:
+            self._open[index] = asked
+        self._note_need(asked, silent=not output and not error)
         repeated, self._last = tool == self._last, tool
         return None if repeated else tool
 

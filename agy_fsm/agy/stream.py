@@ -8,6 +8,7 @@ from ..machine.events import Activity, Answered, Diagnosed, Event, Identified
 from ..machine.facts import Sign, Usage
 from ..masking import mask
 from . import wording
+from .deltas import DeltaLine
 from .diagnostics import Diagnostics, without_links
 from .framing import LINE_LIMIT, Framer
 from .response import Response
@@ -37,18 +38,18 @@ class Stream:
         # Steps that are no tool are merged into one event, until the next other event.
         self._active = False
         self._text_is_open = False
+        self._more_text: DeltaLine | None = None
         self._usage: Usage | None = None
 
     def stdout(self, chunk: bytes) -> list[Event]:
         stray = []
         for line in self._stdout.feed(chunk).split("\n"):
-            try:
-                message = _decode(line)[0]
-            except (ValueError, RecursionError):
-                message = _behind_padding(line)
-            if type(message) is dict:
-                if not (self._text_is_open and self._took_delta(message)):
-                    self._read(message)
+            if self._more_text and (delta := self._more_text.delta_in(line)) is not None:
+                self._response.deltas.append(delta)
+                self._active = True
+            elif type(message := _decoded(line)) is dict:
+                self._read(message)
+                self._more_text = DeltaLine.like(line, message) if self._text_is_open else None
             elif line.strip():
                 stray.append(line)
         if stray:
@@ -79,19 +80,6 @@ class Stream:
     @property
     def _denied_actions(self) -> set[str]:
         return self._diagnostics.denied_actions
-
-    def _took_delta(self, message: dict[str, Any]) -> bool:
-        """A short cut for nearly every line of a long answer: more text of the step that is open."""
-        try:
-            step = message["step_update"]
-            goes_on = step["state"] == "ACTIVE" and step["step_type"] == "agent_response" == self._last_step
-            if goes_on and message["event"] == "step_update" and type(delta := step["text_delta"]) is str:
-                self._response.deltas.append(delta)
-                self._active = True
-                return True
-        except (KeyError, TypeError):
-            pass
-        return False
 
     def _read(self, message: dict[str, Any]) -> None:
         kind = message.get("event")
@@ -206,7 +194,7 @@ class Stream:
         return events
 
 
-def _behind_padding(line: str) -> object:
+def _decoded(line: str) -> object:
     try:
         return _decode(line.lstrip("\ufeff \t\r"))[0]
     except (ValueError, RecursionError):

@@ -29,14 +29,15 @@ MASK = "[secret]"
 SHORTEST_VALUE = 6
 _LONGEST_WORD = 4096
 _CONTEXT = 300
+_SHORT = 200  # characters, below which one search for all the needles is quicker than one for each
 
 Span = tuple[int, int]
 
 
 def mask(text: str) -> str:
-    if len(text) < 200 and not _any_needle().search(text):
+    if len(text) < _SHORT and not _any_needle().search(text):
         return text
-    return _replaced(text, _spans(text), 0, len(text))
+    return _replaced(text, _spans(text, _needles_in(text)), 0, len(text))
 
 
 def reread_environment() -> None:
@@ -55,8 +56,9 @@ class MaskedStream:
     def feed(self, piece: str) -> str:
         """Returns the text that is now safe. A tail that could begin a secret is held back."""
         text, start = self._before + self._held + piece, len(self._before)
-        spans = _spans(text)
-        cut = _start_of_unfinished(text, start)
+        needles = _needles_in(text)
+        spans = _spans(text, needles)
+        cut = _start_of_unfinished(text, needles, start)
         for span_start, span_end in reversed(spans):
             if span_start < cut < span_end:
                 cut = max(start, span_start)
@@ -65,7 +67,7 @@ class MaskedStream:
     def flush(self) -> str:
         """Returns what was held back, once nothing is to follow it."""
         text = self._before + self._held
-        return self._let_out(text, _spans(text), len(text)) if self._held else ""
+        return self._let_out(text, _spans(text, _needles_in(text)), len(text)) if self._held else ""
 
     def _let_out(self, text: str, spans: list[Span], cut: int) -> str:
         start = len(self._before)
@@ -96,11 +98,14 @@ def _any_needle() -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, (*NEEDLES, *_secret_values()))))
 
 
-def _spans(text: str) -> list[Span]:
-    present = {needle for needle in NEEDLES if needle in text}
+def _needles_in(text: str) -> set[str]:
+    return set(filter(text.__contains__, NEEDLES))
+
+
+def _spans(text: str, needles: set[str]) -> list[Span]:
     spans = [span for value in _secret_values() for span in _occurrences(value, text)]
     for rule in RULES:
-        if not present.isdisjoint(rule.needles):
+        if not needles.isdisjoint(rule.needles):
             spans += _matches(rule, text)
     return sorted(spans)
 
@@ -134,13 +139,13 @@ def _replaced(text: str, spans: list[Span], start: int, end: int) -> str:
     return "".join([*pieces, text[done:end]])
 
 
-def _start_of_unfinished(text: str, earliest: int) -> int:
+def _start_of_unfinished(text: str, needles: set[str], earliest: int) -> int:
     starts = [start for start, _ in _matches(UNFINISHED_PEM, text)]
     # Apart from a PEM key, a secret is on one line with its name.
     ending = text[-_LONGEST_WORD:].rpartition("\n")[2]
     offset = len(text) - len(ending)
     for rule in UNFINISHED:
-        if any(needle in ending for needle in rule.needles):
+        if not needles.isdisjoint(rule.needles):
             starts += [offset + start for start, _ in _matches(rule, ending)]
     for value in _secret_values():
         starts.append(_start_of_beginning(value, text))

@@ -126,14 +126,17 @@ RULES = (
         _is_value,
     ),
     Rule(("://",), r"://(?P<secret>(?=[A-Za-z_-]{0,40}\d)[\w-]{20,}+)(?::[\w-]*+)?@"),
-    Rule(("://",), rf"://(?P<secret>{_IN_URL}++)", _is_sign_in_link),
-    Rule(("://",), r"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"),
+    Rule(("://accounts.", "://antigravity.", "code_challenge="), rf"://(?P<secret>{_IN_URL}++)", _is_sign_in_link),
     Rule(
-        ("=",),
+        ("://hooks.", "://discord"),
+        r"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})",
+    ),
+    Rule(
+        ("?", "&"),
         r"[?&](?i:(?:\w{0,20}_|api|x-amz-security-)?(?:token|secret)|(?:api[_-]?)?key|sig|(?:x-\w{3,4}-)?signature)="
         r"(?P<secret>[\w.~%+/=-]{8,})",
     ),
-    Rule(("=",), r"""[?&](?i:password|passwd|pwd)=(?P<secret>[^\s"'`\\&#]+)""", _is_value),
+    Rule(("?", "&"), r"""[?&](?i:password|passwd|pwd)=(?P<secret>[^\s"'`\\&#]+)""", _is_value),
 )
 NEEDLES = tuple(dict.fromkeys(needle for rule in RULES for needle in rule.needles))
 # What may yet become a match of a rule, when it ends a stream's last line. The group `secret` is held back.
@@ -145,6 +148,6 @@ UNFINISHED = (
     Rule(("Bearer", "Authorization"), rf"(?:Bearer|Authorization{_IS}\w{{5}}) (?P<secret>[\w.~+/=-]*+)\Z"),
     Rule(("-----BEGIN",), r"-----BEGIN[A-Z ]{0,50}-{0,5}\Z"),
     Rule(("://",), r"://(?P<secret>\S*+)\Z"),
-    Rule(("=",), r"[?&][\w-]{1,40}+=(?P<secret>\S*+)\Z"),
+    Rule(("?", "&"), r"[?&][\w-]{1,40}+=(?P<secret>\S*+)\Z"),
 )
 UNFINISHED_PEM = Rule(("-----BEGIN",), rf"{_PEM}(?:(?!-----)[\s\S])*+(?:-----[A-Z ]{{0,54}}-{{0,4}})?\Z")

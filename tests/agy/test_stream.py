@@ -60,11 +60,25 @@ def test_only_a_line_past_the_limit_is_dropped():
     assert (text.split(), framer.dropped) == (["1234", "ok"], 1)
 
 
-@given(st.lists(st.text()), st.lists(st.integers(0)))
-def test_deltas_add_up_to_the_text(deltas, cuts):
-    data = b"".join(line("step_update", {"step_type": "agent_response", "text_delta": delta}) for delta in deltas)
+@given(st.lists(st.text()), st.sampled_from(["ACTIVE", "DONE"]), st.lists(st.integers(0)))
+def test_deltas_add_up_to_the_text(deltas, state, cuts):
+    step = {"step_type": "agent_response", "state": state}
+    data = b"".join(line("step_update", step | {"text_delta": delta}) for delta in deltas)
 
     assert "".join(event.text for event in events_of(pieces(data, cuts))) == "".join(deltas)
+
+
+@pytest.mark.parametrize(
+    "odd", ['b","state":"DONE","usage":{"input_tokens":7}}}', 'b"}} trailing', "b", 'b\\q"}}', 'b","text_delta":"c"}}']
+)
+def test_a_line_that_only_begins_like_the_last_delta_is_read_as_any_other(odd):
+    opening = '{"event":"step_update","step_update":{"step_type":"agent_response","state":"ACTIVE","text_delta":"'
+
+    def read(gap):
+        events = events_of([f'{opening}a"}}}}\n{gap}{opening}{odd}\n'.encode()])
+        return "".join(getattr(event, "text", "") for event in events), {getattr(e, "usage", None) for e in events}
+
+    assert read("") == read(" ")
 
 
 @given(
