@@ -26,12 +26,13 @@ LONGEST_ARGUMENT = 6000
 class Briefing:
     """It writes nothing until `stage` is called, so that a dry run can use it."""
 
-    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved) -> None:
+    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved, mapped: bool = True) -> None:
+        """A run that will not start needs no map of its workspace, and says so with `mapped`."""
         self._terms, self._site, self._staging, self._saved = request.terms, site, staging, saved
         self._is_staged = False
         posture = replace(request.terms.posture, add_dirs=tuple(map(site.redirect, request.terms.posture.add_dirs)))
         commands = saved.commands(posture)
-        needs_map = posture.mode and not commands.can_list_files
+        needs_map = mapped and posture.mode and not commands.can_list_files
         self.prompt = prompt.assemble(
             "\n\n".join(filter(None, (site.redirect(request.task), site.notice))),
             site.seen_at,
