@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ..machine.terms import Posture
-from . import startup
 from .host import state_folder
 from .permissions import READ_ONLY_DENIALS, READ_ONLY_WORD, Commands, expanded
 from .values import as_list, as_text
@@ -79,6 +78,3 @@ def load() -> Saved:
     trusted = tuple(filter(os.path.isabs, map(os.path.expanduser, entries)))
     provider = as_text(settings.get("modelProvider"))
     return Saved(permissions, as_text(settings.get("toolPermission")), trusted, model_provider=provider)
-
-
-startup_files = startup.startup_files

@@ -48,7 +48,7 @@ class Examination:
         self._check("agy_state", host.check_state_folder)
         self._check("loopback", host.check_loopback)
         self._check("store", _store)
-        self._check("workspace_hooks", lambda: check_trust(posture, saved, workspace))
+        self._check("workspace_hooks", lambda: check_trust([workspace], posture, saved))
         self.keys |= {"comparison": _comparison(workspace), "containment": containment()}
         self.keys |= {"view": support.state(support.why_no_view()), **_permissions(saved)}
         if self.failures:

@@ -1,6 +1,6 @@
 """The checks of `preflight`: that there is an agy which can do what is asked, and that it will run nothing unasked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +31,8 @@ def clear(request: Request, saved: settings.Saved) -> Cleared:
     reread_environment()
     agy = installation.locate(posture.agy_binary, writable_home() / "agy-answers.json")
     sends_settings = _sends_settings(posture, saved, agy)
-    check_trust(posture, saved, Path(request.copy or posture.workspace))
+    # A view shows agy the original's ignored files in its copy, so both are searched.
+    check_trust(map(Path, filter(None, (posture.workspace, request.copy, *posture.add_dirs))), posture, saved)
     return Cleared(agy.path, agy.version, sends_settings, warnings_about(saved))
 
 
@@ -52,16 +53,12 @@ def terms_warning() -> str:
     return f"{sign_in.TERMS_NOTICE} Tell the user. They alone may end this notice, by running: {command}"
 
 
-def check_trust(posture: Posture, saved: settings.Saved, works_in: Path) -> None:
-    """Refuses start-up files that the user has not trusted. `works_in` is the workspace, or its isolated copy.
-
-    A repair needs this check too, since the turn before it may have written such files.
-    """
+def check_trust(directories: Iterable[Path], posture: Posture, saved: settings.Saved) -> None:
+    """Refuses start-up files that the user has not trusted. The directories are the posture's, or an isolated copy."""
     if posture.trust_workspace or posture.skip_permissions:
         return
-    workspace = Path(posture.workspace)
-    # A copy is trusted as its original is. A view also shows agy the original's ignored files, so both are searched.
-    places = {works_in: workspace} | {Path(given): Path(given) for given in (posture.workspace, *posture.add_dirs)}
+    # A copy is trusted as its original is.
+    places = {place: place if str(place) in posture.add_dirs else Path(posture.workspace) for place in directories}
     found = [str(file) for place, original in places.items() for file in _untrusted_files(place, original, saved)]
     if found := list(dict.fromkeys(found)):
         more = f" and {len(found) - MOST_FILES_NAMED} more" if len(found) > MOST_FILES_NAMED else ""
