@@ -9,13 +9,27 @@ from ..problem import invalid
 from ..request.values import Request
 from ..store import copies
 from ..store.folders import RunFolder
-from ..view import layouts
+from ..view import layouts, support
 from ..view.mounts import Layout, NoView
+from ..workspace.checks.demands import Demands, demands_of
 from ..workspace.checks.places import Places, WrongCheck
 from ..workspace.checks.rehearsal import rehearse
+from ..workspace.freshening import freshen
 from ..workspace.furnishing import Furnishing
 from ..workspace.isolation import Original, borrowed_history, copy_to, survey
 from ..workspace.redirection import Redirection
+
+
+def why_no_view_for(request: Request) -> str:
+    """Why this isolated run can have none. Empty if it can."""
+    if client := _demands(request).client:
+        return f"--verify runs {client}, whose service would see the original in the copy's place"
+    return support.why_no_view()
+
+
+def _demands(request: Request) -> Demands:
+    posture = request.terms.posture
+    return demands_of(posture.verify, Path(request.copy or posture.workspace), os.environ)
 
 
 class Copy:
@@ -47,14 +61,19 @@ class Copy:
         original = self._original
         if not original.parts:
             raise NoView("the workspace's repository is not the one that was copied")
-        self._furnishing.for_view()
+        # The check's scripts are read in the copy, but it may name the original too.
+        removed = (Redirection({str(self._root): original.root}).text(path) for path in _demands(self._request).removed)
+        self._furnishing.for_view(list(removed))
         history = borrowed_history(original, self._root)
         return layouts.isolated(original.root, self._root, self._furnishing.lent, history, original.git_dirs)
 
     def note_view(self) -> None:
         self._view_mark.touch(0o600)
 
-    def without_view(self) -> Redirection:
+    def before_check(self) -> None:
+        freshen(self._original, self._root)
+
+    def without_view(self, why_none: str) -> Redirection:
         """Brings what `.worktreeinclude` lists. Raises a `Problem` if the check would not test the copy."""
         self._furnishing.without_view()
         typed = self._request.workspace_as_typed or str(self._workspace)
@@ -65,7 +84,7 @@ class Copy:
                 sides = Places(self._original.root, self._root)
                 rehearse(redirection.command(check), sides, self.directory, env, search_path)
             except WrongCheck as wrong:
-                raise invalid(wrong.reason, wrong.advice) from wrong
+                raise invalid(f"{wrong.reason} There is no private view: {why_none}.", wrong.advice) from wrong
         return redirection
 
     def discard_if_new(self) -> None:

@@ -17,6 +17,7 @@ from ..request.values import Request
 from ..store import copies
 from ..store.folders import RunFolder
 from ..view import support
+from ..view.daemons import without_daemons
 from ..view.layouts import UNCHANGED
 from ..view.mounts import Layout, NoView
 from ..workspace.redirection import Redirection
@@ -48,13 +49,14 @@ class Site:
         self.view = ""
         self.notice = ""  # for agy, if its earlier turns saw the files elsewhere
         self._view: support.View | None = None
+        self._copy: Copy | None = None
         self._layout = UNCHANGED
         self._redirection: Redirection | None = None
         self._held, self._closing, self._closed = ExitStack(), threading.Lock(), False
         if self._posture.isolate:
             self.directory = Path(request.copy or copies.root_of(copies.planned_copy(folder)))
         if request.dry_run and (self._posture.isolate or self._posture.confine):
-            self._settle_view(support.why_no_view())
+            self._settle_view(self._probe())
         if self._posture.isolate and self.view != support.PRIVATE:
             spellings = filter(None, (self._posture.workspace, request.workspace_as_typed))
             self.seen_at, self._redirection = self.directory, Redirection(dict.fromkeys(spellings, self.directory))
@@ -63,17 +65,17 @@ class Site:
         """Sets the place up, and returns any warnings. Raises `Uncomparable` or a `Problem`."""
         if not self._posture.isolate:
             wanted = self._posture.read_only or self._posture.confine
-            self._settle_view(self._try_view(None, ours) if wanted else NOT_NEEDED)
+            self._settle_view(self._try_view(ours) if wanted else NOT_NEEDED)
             return {}
         from .copying import Copy
 
         # Asked first, since a copy is furnished differently for a view.
-        self._settle_view(why_none := support.why_no_view())
-        copy = Copy(self._request, self._folder, ours)
+        self._settle_view(why_none := self._probe())
+        copy = self._copy = Copy(self._request, self._folder, ours)
         self.directory = copy.directory
         try:
-            self._settle_view(why_none or self._try_view(copy, ours))
-            self._settle_in(copy)
+            self._settle_view(why_none := why_none or self._try_view(ours))
+            self._settle_in(copy, why_none)
         except Exception:
             copy.discard_if_new()
             raise
@@ -95,9 +97,11 @@ class Site:
 
     def for_check(self, command: str, env: Mapping[str, str]) -> Launch:
         view = self._view
+        if view and self._copy:
+            self._copy.before_check()
         if view and self._posture.read_only:  # The check must not pass on writes that are discarded.
             with ExitStack() as held:
-                view = support.open_view(self._layout, self._folder.path / f"{LAYERS}-{time.monotonic_ns()}")
+                view = self._open_view(f"{LAYERS}-{time.monotonic_ns()}")
                 held.callback(view.close)
                 self._adopt(held.pop_all())
         command = self._redirection.command(command) if self._redirection else command
@@ -114,7 +118,15 @@ class Site:
             self._closed = True
         self._held.close()
 
-    def _try_view(self, copy: "Copy | None", ours: Sequence[Path]) -> str:
+    def _probe(self) -> str:
+        """Returns why there will be no view."""
+        if not self._posture.isolate:
+            return support.why_no_view()
+        from .copying import why_no_view_for
+
+        return why_no_view_for(self._request)
+
+    def _try_view(self, ours: Sequence[Path]) -> str:
         """Returns why there is none."""
         if reason := support.ruled_out():
             return reason
@@ -122,20 +134,24 @@ class Site:
 
         try:
             with ExitStack() as held:
-                isolated: Layout = copy.for_view() if copy else UNCHANGED
+                isolated: Layout = self._copy.for_view() if self._copy else UNCHANGED
                 self._layout = layout_for(
                     self._posture, isolated, self._folder.staging, [self._folder.home, *ours], held
                 )
-                if copy and not self._posture.read_only:
-                    view = support.open_view(self._layout, copy.layers, lasting=True)
-                else:
-                    view = support.open_view(self._layout, self._folder.path / LAYERS)
+                view = self._open_view(LAYERS)
                 held.callback(view.close)
                 self._adopt(held.pop_all())
         except (NoView, OSError) as error:
             return str(error)
         self._view = view
         return ""
+
+    def _open_view(self, name: str) -> support.View:
+        """An isolated job's layers outlast the turn. A plan turn sees them, but writes to its own, called `name`."""
+        lasting = self._copy.layers if self._copy else None
+        if lasting and not self._posture.read_only:
+            return support.open_view(self._layout, lasting, lasting=True)
+        return support.open_view(self._layout, self._folder.path / name, over=lasting)
 
     def _adopt(self, held: ExitStack) -> None:
         """A run may end, by a cancel, while its view is still being set up on another thread."""
@@ -151,19 +167,19 @@ class Site:
             raise invalid(f"--confine needs a private view, and there is none: {why_none}.", advice)
         self.view = support.state(why_none)
 
-    def _settle_in(self, copy: "Copy") -> None:
+    def _settle_in(self, copy: "Copy", why_none: str) -> None:
         if self._view:
             copy.note_view()
             self.seen_at, self._redirection = self._workspace, None
             return
-        self.seen_at, self._redirection = self.directory, copy.without_view()
+        self.seen_at, self._redirection = self.directory, copy.without_view(why_none)
         if copy.was_seen_in_view:
             self.notice = MOVED.format(copy=self.directory, original=self._workspace)
 
     def _launch(self, argv: Argv, env: Mapping[str, str], view: support.View | None) -> Launch:
         env = self._redirection.environment(env) if self._redirection else env
         if sys.platform == "linux" and view:
-            argv = view.wrap(argv, self.seen_at)
+            argv, env = view.wrap(argv, self.seen_at), without_daemons(env, self._workspace)
         return Launch(argv, self.directory, {**env, "PWD": str(self.seen_at)})
 
 

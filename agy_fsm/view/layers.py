@@ -35,6 +35,14 @@ def prepare(layers: Path, mount: Mount) -> None:
         (layer / name).symlink_to(path)
 
 
+def stack(layers: Path, mount: Mount, earlier: Path) -> bool:
+    """Links the mount's layer to the one that it has among the `earlier` layers. False if it has none there."""
+    link = layers / name_of(mount) / "earlier"
+    link.unlink(missing_ok=True)
+    link.symlink_to(earlier / name_of(mount) / "upper")
+    return link.is_dir()
+
+
 def around_mount_points(mount: Mount, points: Sequence[Path], stand_ins: Path) -> Iterator[Mount]:
     """Splits a layered mount whose source has other file systems inside it, which an overlay cannot show.
 

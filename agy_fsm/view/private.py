@@ -14,18 +14,18 @@ from .namespace import Builder, hold, program
 
 assert sys.platform == "linux"
 
-_SCAFFOLD, _STAND_INS, _ARCHIVE = "scaffold", "stand-ins", "from-memory.tar"
+_SCAFFOLD, _STAND_INS, _ARCHIVE, _EARLIER = "scaffold", "stand-ins", "from-memory.tar", "restored"
 
 
 class PrivateView:
     """Setting it up is the probe: if the constructor returns, the view works, and otherwise it raises `NoView`.
 
     Its layers lie in `folder`, or in memory if an overlay cannot write there. With `lasting` they outlive the view, and
-    the next one with that folder goes on from them.
+    the next one with that folder goes on from them. A view `over` such a folder shows them, and leaves them be.
     """
 
-    def __init__(self, layout: Layout, folder: Path, lasting: bool = False) -> None:
-        self._folder, self._lasting = folder, lasting
+    def __init__(self, layout: Layout, folder: Path, lasting: bool = False, over: Path | None = None) -> None:
+        self._folder, self._lasting, self._over = folder, lasting, over
         self._layers = folder
         self._held = ExitStack()
         if any(mount.target == Path("/") for mount in layout.mounts):
@@ -61,7 +61,7 @@ class PrivateView:
         layout = replace(layout, mounts=tuple(mount for part in parts for mount in part))
         covered = [mount.source for mount in layout.mounts if mount.access is Access.LAYERED]
         # An overlay must not show its own layer.
-        if any(map(self._folder.is_relative_to, covered)) or (self._folder / _ARCHIVE).exists():
+        if any(map(self._folder.is_relative_to, covered)) or ((self._over or self._folder) / _ARCHIVE).exists():
             self._build(layout, in_memory=True)
         else:
             try:
@@ -76,20 +76,22 @@ class PrivateView:
         scaffold = self._folder / _SCAFFOLD
         self._make_slots(scaffold, layout)
         with Builder(scaffold, follow_machine=not layout.sealed) as builder:
-            place = self._folder
+            place, earlier = self._folder, self._over
             if any(scaffold.is_relative_to(mount.source) for mount in layout.mounts):
                 builder.run(script.unbindable_slots())
             if in_memory:
                 (scaffold / script.LAYERS).mkdir()
                 place = hold(builder.run([script.memory_for_layers()]) / "cwd" / script.LAYERS, self._held)
-                if (self._folder / _ARCHIVE).exists():
-                    _tar("--extract", "--preserve-permissions", archive=self._folder / _ARCHIVE, folder=place)
+                _restore(self._folder, place)
+                if self._over and _restore(self._over, place / _EARLIER):
+                    earlier = Path("..", _EARLIER)
             else:
                 (scaffold / script.LAYERS).symlink_to("..")
-            for mount in layout.mounts:
-                if mount.access is Access.LAYERED:
-                    layers.prepare(place, mount)
-            builder.run(script.commands(layout, self._machine))
+            layered = [mount for mount in layout.mounts if mount.access is Access.LAYERED]
+            for mount in layered:
+                layers.prepare(place, mount)
+            stacked = [mount for mount in layered if earlier and layers.stack(place, mount, earlier)]
+            builder.run(script.commands(layout, self._machine, stacked))
             self._namespace = builder.lock()
             self._held.callback(self._namespace.close)
         self._layers = place
@@ -135,6 +137,15 @@ def _matters(point: Path, layout: Layout) -> bool:
     """Spares a run the look at file systems that have nothing to do with it, one of which may hang."""
     sources = (mount.source for mount in layout.mounts)
     return layout.sealed or any(point.is_relative_to(source) or source.is_relative_to(point) for source in sources)
+
+
+def _restore(folder: Path, place: Path) -> bool:
+    """Unpacks the layers that were saved from memory. False if there are none."""
+    if not (folder / _ARCHIVE).exists():
+        return False
+    place.mkdir(exist_ok=True)
+    _tar("--extract", "--preserve-permissions", archive=folder / _ARCHIVE, folder=place)
+    return True
 
 
 def _tar(*arguments: str, archive: Path, folder: Path) -> None:

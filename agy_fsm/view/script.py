@@ -14,7 +14,7 @@ from .mounts import Access, FileSystem, Layout, Mount, lies_below
 
 LAYERS = "layers"
 # `volatile`, since unmounting would otherwise wait until the store's whole disk is flushed.
-_OVERLAY = "lowerdir={0}/source,upperdir={0}/upper,workdir={0}/work,userxattr,index=off,volatile"
+_OVERLAY = "lowerdir={lower},upperdir={layer}/upper,workdir={layer}/work,userxattr,index=off,volatile"
 _LOCKED_FLAGS = ("nosuid", "nodev", "noexec")  # The kernel refuses a remount that would drop one of these.
 _SHARED_MEMORY = Path("/dev/shm")
 
@@ -32,9 +32,13 @@ def memory_for_layers() -> str:
     return _mount("-t", "tmpfs", "-o", "mode=700", "agy-fsm", LAYERS)
 
 
-def commands(layout: Layout, machine: Sequence[FileSystem]) -> Iterator[str]:
+def commands(layout: Layout, machine: Sequence[FileSystem], stacked: Sequence[Mount]) -> Iterator[str]:
+    """Each of the `stacked` mounts shows an earlier layer between its source and its own."""
     for slot, mount in slots(layout).items():
-        yield from _fill(slot, mount, machine)
+        if mount.access is Access.LAYERED:
+            yield _overlay(slot, mount, mount in stacked)
+        else:
+            yield from _bind(slot, mount, machine)
     if layout.sealed:
         yield from _seal(layout, machine)
     for slot, mount in slots(layout).items():
@@ -44,12 +48,15 @@ def commands(layout: Layout, machine: Sequence[FileSystem]) -> Iterator[str]:
         yield _mount("--move", slot, mount.target)
 
 
-def _fill(slot: str, mount: Mount, machine: Sequence[FileSystem]) -> Iterator[str]:
-    if mount.access is Access.LAYERED:
-        overlay = _mount("-t", "overlay", "-o", _OVERLAY.format(f"{LAYERS}/{name_of(mount)}"), "agy-fsm", slot)
-        reason = shlex.quote(f"the kernel refuses an overlay on {mount.target}")  # mount's own words say nothing.
-        yield f"{overlay} 2>/dev/null || {{ printf %s {reason}; exit 1; }}"
-        return
+def _overlay(slot: str, mount: Mount, stacked: bool) -> str:
+    layer = f"{LAYERS}/{name_of(mount)}"
+    lower = f"{layer}/earlier:{layer}/source" if stacked else f"{layer}/source"
+    overlay = _mount("-t", "overlay", "-o", _OVERLAY.format(lower=lower, layer=layer), "agy-fsm", slot)
+    reason = shlex.quote(f"the kernel refuses an overlay on {mount.target}")  # mount's own words say nothing.
+    return f"{overlay} 2>/dev/null || {{ printf %s {reason}; exit 1; }}"
+
+
+def _bind(slot: str, mount: Mount, machine: Sequence[FileSystem]) -> Iterator[str]:
     yield _mount("--rbind", mount.source, slot)
     if mount.access is Access.READ_ONLY:
         around = [system for system in machine if mount.source.is_relative_to(system.path)]

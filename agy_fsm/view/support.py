@@ -27,12 +27,12 @@ def ruled_out() -> str:
     return "" if sys.platform == "linux" else "only Linux has one"
 
 
-def open_view(layout: Layout, folder: Path, lasting: bool = False) -> View:
+def open_view(layout: Layout, folder: Path, lasting: bool = False, over: Path | None = None) -> View:
     """Sets up a view whose layers lie in `folder`. Raises `NoView`."""
     if sys.platform == "linux" and not ruled_out():
         from .private import PrivateView
 
-        return PrivateView(layout, folder, lasting)
+        return PrivateView(layout, folder, lasting, over)
     raise NoView(ruled_out())
 
 

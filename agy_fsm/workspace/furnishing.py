@@ -1,24 +1,25 @@
 """Bringing the original's ignored files into an isolated copy.
 
 In a view they are all there. Small ones are copied, so that `rm -rf dist` works as ever. A large one is lent: the copy
-gets an empty placeholder, on which the view mounts the original's. Without a view,
-`.worktreeinclude` lists what to copy.
+gets an empty placeholder, on which the view mounts the original's. Without a view, `.worktreeinclude` lists
+what to copy.
 """
 
 import json
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..files import is_linkless, write_private
 from .git import as_input, git, git_in, make_git_dir, names
 from .isolation import Original, Part, copy_file
 from .private_git import open_private_git
-from .versions import lies_in, parents
+from .versions import lies_in, parents, status_of
 
 INCLUDE_FILE = ".worktreeinclude"
 MOST_LENT = 200  # each is a mount
@@ -33,8 +34,8 @@ class Size:
         return other.entries <= self.entries and other.bytes <= self.bytes
 
 
-LARGEST_COPIED = Size(1_000, 16 * 1024**2)  # one file or folder
-MOST_COPIED = Size(20_000, 128 * 1024**2)  # in all
+SMALL_FOLDER = Size(1_000, 16 * 1024**2)
+MOST_COPIED = Size(20_000, 256 * 1024**2)  # in all
 
 
 @dataclass
@@ -55,20 +56,29 @@ class Furnishing:
         self.lent: list[str] = []
         self.left_out: list[str] = []
 
-    def for_view(self) -> None:
-        """Copies or lends every ignored path, as far as the limits allow."""
+    def for_view(self, removed: Sequence[str] = ()) -> None:
+        """Copies or lends every ignored path, as far as the limits allow.
+
+        What is lent cannot be removed. So a path that matches a pattern in `removed` is copied or left out.
+        """
         self._remove_placeholders()
         room, lent_before = Size(MOST_COPIED.entries, MOST_COPIED.bytes), set(self._ledger.lent)
         wanted = [path for part in self._original.parts for path in self._ignored(part)]
-        # Folders first: should the limits be reached, a build needs them more than any loose file.
-        for path in sorted(self._missing(wanted), key=lambda path: not (self._original.root / path).is_dir()):
+        for path in sorted(self._missing(wanted), key=self._urgency):
+            source = self._original.root / path
+            doomed = any(_lies_in_match(source, pattern) for pattern in removed)
             try:
-                size = None if path in lent_before else self._size_if_small(path)
+                if doomed or not _is_folder(source):  # A file that is lent is read-only, so any that fits is copied.
+                    size = self._size_within(path, room)
+                elif path in lent_before or os.path.exists(source / "pyvenv.cfg"):
+                    size = None  # A later turn may lack the view, and a copied venv would then import the original.
+                else:
+                    size = self._size_within(path, SMALL_FOLDER)
                 if size and room.holds(size):
                     room = Size(room.entries - size.entries, room.bytes - size.bytes)
                     self._ledger.copied.append(path)
                     self._bring(path)
-                elif len(self.lent) < MOST_LENT and is_linkless(self._original.root / path):
+                elif not doomed and len(self.lent) < MOST_LENT and is_linkless(source):
                     self._make_placeholder(path)
                     self.lent.append(path)
                 else:
@@ -141,23 +151,26 @@ class Furnishing:
         absent = (path for path in paths if not lies_in(path, brought) and not os.path.lexists(self._copy / path))
         return [path for path in absent if is_linkless((self._copy / path).parent)]
 
-    def _size_if_small(self, path: str) -> Size | None:
+    def _urgency(self, path: str) -> int:
+        """Should the limits be reached, a build needs the folders most, and then the small files, such as `.env`."""
+        status = status_of(self._original.root, path)
+        return status.st_size if status else -1
+
+    def _size_within(self, path: str, limit: Size) -> Size | None:
         """Stops at the limit, so that the time does not grow with the folder."""
         top = self._original.root / path
-        holds_ours = any(path in parents(own) for own in self._original.ours)
-        # A later turn may lack the view, and a copied venv would then import the original's code.
-        if _is_folder(top) and (holds_ours or os.path.exists(top / "pyvenv.cfg")):
+        if any(path in parents(own) for own in self._original.ours):
             return None
         size, pending = Size(1, top.lstat().st_size), [top] if _is_folder(top) else []
-        while pending and LARGEST_COPIED.holds(size):
+        while pending and limit.holds(size):
             with os.scandir(pending.pop()) as entries:
                 for entry in entries:
                     size = Size(size.entries + 1, size.bytes + entry.stat(follow_symlinks=False).st_size)
-                    if not LARGEST_COPIED.holds(size):
+                    if not limit.holds(size):
                         break
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(Path(entry.path))
-        return size if LARGEST_COPIED.holds(size) else None
+        return size if limit.holds(size) else None
 
     def _bring(self, path: str) -> None:
         """Sockets, pipes and devices stay behind."""
@@ -192,6 +205,13 @@ class Furnishing:
 
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
+
+
+def _lies_in_match(path: Path, pattern: str) -> bool:
+    """As a shell would see it: `*` matches within one name."""
+    wanted = Path(pattern).parts
+    matches = (name == part or fnmatchcase(name, part) for name, part in zip(path.parts, wanted, strict=False))
+    return len(wanted) <= len(path.parts) and all(matches)
 
 
 def _ignores_everything(rules: Path) -> bool:

@@ -51,11 +51,13 @@ def extras(copy):
 
 def test_for_a_view_small_ignored_things_are_copied_and_large_ones_and_venvs_lent(workspace, copy):
     lay_out(workspace, {f"node_modules/{number}": "" for number in range(1001)} | {"model.bin": ""})
-    os.truncate(workspace / "model.bin", 17 * 1024**2)
+    lay_out(workspace, {"app.bin": ""})
+    os.truncate(workspace / "app.bin", 17 * 1024**2)
+    os.truncate(workspace / "model.bin", 257 * 1024**2)
     os.mkfifo(workspace / "dist/pipe")
     furnished = turn(workspace, copy, view=True)
     assert (sorted(furnished.lent), furnished.left_out) == ([".venv", "model.bin", "node_modules"], [])
-    assert extras(copy) == {".env", "logs/a.log", "dist/app.js", "model.bin"}
+    assert extras(copy) == {".env", "logs/a.log", "dist/app.js", "app.bin", "model.bin"}
     turn(workspace, copy, view=False)
     assert not any((copy / name).exists() for name in furnished.lent)
 
@@ -64,7 +66,17 @@ def test_what_exceeds_the_limits_is_named(workspace, copy, monkeypatch):
     monkeypatch.setattr(furnishing, "MOST_COPIED", furnishing.Size(2, 10**6))
     monkeypatch.setattr(furnishing, "MOST_LENT", 2)
     furnished = turn(workspace, copy, view=True)
-    assert (furnished.lent, furnished.left_out) == ([".venv", ".env"], ["logs/a.log"])
+    assert (furnished.lent, furnished.left_out) == ([".venv", "logs/a.log"], [".env"])
+
+
+def test_what_the_check_removes_is_copied_if_it_fits_and_never_lent(workspace, copy, monkeypatch):
+    monkeypatch.setattr(furnishing, "SMALL_FOLDER", furnishing.Size(1, 10**6))
+    monkeypatch.setattr(furnishing, "MOST_COPIED", furnishing.Size(20, 10**6))
+    lay_out(workspace, {f"node_modules/{number}": "" for number in range(30)})
+    copy_to(original := survey(workspace, copy.parent), copy, workspace)
+    furnished = Furnishing(original, copy, resumed=False)
+    furnished.for_view([f"{workspace}/d*", f"{workspace}/node_modules", f"{workspace}/.venv/bin"])
+    assert (furnished.lent, furnished.left_out, "dist/app.js" in extras(copy)) == ([".venv"], ["node_modules"], True)
 
 
 def test_a_later_turn_keeps_what_agy_did_to_ignored_files(workspace, copy):

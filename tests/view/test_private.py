@@ -134,6 +134,18 @@ def test_lasting_layers_are_there_for_the_next_view(workspace, tmp_path, inside)
     shutil.rmtree(folder)
 
 
+@pytest.mark.parametrize("inside", [False, True], ids=["on-disk", "in-memory"])
+def test_a_view_over_lasting_layers_shows_them_and_leaves_them_be(opened, workspace, tmp_path, inside):
+    folder = (workspace if inside else tmp_path) / "layers"
+    first = open_view(discarding(workspace), folder, lasting=True)
+    output(first, workspace, "echo kept > a.txt; rm .env")
+    first.close()
+    for name in ("second", "third"):
+        view = opened(discarding(workspace), tmp_path / name, over=folder)
+        assert output(view, workspace, "test ! -e .env; cat a.txt; echo lost > a.txt") == "kept\n"
+        assert view.discarded() == [workspace / "a.txt"]
+
+
 def test_closing_leaves_no_folder_descriptor_or_process(workspace, tmp_path):
     process = psutil.Process()
     before = process.num_fds(), process.children()

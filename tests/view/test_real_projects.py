@@ -127,3 +127,19 @@ def test_the_broken_run_fails_the_good_ones_land_and_a_conflict_of_meaning_is_ca
     )
     assert host.call("prune", "--older-than", "1ms").code == 0
     subprocess.run(project.check, shell=True, cwd=host.workspace, env=host.env, check=True, capture_output=True)
+
+
+@pytest.mark.usefixtures("views")
+def test_a_check_that_installs_the_project_judges_a_fix_rightly_and_leaves_the_users_venv_alone(host, packages):
+    project = python_project(host, packages)
+    fix = [("write", name, (host.workspace / name).read_text()) for name in project.broken]
+    lay_out(host.workspace, project.broken)
+    before, steps = everything_in(host.workspace), [INIT, *fix, ("say", "Fixed."), RESULT]
+    reinstall = f"{sys.executable} -m uv -q --no-cache --offline pip install --reinstall --no-index -f {packages} -e ."
+    for check in ("pytest", f"{reinstall} && pytest"):
+        refused = host.run(steps, *ISOLATED, "--verify", check)
+        assert (refused["status"], host.launches) == ("INVALID_REQUEST", []), refused
+    del host.env["AGY_FSM_NO_VIEW"]
+    reply = host.run(steps, *ISOLATED, "--verify", f"{reinstall} && pytest")
+    assert (reply.verdict, reply["changed_files"]) == (("SUCCESS", 0), "1"), reply.handoff
+    assert everything_in(host.workspace) == before

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import signal
+import subprocess
 
 import psutil
 import pytest
@@ -108,6 +109,68 @@ def test_an_isolated_job_sees_its_copy_in_place_keeps_ignored_writes_and_lands(h
     assert host.call("prune", "--older-than", "1ms", **as_user(user))["removed"] == "2"
     assert (layers_in(host), os.listdir(host.workspace / "dist")) == ([], ["old.js"])
     assert (host.workspace / "node_modules/m.js").exists()
+
+
+def test_a_plan_turn_of_an_isolated_job_sees_what_earlier_turns_installed(host):
+    first = host.run(doing("touch node_modules/n.js; echo new > a.txt"), *ISOLATE)
+    host.script(doing("rm node_modules/n.js a.txt"))
+    reply = host.call("resume", first["run_id"], "Review it.", *PLAN, "--verify", "ls a.txt node_modules/n.js")
+    assert (reply.verdict, "writes_discarded" in reply.warnings) == (("SUCCESS", 0), True), reply.handoff
+
+
+def test_a_check_may_remove_a_large_build_folder_and_what_else_it_writes_lands(host):
+    lay_out(host.workspace, {f"dist/{number}.js": "" for number in range(1_001)})
+    lay_out(host.workspace, {"Makefile": "all: clean\n\tmkdir dist; echo formatted > a.txt\nclean:\n\trm -r dist\n"})
+    before = everything_in(host.workspace)
+    reply = host.run(doing("test -e dist/1000.js; echo raw > a.txt"), *ISOLATE, "--verify", program("make"))
+    assert (reply.verdict, "verify_wrote" in reply.warnings) == (("SUCCESS", 0), True), reply.handoff
+    assert everything_in(host.workspace) == before
+    host.call("apply", reply["run_id"])
+    assert (host.workspace / "a.txt").read_text() == "formatted\n"
+
+
+def test_what_the_host_builds_meanwhile_does_not_pass_for_the_copys_build(host):
+    rules = "node_modules/a: a.txt\n\tcp $< $@\nnode_modules/b: app/b.txt\n\tcp $< $@\n"
+    lay_out(host.workspace, {"Makefile": rules})
+    build = f"{program('make')} node_modules/a node_modules/b"
+    check = f'{build} && test "$(echo $(cat node_modules/[ab]))" = "agy b"'
+    call = host.hold([INIT, ("write", "a.txt", "agy\n")], *ISOLATE, "--verify", check)
+    (host.workspace / "app/b.txt").write_text("host\n")
+    subprocess.run(build, shell=True, cwd=host.workspace, check=True, capture_output=True)
+    host.release()
+    reply = call.reply()
+    assert (reply.verdict, reply["changed_files"], reply.warnings) == (("SUCCESS", 0), "1", set()), reply.handoff
+
+
+def test_a_check_that_mounts_the_workspace_in_a_container_gets_the_copys_own_path(host):
+    lay_out(host.workspace, {"docker": '#!/bin/sh\necho "$3" > "$TMPDIR/volume"\n'})
+    (host.workspace / "docker").chmod(0o755)
+    options = (*ISOLATE, "--verify", './docker run -v "$PWD:/app" tests')
+    reply = host.run(GOOD, *options)
+    assert (reply.verdict, view_of(reply)[:26]) == (("SUCCESS", 0), "none: --verify runs docker"), reply.handoff
+    assert (host.temp / "volume").read_text().startswith(f"{host.store}/copies/")
+    assert "runs docker" in host.run(GOOD, *options, "--confine")["reason"]
+
+
+def test_a_build_tools_daemon_is_off_only_where_the_project_has_that_tool(host):
+    lay_out(host.workspace, {"app/gradlew": ""})
+    seen = 'test "$GRADLE_OPTS,$NX_DAEMON" = "-Xmx1g -Dorg.gradle.daemon=false,"'
+    reply = host.run(doing(seen), *PLAN, "--verify", seen, env={"GRADLE_OPTS": "-Xmx1g"})
+    assert reply.verdict == ("SUCCESS", 0), reply.handoff
+
+
+@pytest.mark.parametrize("posture", [PLAN, ISOLATE, CONFINE], ids=["plan", "isolate", "confine"])
+def test_a_folder_that_is_no_repository_and_an_attachment_from_it(host, posture):
+    host.env |= stage_in_temp(host)
+    lay_out(plain := host.folder / "plain", {"a.txt": "a\n", "notes.md": "The attached notes."})
+    reply = host.run(doing(f"echo new > {plain}/a.txt"), *posture, "-w", plain, "--attach", plain / "notes.md")
+    assert (reply.verdict, view_of(reply)) == (("SUCCESS", 0), "private"), reply.handoff
+    assert "The attached notes." in host.launches[0]["prompt"]
+    assert (plain / "a.txt").read_text() == ("new\n" if posture is CONFINE else "a\n")
+    if posture is not PLAN:
+        assert host.call("undo" if posture is CONFINE else "apply", reply["run_id"]).code == 0
+        assert (plain / "a.txt").read_text() == ("a\n" if posture is CONFINE else "new\n")
+    assert sorted(os.listdir(plain)) == ["a.txt", "notes.md"]
 
 
 def test_a_repair_turn_goes_on_in_the_same_view(host):

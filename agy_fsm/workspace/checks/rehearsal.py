@@ -7,12 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from . import node, python, shell
+from . import node, python, scripts, shell
 from .places import Places, WrongCheck, resolved, text_of
 
-DEEPEST = 4  # scripts that call scripts
-MOST_COMMANDS = 2_000
-_SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
 _TASK_RUNNERS = {"just", "task", "invoke"}  # We cannot read what these run.
 # These make no file that a later command could need.
 _INERT = {":", "[", "[[", "cat", "cd", "echo", "exit", "false", "grep", "ls", "printf", "pwd", "set", "test", "true"}
@@ -48,9 +45,9 @@ class _Shell:
     in_package_script: bool = False
 
     def run(self, text: str) -> None:
-        for command in shell.commands(text) if self.depth <= DEEPEST else []:
+        for command in shell.commands(text) if self.depth <= scripts.DEEPEST else []:
             self.progress.commands += 1
-            if self.progress.commands > MOST_COMMANDS:
+            if self.progress.commands > scripts.MOST_COMMANDS:
                 return
             known = self.env | {"PWD": str(self.folder)}
             assigned = {name: shell.expanded(value, known) for name, value in command.assignments.items()}
@@ -165,7 +162,8 @@ class _Shell:
         if self.progress.has_modules or self.optional or tool[0] in _INERT:
             return
         if modules := node.modules_left_behind(self.folder, self.places):
-            needed = tool[0] in node.RUNNERS or (self.in_package_script and tool[0] not in (*node.MANAGERS, *_SHELLS))
+            passes_on = tool[0] in (*node.MANAGERS, *scripts.SHELLS)
+            needed = tool[0] in node.RUNNERS or (self.in_package_script and not passes_on)
             if needed or (tool[0] == "node" and node.imports_from(modules, tool[1:], self.folder)):
                 raise node.lacking_modules(tool[0])
             if tool[0] in node.MANAGERS and any(os.path.exists(modules / ".bin" / word) for word in tool[1:3]):
@@ -191,29 +189,16 @@ class _Shell:
 
     def _follow(self, tool: list[str], program: Path | None) -> None:
         """Goes on into what the command runs in its turn."""
-        name, operands = tool[0], [word for word in tool[1:] if not word.startswith("-")]
-        if name in node.MANAGERS:
-            folder = resolved(node.package_folder(tool, self.folder))
-            for script in node.scripts(tool, folder):
-                replace(self, in_package_script=True)._inner(script, folder)
-        elif name in ("make", "gmake"):
-            folder = resolved(node.package_folder(tool, self.folder))
-            names = [tool[tool.index("-f") + 1]] if "-f" in tool[:-1] else ["GNUmakefile", "makefile", "Makefile"]
-            makefile = next(filter(None, (text_of(folder / name) for name in names)), "")
-            for line in shell.recipes(makefile, tool[1:], str(folder)):
-                self._inner(line, folder)
-        elif name in python.MANAGERS:
+        name, operands = tool[0], scripts.operands(tool)
+        if name in python.MANAGERS:
             self._follow_manager(name, operands)
         elif name in _TASK_RUNNERS and "VIRTUAL_ENV" in self.env:
             self._inner("python")
-        elif name in _SHELLS and operands and any(re.fullmatch(r"-\w*c", word) for word in tool):
-            self._inner(operands[0])
-        elif name in (*_SHELLS, *python.INTERPRETERS, "node") and operands:
+        elif name in (*scripts.SHELLS, *python.INTERPRETERS, "node") and operands and not scripts.is_inline(tool):
             self._check_is_there(self.folder / operands[0])
-            if name in _SHELLS:
-                self._inner(text_of(self.folder / operands[0]))
-        elif program and self.places.in_copy(program) and re.match(r"#!.*\b(ba|da|z|k)?sh\b", text_of(program)):
-            self._inner(text_of(program))
+        caller = replace(self, in_package_script=self.in_package_script or name in node.MANAGERS)
+        for script in scripts.run_by(tool, self.folder, program if program and self.places.in_copy(program) else None):
+            caller._inner(*script)
 
     def _follow_manager(self, name: str, operands: list[str]) -> None:
         """These keep an environment for each project path, so the copy starts with none."""

@@ -58,10 +58,8 @@ def name_of(program: str) -> str:
 def recipes(makefile: str, arguments: Sequence[str], folder: str) -> Iterator[str]:
     """The lines that `make` would run in `folder`, those of prerequisites first."""
     makefile = makefile.replace("\\\n", " ")
-    variables = dict(re.findall(r"(?m)^(?:export +)?(\w+) *[:?]*= *(.*)", makefile)) | {
-        "CURDIR": folder,
-        "MAKE": "make",
-    }
+    variables = {"CURDIR": folder, "MAKE": "make", "RM": "rm -f"}
+    variables |= re.findall(r"(?m)^(?:export +)?(\w+) *[:?]*= *(.*)", makefile)
     variables |= {match[1]: match[2] for match in map(_ASSIGNMENT.fullmatch, arguments) if match}
     for _ in range(3):  # Variables are often made of others.
         makefile = _MAKE_VARIABLE.sub(lambda match: variables.get(match[1], "${UNKNOWN}"), makefile)

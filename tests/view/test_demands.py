@@ -1,0 +1,63 @@
+"""What reading a check tells a run that has a view. Nothing here runs one."""
+
+import json
+
+import pytest
+
+from agy_fsm.workspace.checks.demands import demands_of
+
+from ..files import lay_out
+
+pytestmark = pytest.mark.posix
+FILES = {
+    "package.json": json.dumps({"scripts": {"prebuild": "rimraf dist", "build": "tsc", "e2e": "./e2e.sh"}}),
+    "e2e.sh": '#!/bin/bash\nOUT=reports\nrm -rf "$OUT"\ndocker run --rm -v "$(pwd)":/app tests\n',
+    "Makefile": "OUT = build\nclean:\n\t$(RM) -r $(OUT)\ntest:\n\tdocker compose run tests\n",
+    "compose.yaml": "services:\n  tests:\n    volumes:\n      - .:/app\n",
+    "long.yml": "services:\n  tests:\n    volumes:\n      - type: bind\n        source: ./src\n",
+    "db/compose.yaml": "services:\n  db:\n    build: .\n    env_file:\n      - .env\n    volumes:\n      - db:/db\n",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    lay_out(folder := tmp_path_factory.mktemp("project").resolve(), FILES)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("command", "client"),
+    [
+        ("npm run e2e", "docker"),
+        ("make test", "docker"),
+        ("sudo docker run --volume=./src:/src tests", "docker"),
+        ("podman run --mount type=bind,src=.,dst=/app tests", "podman"),
+        ("cd db && docker-compose -f ../long.yml up", "docker-compose"),
+        ("bazel test //...", "bazel"),
+        ("bazel --batch test //...", ""),
+        ("docker build -t tests:1 . && docker run -v cache:/cache -p 80:80 tests:1", ""),
+        ("cd db; docker compose up -d && pytest", ""),
+        ("echo docker run -v .:/app", ""),
+        ("", ""),
+    ],
+)
+def test_a_client_is_named_if_its_service_would_read_the_workspace(folder, command, client):
+    assert demands_of(command, folder, {}).client == client
+
+
+@pytest.mark.parametrize(
+    ("command", "removed"),
+    [
+        ("rm -rf build/ ./out && cmake -B build", ["build", "out"]),
+        ("cd db && rm -r ../dist", ["dist"]),
+        ("npm run build", ["dist"]),
+        ("npx rimraf dist", ["dist"]),
+        ("bash e2e.sh", ["reports"]),
+        ("make clean", ["build"]),
+        ("./mvnw -q clean verify", ["target", "*/target"]),
+        ("git clean -fdx", ["*"]),
+        ("git clean -fd; cargo test", []),
+    ],
+)
+def test_what_a_check_removes_is_known(folder, command, removed):
+    assert demands_of(command, folder, {}).removed == tuple(f"{folder}/{path}" for path in removed)
