@@ -1,7 +1,7 @@
 """The ways to tell a run to stop: a signal, or the doorbell that `cancel` rings.
 
 The doorbell is not a signal because `cancel` may run in another PID namespace, where our pid means nothing.
-`on_signal` takes over the whole process's handlers for good, so only the command line calls it.
+`on_signal` and `raise_on_signal` take over the whole process's handlers for good, so only the command line calls them.
 """
 
 import os
@@ -14,11 +14,30 @@ from pathlib import Path
 
 Listener = Callable[[str], None]  # is told who asked
 
+
+class Interrupted(KeyboardInterrupt):
+    """A signal told us to stop. Its text is the signal's name."""
+
+
+def raise_on_signal() -> None:
+    """Makes every signal that asks us to stop raise `Interrupted` in the main thread, so that it can clean up."""
+    names = _stopping_signals()
+
+    def interrupt(signum: int, _: object) -> None:
+        raise Interrupted(names[signum])
+
+    for signum in names:
+        signal.signal(signum, interrupt)
+
+
 if sys.platform == "win32":
     from . import kernel32
 
     _EVENT_MODIFY_STATE = 0x2
     _handlers: list[object] = []  # Windows holds only a pointer to each.
+
+    def _stopping_signals() -> dict[int, str]:
+        return {signal.SIGINT: "Ctrl-C", signal.SIGBREAK: "Ctrl-Break"}
 
     def on_signal(listener: Listener) -> None:
         def handle(event: int) -> bool:
@@ -58,10 +77,14 @@ if sys.platform == "win32":
 
 else:
 
-    def on_signal(listener: Listener) -> None:
+    def _stopping_signals() -> dict[int, str]:
         stopping = {signal.SIGINT, signal.SIGTERM, signal.SIGQUIT}
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Honour nohup.
             stopping.add(signal.SIGHUP)
+        return {signum: signum.name for signum in stopping}
+
+    def on_signal(listener: Listener) -> None:
+        stopping = _stopping_signals()
         # A Python handler waits for the main thread to wake; the wake-up descriptor does not.
         signals, signals_end = os.pipe()
         os.set_blocking(signals_end, False)
@@ -72,7 +95,7 @@ else:
         def listen() -> None:
             while True:
                 if (received := os.read(signals, 1)[0]) in stopping:
-                    listener(signal.Signals(received).name)
+                    listener(stopping[received])
 
         threading.Thread(target=listen, daemon=True).start()
 

@@ -21,6 +21,7 @@ _KILL_ON_CLOSE = 0x2000
 _CREATE_SUSPENDED = 0x4
 _ASSIGN_AND_RESUME = 0x0901  # PROCESS_TERMINATE | PROCESS_SET_QUOTA | PROCESS_SUSPEND_RESUME
 _LONGEST_WAIT = 3600.0  # Windows counts a wait in 32 bits of milliseconds.
+_MAIN_THREAD_WAIT = 0.1  # Ctrl-C raises nothing until a wait is over.
 _PATIENCE = 1.5
 
 
@@ -50,6 +51,7 @@ class Tree:
         """`lock` is for a keeper. None is needed where the tree dies in the instant that we do."""
         self.stopped = False  # We asked for its end.
         self.expired = False  # It was ended at its deadline.
+        self.cut_short = False  # The program was ended, rather than exiting by itself.
         self._deadline = time.monotonic() + limit
         self._ended = 0
         self._using_job = threading.RLock()
@@ -81,13 +83,14 @@ class Tree:
         """Returns at once: a program that cannot be executed has already raised."""
 
     def wait_for_exit(self) -> int | None:
+        longest = _MAIN_THREAD_WAIT if threading.current_thread() is threading.main_thread() else _LONGEST_WAIT
         while self._process.poll() is None:
             if (left := self._deadline - time.monotonic()) <= 0:
                 self.expired = True
                 self.kill()
                 break
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(min(left, _LONGEST_WAIT))
+                self._process.wait(min(left, longest))
         return self._process.wait()
 
     def wait_until_empty(self) -> tuple[int, int]:
@@ -105,6 +108,7 @@ class Tree:
     def kill(self) -> None:
         with self._using_job:
             if self._job is not None:
+                self.cut_short = self.cut_short or self._process.poll() is None
                 self._ended = max(self._ended, self._active())
                 kernel32.terminate_job(self._job, 1)
 

@@ -7,8 +7,8 @@ On Linux the keeper's own parent is the guardian. Both are subreapers, so whiche
 the whole tree below it, and nothing else. The supervisor therefore adopts no orphan, and never has to tell one run's
 from another's, or from those of a program that embeds it.
 
-They report on a second pipe, a line each: `started` or `failed ERRNO`; `expired`, if the deadline came; `exited CODE`,
-unless one of them was killed; and last `empty ENDED SURVIVORS`.
+They report on a second pipe, a line each: `started` or `failed ERRNO`; `expired`, if the deadline came; `ending`, if
+the program did not exit by itself; `exited CODE`, unless one of them was killed; and last `empty ENDED SURVIVORS`.
 """
 
 import ctypes
@@ -171,6 +171,8 @@ class Keeper:
             self._keep_watch(family, signals)
             if exited_by_itself := family.exit_code is not None:
                 _report(self._reports, "exited", family.exit_code)
+            else:
+                _report(self._reports, "ending")
         finally:
             ended, survivors = sweep(family, GRACE)
         if not exited_by_itself and not self._has_lost_its_guardian():

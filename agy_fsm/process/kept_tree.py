@@ -78,6 +78,11 @@ class Tree:
         """Whether the keeper ended the program at its own deadline. It is known once `wait_for_exit` returns."""
         return "expired" in self._heard
 
+    @property
+    def cut_short(self) -> bool:
+        """Whether the program was ended, rather than exiting by itself. It is known once `wait_for_exit` returns."""
+        return "ending" in self._heard or "exited" not in self._heard
+
     def wait_for_start(self) -> None:
         """Raises OSError if the program cannot be executed."""
         self._listen_for("started")

@@ -6,6 +6,9 @@ import sys
 import threading
 from typing import IO, Self
 
+CHUNK = 64 * 1024
+EOF_PATIENCE = 2.0  # seconds; a process that escaped us could hold a pipe open for ever
+
 
 class Pipe:
     """One end of a pipe. Once it is closed, it reads as ended, and a write raises BrokenPipeError.

@@ -5,18 +5,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO
 
 from ..agy.stream import Stream
-from ..machine.events import Event, Exited, Failed, Reaped, Started
+from ..machine.events import Diagnosed, Event, Exited, Failed, Reaped, Started
+from ..machine.facts import Sign
 from ..machine.status import Status
+from ..process.pipes import CHUNK, EOF_PATIENCE, Pipe
 from ..process.tree import Tree, containment
 from .inbox import Inbox
 
-CHUNK = 64 * 1024
 BACKLOG = 16  # chunks for each pipe; beyond that, agy waits for us
 OUTPUT_LAG = 0.1  # seconds for the last output to arrive ahead of the exit that followed it
-EOF_PATIENCE = 2.0  # seconds; a process that escaped us could hold a pipe open for ever
 
 
 class Attempt:
@@ -42,6 +41,8 @@ class Attempt:
             inbox.post(Failed(Status.ERROR, "agy's keeper process was killed, so agy was stopped."))
         else:
             readers[0].join(OUTPUT_LAG)
+            if tree.expired:
+                inbox.post(Diagnosed(signs=(Sign.EXPIRED,)))
             inbox.post(Exited(code))
         ended, survivors = tree.wait_until_empty()
         for room in self._room:  # What is left in a pipe must not be lost because the main thread is busy.
@@ -57,7 +58,7 @@ class Attempt:
             while message:
                 message = message[pipe.write(message) :]
 
-    def _read(self, pipe: IO[bytes], parse: Callable[[bytes], list[Event]], room: threading.Semaphore) -> None:
+    def _read(self, pipe: Pipe, parse: Callable[[bytes], list[Event]], room: threading.Semaphore) -> None:
         def open_parcel(chunk: bytes) -> list[Event]:
             room.release()
             return [] if self.over else parse(chunk)

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from ..agy.diagnostics import uncoloured
 from ..masking import MaskedStream, mask
+from ..process.pipes import CHUNK, EOF_PATIENCE
 from ..process.tree import Tree, shell_command
 
-CHUNK = 64 * 1024
-EOF_PATIENCE = 2.0  # seconds; a process that escaped us could hold a pipe open for ever
 TAIL_CHARACTERS, TAIL_LINES = 8192, 60
 
 
@@ -40,13 +39,13 @@ def follow(tree: Tree) -> Outcome:
         tree.wait_for_start()
         reader.start()
         code = tree.wait_for_exit()
-        cut_off = tree.stopped or tree.expired
+        was_meant = tree.stopped or tree.expired
         tree.wait_until_empty()
         reader.join(EOF_PATIENCE)
     reader.join()
-    if code is None and not cut_off:
+    if tree.cut_short and not was_meant:
         raise ChildProcessError("the keeper of the --verify command was killed")
-    return Outcome(None if cut_off else code, tail.text())
+    return Outcome(None if tree.cut_short else code, tail.text())
 
 
 class _Tail:

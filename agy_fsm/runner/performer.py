@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,7 +28,6 @@ from ..report.publication import Publication, write_artifact
 from ..request.values import Request
 from ..store import claims
 from ..store.folders import RunFolder
-from . import verification
 from .attempt import Attempt
 from .briefing import document_of
 from .inbox import Inbox
@@ -117,6 +115,8 @@ class Performer:
         self._attempt.start(message)
 
     def _verify(self) -> None:
+        from .checking import follow
+
         terms = self._history.run.terms
         try:
             launch = self._preparation.site.for_check(terms.posture.verify, os.environ)
@@ -124,7 +124,7 @@ class Performer:
         except Exception:
             self._inbox.post(Verified(None))
             raise
-        self._inbox.in_background(partial(verification.watch, tree), Verified(None))
+        self._inbox.in_background(lambda: Verified(*follow(tree)), Verified(None))
 
     def _start(self, launch: Launch, limit: int, merge_output: bool = False) -> Tree:
         self._trees.append(Tree(*launch, limit / SECOND + KEEPER_MARGIN, merge_output, self._tree_lock))

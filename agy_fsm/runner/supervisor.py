@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 from ..agy import settings
 from ..machine.effects import Effect
 from ..machine.events import Activity, Cancelled, Event, Failed, Passed, Published, Tick
-from ..machine.places import State
+from ..machine.places import SETUP, State
+from ..machine.rules import ARRIVALS, INSPECTING, PUBLISHING
 from ..machine.status import Status
 from ..machine.step import begin, step
 from ..machine.warnings import Warn
@@ -29,6 +30,8 @@ from .performer import Performer
 # A deadline that is found this late passed while we were not running: the laptop slept, or we were stopped. What agy
 # or the check did meanwhile is then given a moment to arrive, before the deadline is acted on.
 OVERSLEPT, CATCH_UP = 500, 2000  # milliseconds
+# The work of these places is done by our own threads, which stood still too. So it gets its whole limit again.
+_OUR_OWN_WORK = (*SETUP, *INSPECTING, *PUBLISHING)
 # Neither may begin once a fault is known that the machine has yet to hear of.
 _NOT_AFTER_A_FAULT = (Effect.LAUNCH, Effect.PUBLISH)
 
@@ -109,8 +112,13 @@ class Supervisor:
         if deadline is None:
             return None
         if deadline != self._catching_up[0] and self._now() - deadline > OVERSLEPT:
-            self._catching_up = deadline, self._now() + CATCH_UP
+            self._catching_up = deadline, self._now() + self._time_to_catch_up()
         return self._catching_up[1] if deadline == self._catching_up[0] else deadline
+
+    def _time_to_catch_up(self) -> int:
+        place = self._history.run.place
+        limit = ARRIVALS[place].limit
+        return limit if place in _OUR_OWN_WORK and isinstance(limit, int) else CATCH_UP
 
     def _keep_time(self) -> None:
         """Fires what is due. It comes before every event, or a chatty agy would starve the hard limit."""

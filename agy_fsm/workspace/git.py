@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import threading
 from collections.abc import Container, Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -38,19 +39,9 @@ def git(
 ) -> subprocess.CompletedProcess[bytes]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
-        done = subprocess.run(
-            [_program(), *arguments],
-            cwd=cwd,
-            env={**inherited, **env, "LC_ALL": "C"},
-            input=stdin,
-            capture_output=True,
-            timeout=TIME_LIMIT,
-            start_new_session=True,  # A Ctrl-C is for the machine, and the comparison must outlast it.
-        )
+        done = _run([_program(), *arguments], cwd, {**inherited, **env, "LC_ALL": "C"}, stdin)
     except OSError as error:
         raise Uncomparable(f"git cannot run in {cwd}: {error.strerror}") from error
-    except subprocess.TimeoutExpired as error:
-        raise Uncomparable(f"git took more than {TIME_LIMIT}s") from error
     if done.returncode not in accept:
         raise Uncomparable(f"git failed: {done.stderr.decode(errors='replace').strip()[:300]}")
     return done
@@ -106,6 +97,30 @@ def ask_users_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[
     return git("-c", "safe.directory=*", *arguments, cwd=folder, env=env, accept=(0, 1, 128))
 
 
+def _run(argv: list[str | Path], cwd: Path, env: Mapping[str, str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+    """Runs git for `TIME_LIMIT` at most. It is counted by the second, to leave out a while that we were stopped."""
+    over, late, pipe = threading.Event(), threading.Event(), subprocess.PIPE
+
+    def end_when_late() -> None:
+        if not any(over.wait(1) for _ in range(TIME_LIMIT)):
+            late.set()
+            process.kill()
+
+    # In a session of its own, since a Ctrl-C is for the machine, and the comparison must outlast it.
+    process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True)
+    with process:
+        (watch := threading.Thread(target=end_when_late, daemon=True)).start()
+        try:
+            stdout, stderr = process.communicate(stdin)
+        finally:
+            process.kill()
+            over.set()
+            watch.join()
+    if late.is_set():
+        raise Uncomparable(f"git took more than {TIME_LIMIT}s")
+    return subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
+
+
 @cache
 def _program() -> Path:
     # Relative entries of PATH would let a workspace supply its own git.
@@ -114,7 +129,7 @@ def _program() -> Path:
     program = next((path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK)), None)
     if program is None:
         raise Uncomparable("git is not installed")
-    said = subprocess.run([program, "version"], input=b"", capture_output=True, timeout=TIME_LIMIT).stdout
+    said = _run([program, "version"], program.parent, os.environ, b"").stdout
     if tuple(map(int, re.findall(rb"\d+", said)[:2])) < OLDEST_VERSION:
         raise Uncomparable("git {}.{} or newer is needed".format(*OLDEST_VERSION))
     return program

@@ -17,6 +17,8 @@ from agy_fsm import files
 from agy_fsm.process.detached import start_detached
 from agy_fsm.process.interrupts import Doorbell, ring
 from agy_fsm.process.tree import Tree, run_briefly
+from agy_fsm.runner.checking import follow, run_check
+from agy_fsm.workspace import git
 
 from ..host import PATIENCE, ROOT, until
 from ..leftovers import holdings
@@ -67,7 +69,30 @@ def test_expired_tells_a_deadline_from_an_exit(tmp_path, code, limit, expired):
         tree.wait_for_start()
         tree.wait_for_exit()
 
-    assert (tree.expired, tree.stopped) == (expired, False)
+    assert (tree.expired, tree.cut_short, tree.stopped) == (expired, expired, False)
+
+
+def test_a_check_that_had_finished_when_we_asked_it_to_stop_keeps_its_result(tmp_path):
+    tree = Tree(python("print('passed')"), tmp_path, os.environ, PATIENCE, merge_output=True)
+    tree.wait_for_exit()
+
+    tree.terminate()
+
+    assert follow(tree) == (0, "passed")
+
+
+@pytest.mark.posix
+def test_a_check_that_exits_0_because_someone_signalled_its_keeper_has_not_passed(tmp_path):
+    with pytest.raises(ChildProcessError):
+        run_check("trap 'exit 0' TERM; kill $PPID; sleep 300 & wait", tmp_path, PATIENCE)
+
+
+def test_a_git_that_hangs_is_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr(git, "_program", lambda: sys.executable)
+    monkeypatch.setattr(git, "TIME_LIMIT", 1)
+
+    with pytest.raises(git.Uncomparable, match="more than 1s"):
+        git.git("-c", SLEEP, cwd=tmp_path)
 
 
 def test_closing_ends_the_tree_and_frees_whoever_waits_on_it(tmp_path):
