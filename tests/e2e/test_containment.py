@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -81,9 +82,9 @@ def test_activity_after_the_idle_warning_resumes_the_run(host):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_a_signal(host, tree, name):
-    call = grown(host, tree, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))  # We may be under nohup.
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"])
+def test_a_signal(host, name):
+    call = grown(host, TRACEABLE)
     call.until_recorded("So far.")
 
     os.killpg(call.pid, getattr(signal, name))
@@ -92,6 +93,26 @@ def test_a_signal(host, tree, name):
     assert (reply.verdict, host.survivors()) == (("INTERRUPTED", 130), [])
     assert name in reply["reason"]
     assert "So far." in reply.handoff
+
+
+@pytest.mark.posix
+def test_under_nohup_a_hang_up_is_no_cancel(host):
+    call = host.hold([INIT], command=["nohup", *COMMAND])
+
+    call.send_signal(signal.SIGHUP)
+    call.send_signal(signal.SIGTERM)
+
+    assert call.reply()["reason"] == "The run was stopped by SIGTERM."
+
+
+@pytest.mark.posix
+def test_these_tests_pass_under_nohup_and_in_the_background(tmp_path):
+    hang_up = f"{__file__}::{test_a_signal.__name__}[SIGHUP]"
+    tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}", hang_up]
+
+    done = subprocess.run(["sh", "-c", 'nohup "$@" & wait $!', "sh", *tests], capture_output=True, text=True)
+
+    assert "1 passed" in done.stdout
 
 
 @pytest.mark.posix
@@ -135,15 +156,7 @@ def kill_its_group(call):
     os.killpg(call.pid, signal.SIGKILL)
 
 
-def terminate_then_kill(call):
-    call.terminate()
-    call.until_recorded("(cancel)")
-    kill_its_group(call)
-
-
-@pytest.mark.parametrize(
-    "kill", [kill_it, *(pytest.param(kill, marks=pytest.mark.posix) for kill in (kill_its_group, terminate_then_kill))]
-)
+@pytest.mark.parametrize("kill", [kill_it, pytest.param(kill_its_group, marks=pytest.mark.posix)])
 def test_a_killed_supervisor_leaves_a_true_record(host, tree, kill):
     call = grown(host, tree)
     call.until_recorded("So far.")
@@ -157,9 +170,33 @@ def test_a_killed_supervisor_leaves_a_true_record(host, tree, kill):
     assert reply.verdict == ("ABANDONED", 5)
     assert (reply["conversation_id"], reply["response_chars"]) == ("the-conversation", "7")
     assert "So far." in reply.handoff
-    assert reply["next"].endswith(f"resume {call.run_id}")
+    assert f"resume {call.run_id}" in reply["next"]
     assert host.call("status", call.run_id) == reply
     assert host.call("audit", call.run_id, "--json")["finished"] is False
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("grace", [1.5, 0])
+@pytest.mark.parametrize("busy", ["agy", "the check"])
+def test_sigterm_and_then_sigkill_is_a_cancel_whether_or_not_we_finish_in_between(host, busy, grace):
+    if busy == "agy":
+        call = grown(host, TRACEABLE)
+    else:
+        check = f"trap '' TERM; touch '{host.stage}'/pid-$$ begun; sleep 120; true"
+        call = host.start("Do it.", "--verify", check)
+        until((host.workspace / "begun").exists)
+
+    call.terminate()
+    call.until_recorded("(cancel")
+    with suppress(subprocess.TimeoutExpired):
+        call.wait(grace)
+    call.kill()
+    call.wait()
+    reply = host.call("status", call.run_id)
+
+    assert (reply.verdict, host.survivors()) == (("INTERRUPTED", 130), [])
+    assert "SIGTERM" in reply["reason"]
+    assert "INTERRUPTED" in reply.handoff
 
 
 @pytest.mark.posix
