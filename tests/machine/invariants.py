@@ -142,5 +142,6 @@ OF_A_TRANSITION = (
     verification_follows_inspection,
     there_is_one_handoff,
 )
-OF_A_CONFIGURATION = (timers_reach_done, the_receipt_replays)
+OF_A_CONFIGURATION = (timers_reach_done,)
+OF_A_RECEIPT = (the_receipt_replays,)
 OF_A_RECEIPT_LINE = (a_cut_receipt_replays,)

@@ -63,7 +63,7 @@ class Runs(RuleBasedStateMachine):
     @invariant()
     def the_invariants_hold(self):
         for trace in self.trace.path()[len(self.checked.path()) :]:
-            for check in (*invariants.OF_A_TRANSITION, *invariants.OF_A_CONFIGURATION):
+            for check in (*invariants.OF_A_TRANSITION, *invariants.OF_A_CONFIGURATION, *invariants.OF_A_RECEIPT):
                 check(trace)
         self.checked = self.trace
 

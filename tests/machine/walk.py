@@ -61,7 +61,7 @@ WORLDS = {
         terms("c", limits=Limits(idle_grace=None)),
         (*COMMON, Identified("other"), said(Sign.CONVERSATION_MISSING)),
     ),
-    "verified": (terms(mode="plan", verify="make test"), (*COMMON, COMMAND, CHANGED, Verified(1))),
+    "verified": (terms(mode="plan", verify="make test"), (*ESSENTIAL, FAULT, COMMAND, CHANGED, Verified(1))),
     "structured": (
         terms(continue_latest=True, json_schema="{}", repair=1),
         (*COMMON, Answered("SUCCESS", structured="{}"), VALID),
@@ -101,6 +101,8 @@ class Walk:
                     numbers[key] = len(numbers)
                     pending.append(after)
                     for invariant in invariants.OF_A_CONFIGURATION:
+                        invariant(after)
+                    for invariant in invariants.OF_A_RECEIPT if after.run.state is State.DONE else ():
                         invariant(after)
                 self._note(choice, numbers[key], verdict.status, *behaviour(after))
         self.configurations += len(numbers)

@@ -78,8 +78,8 @@ arise in no other way.
 
 Each is a function in `tests/machine/invariants.py`, and is checked twice. An exhaustive walk visits every configuration
 that {worlds} sets of terms can reach, with time abstracted to the order of the timers, and a fixed set of events. It
-also shows that every rule can fire, and cuts one receipt line of each rule at every byte. A hypothesis state machine
-does the same with real times and arbitrary payloads.
+also shows that every rule can fire, replays the receipt of each ending, and cuts one receipt line of each rule at every
+byte. A hypothesis state machine does the same with real times and arbitrary payloads.
 
 {invariants}
 """
@@ -122,7 +122,8 @@ def rule_row(rule):
 
 
 def page():
-    checks = (*invariants.OF_A_TRANSITION, *invariants.OF_A_CONFIGURATION, *invariants.OF_A_RECEIPT_LINE)
+    checks = (*invariants.OF_A_TRANSITION, *invariants.OF_A_CONFIGURATION)
+    checks += (*invariants.OF_A_RECEIPT, *invariants.OF_A_RECEIPT_LINE)
     ignored = [(names(places), names(e.kind() for e in events), why) for places, events, why in IGNORED]
     verdicts = [status for status in Status if status not in (Status.RUNNING, Status.ABANDONED)]
     return TEMPLATE.format(
