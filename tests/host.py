@@ -47,7 +47,7 @@ class Reply(dict):
     def __init__(self, code, stdout, stderr):
         self.code, self.raw, self.stderr = code, stdout, stderr.decode()
         self.stdout = stdout.decode(errors="replace")
-        assert "Traceback" not in self.stdout + self.stderr, self.stderr
+        assert "Traceback" not in self.stdout + self.stderr, self.stdout + self.stderr
         if self.stdout.startswith("{"):
             super().__init__(json.loads(self.stdout))
         else:

@@ -80,9 +80,7 @@ class Preparation:
 
     def check_trust_again(self) -> None:
         """An earlier turn may have written start-up files, which the next launch would execute."""
-        posture, saved = self._posture, self._saved
-        workspace = [] if saved.trusts(Path(posture.workspace)) else [self.site.directory]
-        check_trust([*workspace, *map(Path, posture.add_dirs)], posture, saved)
+        check_trust([self.site.directory, *map(Path, self._posture.add_dirs)], self._posture, self._saved)
 
     def claim_conversation(self, conversation: str) -> None:
         if conversation != self._claim.conversation:

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.linux, pytest.mark.git]
 
 def test_with_nothing_writable(host):
     sandbox = [program("bwrap"), "--ro-bind", "/", "/", "--dev-bind", "/dev/null", "/dev/null"]
+    sandbox += ["--bind", host.stage, host.stage]  # The simulator keeps its log there.
     need(subprocess.run([*sandbox, "true"], capture_output=True).returncode == 0, "namespaces that bwrap can create")
     repository(host.workspace, {"a.txt": "a\n"})
     edit = [INIT, ("write", "a.txt", "b\n"), *GOOD[1:]]

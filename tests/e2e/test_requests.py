@@ -38,7 +38,7 @@ BAD_INPUT = {
     "missing attachment": (["a b", "--attach", "nowhere.log"], "cannot be read"),
     "empty attachment": (["a b", "--attach", "-"], "empty"),
     "stdin twice": (["--attach", "-"], "only one"),
-    "a lone word": (["logs"], "--task logs"),
+    "a lone word": (["logs"], "one word alone"),
     "typo": (["stauts"], "`status`"),
     "typo after an option": (["--sandbox", "lsit"], "`list`"),
 }
