@@ -28,14 +28,14 @@ class Causes:
         self._recorded = 0  # the code of the AGY_ERROR line
         self._stated = 0  # the code in agy's last error message
         self._overheard = 0  # the code in any other line, which may be an MCP server's or a retried request's
-        self._has_error = False
+        self._is_explained = False  # agy has said how the turn ended, so an overheard code is not the cause.
 
     def read(self, line: str, is_error: bool) -> bool:
         """`is_error` is whether agy gave this line as its error. Returns whether the line told something new."""
         before = (len(self._worded), self._recorded, self._stated)
         if sign := first_sign(wording.CAUSES, line.lower()):
             self._worded.add(sign)
-        self._has_error |= is_error
+        self._is_explained |= is_error
         if line.startswith(wording.ERROR_RECORD):
             self._recorded = _recorded_code(error_record(line)) or code_in(line) or self._recorded
         elif is_error:
@@ -44,9 +44,13 @@ class Causes:
             self._overheard = code_in(line) or self._overheard
         return before != (len(self._worded), self._recorded, self._stated)
 
+    def note_other_ending(self) -> None:
+        """agy reported an ending that has no cause to look for: success, say, or an interruption."""
+        self._is_explained = True
+
     def signs(self) -> set[Sign]:
         code = self._recorded or self._stated
-        if not (code or self._has_error or self._worded):
+        if not (code or self._is_explained or self._worded):
             code = self._overheard
         if not code:
             return set(self._worded)

@@ -13,6 +13,7 @@ MOST_NEWS = 100  # lines kept beyond the first and the last
 
 # A line with none of these says nothing, and a flood of such lines costs little.
 _KEYWORDS = {keyword for _, keyword, _ in (*wording.NOTICES, *wording.CAUSES)} | {"error:", "(code ", "code = "}
+_ENDINGS = (Sign.PRINT_TIMEOUT, Sign.INTERRUPTED, Sign.CRASH)
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 # From such a line on, any URL may be a link that signs in or verifies an account.
 _BEFORE_A_LINK = r"(?i)\b(log|sign)[ -]?in\b|authenticat|verify your|eligib|appeal|terms of service"
@@ -62,8 +63,9 @@ class Diagnostics:
 
     def __init__(self) -> None:
         self.denied_actions: set[str] = set()
-        self.causes = Causes()
         self.has_waited = False
+        self._causes = Causes()
+        self._of_results: set[Sign] = set()
         self._seen: set[Sign] = set()
         self._count = 0
         self._news = 0
@@ -85,15 +87,26 @@ class Diagnostics:
         self._tail = (self._tail + [lines[i][:LONGEST_LINE] for i in ending if i not in news])[-self.TAIL :]
         return "\n".join(lines[i][:LONGEST_LINE] for i in kept), tuple(sorted(self._seen - known))
 
-    def read_error(self, error: str) -> set[Sign]:
-        """Takes a result's `error`, and returns its notices. Its cause is weighed with the rest at the end."""
-        signs = set()
-        for line in error.split("\n"):
+    def read_result(self, succeeded: bool, error: str, signs: set[Sign]) -> set[Sign]:
+        """Takes a result, and adds the notices in its error to its signs. The cause is weighed at the end."""
+        if succeeded:
+            self._causes.note_other_ending()
+        for line in error.split("\n") if error else ():
             if notice := first_sign(wording.NOTICES, line.lower()):
                 signs.add(notice)
             else:
-                self.causes.read(line, is_error=True)
+                self._causes.read(line, is_error=True)
+        self._of_results |= signs
         return signs - {Sign.WAITING}
+
+    def causes(self) -> set[Sign]:
+        """Why the turn failed, if it did. The stderr of agy's MCP servers is mixed in with its own."""
+        signs = self._seen | self._of_results
+        if Sign.DENIED in signs and Sign.FATAL not in signs:
+            return set()
+        if not signs.isdisjoint(_ENDINGS):
+            self._causes.note_other_ending()
+        return self._causes.signs()
 
     def rest(self) -> str:
         return "\n".join([f"[{self._count} lines in all, which end:]", *self._tail]) if self._tail else ""
@@ -102,7 +115,7 @@ class Diagnostics:
         text = self._masked.feed(f"{text}\n") + (self._masked.flush() if last else "")
         if self._signing_in:
             return _all_links_masked(text)
-        # Only the opening lines are searched, so that a flood stays cheap. A sign-in comes before any work.
+        # Past the opening lines only those that are news are searched, so that a flood stays cheap.
         self._signing_in = self._count < self.HEAD and bool(re.search(_BEFORE_A_LINK, text))
         return without_links(text)
 
@@ -116,7 +129,8 @@ class Diagnostics:
         if sign is Sign.DENIED and (action := wording.DENIED_ACTION.search(line)):
             self.denied_actions.add(action[1])
         is_error = line.startswith(("Error:", *wording.FATAL_PREFIXES))
-        tells_cause = not sign and self.causes.read(line, is_error)
+        tells_cause = not sign and self._causes.read(line, is_error)
+        self._signing_in |= (tells_cause or bool(sign)) and bool(re.search(_BEFORE_A_LINK, line))
         if self._news >= MOST_NEWS:
             signs.discard(Sign.WAITING)
             tells_cause = False

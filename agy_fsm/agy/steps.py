@@ -111,7 +111,10 @@ class ToolSteps:
         return tuple(dict.fromkeys(_narrow_rule(action, target) for action, target in wanted))[:_MOST_RULES]
 
     def _note_need(self, asked: _Asked, silent: bool) -> None:
-        if need := wording.ACTIONS.get(asked.step.name):
+        need = wording.ACTIONS.get(asked.step.name, "")
+        if asked.step.phase is Phase.VETOED:  # agy carried on after it, and no allow rule would lift it.
+            self._asked.pop(need, None)
+        elif need:
             self._asked[need] = asked
             if silent and asked.step.phase is Phase.DONE:
                 self._silent[need] = asked

@@ -68,7 +68,7 @@ class Stream:
         events = self.stdout(b"\n")
         self._diagnose(self._stderr.feed(b"\n"), last=True)
         self._end_turn()
-        signs = self._diagnostics.causes.signs()
+        signs = self._diagnostics.causes()
         if self._diagnostics.has_waited and self._tools.any_open:
             signs.add(Sign.WAITING)  # Said again, since stdout and stderr may have been read in either order.
         rules = self._tools.wanted_rules(self._denied_actions)
@@ -147,7 +147,7 @@ class Stream:
         error = result.get("error") or ""
         error = as_text(error if type(error) is str else _as_json(error))
         error = without_links(mask(error[: 2 * _LONGEST_ERROR]))[:_LONGEST_ERROR]
-        signs = self._diagnostics.read_error(error) | {Sign.FATAL} if error else set()
+        signs = {Sign.FATAL} if error else set()
         if status in wording.STATUSES:
             signs.add(wording.STATUSES[status])
         if reason := result.get("finished_reason"):
@@ -156,8 +156,10 @@ class Stream:
             signs.add(Sign.DENIED)
             actions = (as_text(as_object(entry).get("action"))[:40] for entry in as_list(denied))
             self._denied_actions.update(action for action in actions if action.isidentifier())
+        succeeded = status == "SUCCESS"
+        signs = self._diagnostics.read_result(succeeded, error, signs)
         self._end_turn()
-        response = self._response.final(as_text(result.get("response")), succeeded=status == "SUCCESS")
+        response = self._response.final(as_text(result.get("response")), succeeded)
         usage, structured = as_usage(result.get("usage")), _as_json(result.get("structured_output"))
         self._emit(Answered(status, response, error, tuple(sorted(signs)), usage, structured))
 

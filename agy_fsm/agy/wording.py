@@ -16,6 +16,7 @@ NOTICES = (
     (Sign.DENIED, "auto-denied", r"\bauto-denied"),
     (Sign.WORK_KILLED, "background task", r"terminat(ing|ed) [1-9]\d* background task"),
     (Sign.WAITING, "background task", r"waiting .{0,40}\b[1-9]\d* background task"),
+    (Sign.WAITING, "agent idle", r"agent idle\W+waiting(?!.*\b0 background)"),
     (Sign.SIGN_IN_PROMPT, "to log in", r"^\W*authentication required\W+please visit the url to log in"),
     (Sign.SIGN_IN_PROMPT, "waiting for authentication", r"^\W*waiting for authentication"),
     (Sign.SIGN_IN_PROMPT, "authorization code", r"paste the authorization code"),

@@ -111,6 +111,7 @@ def test_what_is_no_event_renews_no_deadline():
         ("terminating 1 background task(s) and 2 daemon task(s) on exit", Sign.WORK_KILLED),
         ("terminating 0 background task(s) and 2 daemon task(s) on exit", None),
         ("root agent idle; waiting for 2 background task(s) (bounded by --print-timeout)", Sign.WAITING),
+        ("root agent idle; waiting for background work", Sign.WAITING),
         ("Authentication expired. Please log back in.", Sign.SIGNED_OUT),
         ("Error: authentication required. Run 'agy.exe' to log in", Sign.SIGNED_OUT),
         ("You are not logged into Antigravity", None),

@@ -104,6 +104,35 @@ def test_a_failure_is_judged_by_its_code_before_its_wording_in_any_order(error, 
         assert set(Played(*lines).signs) - {Sign.FATAL} == {sign} - {None}
 
 
+@pytest.mark.parametrize(
+    ("chatter", "ending"),
+    [
+        ("mcp db: HTTP 401", result()),
+        ("mcp db: HTTP 401", result("ERROR", error="interrupted")),
+        ("request failed (code 429), retrying", "[agy] print timeout after 5s with turn in progress"),
+        ("mcp db: HTTP 403", "panic: nil map"),
+        ("Error: authentication required by the db server", denied("command")),
+    ],
+)
+def test_what_was_overheard_is_not_the_cause_of_a_turn_that_ended_otherwise(chatter, ending):
+    causes = {Sign.SIGNED_OUT, Sign.QUOTA, Sign.FORBIDDEN}
+
+    assert not causes.isdisjoint(Played(chatter).signs)
+    assert causes.isdisjoint(Played(chatter, ending).signs + Played(ending, chatter).signs)
+
+
+def test_a_link_that_follows_a_late_call_to_sign_in_is_kept_out():
+    played = Played("chatter\n" * 99, "Authentication expired. Please log back in.", "https://a.test/one-time")
+
+    assert "one-time" not in repr(played.events)
+
+
+def test_a_vetoed_command_is_never_taken_for_the_one_that_ended_the_turn():
+    vetoed = command("rm a", "ERROR", error="Matches user-configured deny rule.")
+
+    assert Played(command("rm a", "ACTIVE"), vetoed, text(""), denied("command")).rules == ("command",)
+
+
 def test_an_error_is_quoted_without_its_wrapping():
     line = record(short_error=api_error(401, "Request had invalid credentials.", "UNAUTHENTICATED"))
 
