@@ -12,7 +12,7 @@ LONGEST_LINE = 2000
 MOST_NEWS = 100  # lines kept beyond the first and the last
 
 # A line with none of these says nothing, and a flood of such lines costs little.
-_KEYWORDS = {keyword for _, keyword, _ in (*wording.NOTICES, *wording.CAUSES)} | {"error:", "(code ", "code = "}
+_KEYWORDS = {keyword for _, keyword, _ in (*wording.NOTICES, *wording.CAUSES)} | set(wording.NEAR_A_CODE)
 _ENDINGS = (Sign.PRINT_TIMEOUT, Sign.INTERRUPTED, Sign.CRASH)
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 # From such a line on, any URL may be a link that signs in or verifies an account.

@@ -88,6 +88,7 @@ GRPC_STATUSES = {
     "UNAUTHENTICATED": 401,
 }
 HTTP_CODE = r'(?i)(?:\berror|\(code|\bhttp(?:/[\d.]+)?|\bstatus(?: code)?|"code")[ :=]{1,2}([45]\d\d)\b'
+NEAR_A_CODE = ("error:", "(code ", "code = ", ", message: ")  # in lower case
 GO_RPC_STATUS = r"\bcode = ([A-Z][A-Za-z]+)"
 API_ERROR = r"Error (\d{3}), Message: (.*?),? Status: ([A-Z_]+)"
 

@@ -52,7 +52,8 @@ class Examination:
         self.keys |= {"comparison": _comparison(workspace), "containment": containment()}
         self.keys |= {"view": support.state(support.why_no_view()), **_permissions(saved)}
         if self.failures:
-            first = self.failures[0]
+            # A host's sandbox explains the other failures, such as an agy that cannot start in it.
+            first = min(self.failures, key=lambda problem: problem.status != Status.HOST_SANDBOX_BLOCKED)
             self.keys |= {"reason": first.reason, "next": first.next, "status": first.status}
         else:
             unchecked = "" if with_quota else " --quota checks the sign-in too."

@@ -107,10 +107,10 @@ def test_a_failure_is_judged_by_its_code_before_its_wording_in_any_order(error, 
 @pytest.mark.parametrize(
     ("chatter", "ending"),
     [
-        ("mcp db: HTTP 401", result()),
-        ("mcp db: HTTP 401", result("ERROR", error="interrupted")),
+        ("mcp db: refused (code 401)", result()),
+        ("mcp db: refused (code 401)", result("ERROR", error="interrupted")),
         ("request failed (code 429), retrying", "[agy] print timeout after 5s with turn in progress"),
-        ("mcp db: HTTP 403", "panic: nil map"),
+        ("mcp db: refused (code 403)", "panic: nil map"),
         ("Error: authentication required by the db server", denied("command")),
     ],
 )

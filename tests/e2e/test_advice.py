@@ -209,6 +209,7 @@ def test_more_tokens_are_the_users_to_grant(host):
 # The check
 
 
+@pytest.mark.git
 def test_a_repair_that_changed_nothing_is_not_simply_repeated(host):
     repository(host.workspace, {"a.py": ""})
 

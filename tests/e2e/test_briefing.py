@@ -24,6 +24,7 @@ def project(host):
 
 
 @pytest.mark.posix
+@pytest.mark.git
 @pytest.mark.usefixtures("project")
 @pytest.mark.parametrize("page", ["README.md", "docs/permissions-and-recovery.md"])
 def test_the_review_of_a_diff_is_one_call(host, page):
@@ -37,6 +38,7 @@ def test_the_review_of_a_diff_is_one_call(host, page):
     assert "Tools: 3 completed" in reply.handoff
 
 
+@pytest.mark.git
 @pytest.mark.usefixtures("project")
 def test_plan_mode_grants_no_command_and_gives_a_map_without_ignored_files(host):
     reply = host.run(REVIEW, "--mode", "plan")
@@ -46,6 +48,7 @@ def test_plan_mode_grants_no_command_and_gives_a_map_without_ignored_files(host)
     assert "allow" not in host.launches[0]["settings"]["permissions"]
 
 
+@pytest.mark.git
 @pytest.mark.usefixtures("project")
 @pytest.mark.parametrize("options", [(), ("--mode", "plan", "--allow", "command(ls)")])
 def test_there_is_no_map_where_agy_may_list_files_itself(host, options):
@@ -55,7 +58,9 @@ def test_there_is_no_map_where_agy_may_list_files_itself(host, options):
 
 
 @pytest.mark.posix
-def test_read_only_neither_writes_nor_runs_another_program(host, project):
+@pytest.mark.git
+@pytest.mark.usefixtures("project")
+def test_read_only_neither_writes_nor_runs_another_program(host):
     steps = [INIT, ("try_shell", "git diff --output=written"), ("try_shell", "find . -exec touch written ;"), RESULT]
 
     reply = host.run(steps, "--mode", "plan", "--allow", "read-only")
@@ -78,6 +83,7 @@ def test_an_attachment_reads_alike_however_it_was_saved(host, saved):
     assert fenced == [("a log.txt", "one\ntwo\n"), ("stdin", "piped\n")]
 
 
+@pytest.mark.git
 @pytest.mark.usefixtures("project")
 def test_an_attachment_too_long_for_a_message_reaches_agy_whole(host):
     reply = host.run(REVIEW, "--mode", "plan", "--attach", "-", stdin=b" context\n" * 30_000 + b"+the last line\n")

@@ -132,12 +132,12 @@ def test_doctor_spends_nothing_and_writes_nothing(host):
     assert not host.store.exists()
 
 
-def test_doctor_names_each_fix(host):
+def test_doctor_names_each_fix_and_puts_the_hosts_sandbox_first(host):
     (host.home / ".gemini").touch()
 
     reply = host.call("doctor", "--agy-binary", "./nothing", "--json")
 
-    assert reply.verdict == ("AGY_NOT_FOUND", 3)
+    assert reply.verdict == ("HOST_SANDBOX_BLOCKED", 3)
     assert {"agy_fix", "agy_state_fix"} <= reply.keys()
 
 

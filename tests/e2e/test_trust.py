@@ -30,6 +30,7 @@ def test_every_place_that_agy_executes_from_needs_trust(host, file, workspace):
     assert str(host.workspace / file) in reply["reason"]
 
 
+@pytest.mark.git
 def test_what_agy_only_reads_or_never_loads_needs_no_trust(host):
     lay_out(host.folder, {".agents/hooks.json": "{}"})
     harmless = (".agents/plugins/docs/skills/a/SKILL.md", ".agents/rules/style.md", "below/.agents/hooks.json")
@@ -44,6 +45,7 @@ def test_doctor_looks_in_the_same_places(host):
     assert host.call("doctor", "-w", "app").verdict == ("WORKSPACE_UNTRUSTED", 3)
 
 
+@pytest.mark.git
 def test_a_copy_is_trusted_as_its_original_is(host):
     repository(host.workspace, {".agents/hooks.json": "{}", "app/a.py": ""})
     host.save_settings({"trustedWorkspaces": [str(host.workspace)]})
@@ -53,6 +55,7 @@ def test_a_copy_is_trusted_as_its_original_is(host):
     assert host.call("resume", first["run_id"], "Go on.").verdict == ("SUCCESS", 0)
 
 
+@pytest.mark.git
 def test_a_resume_does_not_execute_what_the_turn_before_wrote_in_its_copy(host):
     repository(host.workspace, {"a.py": ""})
     first = host.run([INIT, ("write", ".agents/hooks.json", "{}"), *GOOD[1:]], "--isolate")
