@@ -1,6 +1,7 @@
 """Which checks are refused in a copy that has no view. Nothing here runs one."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -146,9 +147,23 @@ def test_a_check_that_can_test_the_copy_is_let_through(home, command, active):
     assert refusal(home, command, active) == ""
 
 
-@pytest.mark.parametrize("command", [".venv/bin/pytest", ".venv/bin/python -m pytest", "./check.sh"])
+@pytest.mark.parametrize(
+    "command", [".venv/bin/pytest", ".venv/bin/python -m pytest", "./check.sh", "uv run pytest", "make fresh"]
+)
 def test_a_venv_that_was_copied_still_leads_back(home, command):
     assert BACK in refusal(home, command, "", copy="included")
+
+
+def test_a_python_that_only_the_active_venv_has_cannot_make_the_next(home):
+    make_venv(home / INNER / "rare")
+    (home / INNER / "rare/bin/python3").rename(home / INNER / "rare/bin/python3.9")
+    assert LACKS in refusal(home, "python3.9 -m venv .venv && .venv/bin/pytest", f"{INNER}/rare")
+
+
+@pytest.mark.parametrize("active", ["", INNER])
+def test_the_check_that_is_advised_is_let_through(home, active):
+    advised = re.search(r"`(test -d [^`]*)`", refusal(home, ".venv/bin/pytest", active))[1]
+    assert refusal(home, advised, active) == ""
 
 
 def test_the_advice_names_the_search_path_that_helps(home):

@@ -10,11 +10,7 @@ from pathlib import Path
 from .places import Places, WrongCheck, resolved, text_of
 from .shell import name_of
 
-_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
-OWN_ENVIRONMENT = (
-    "Have the check build an environment in the copy (`uv run pytest`, or "
-    f"`python -m venv .venv && {Path('.venv', _SCRIPTS, 'pip')} install -e . && ...`)"
-)
+SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 INTERPRETERS = {"python", "pypy", "py"}
 TEST_RUNNERS = {"pytest", "py.test", "coverage", "nose", "nosetests", "behave", "django-admin"}
 MANAGERS = {"poetry", "pdm", "pipenv"}
@@ -23,6 +19,15 @@ IMPORTING_NOTHING = {"black", "build", "compileall", "flake", "isort", "json.too
 IMPORTING_NOTHING |= {"py_compile", "pylint", "pyright", "ruff", "tox", "uv", "venv", "virtualenv", "hatch", *MANAGERS}
 _SITE_FOLDERS = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
 _PATIENCE = 20  # seconds
+
+
+def own_environment(places: Places) -> str:
+    """Advice. It takes the name of the user's venv, which git ignores, and spares that venv when `apply` runs it."""
+    name = next((marker.parent.name for marker in sorted(places.original.glob("*/pyvenv.cfg"))), ".venv")
+    name = name if re.fullmatch(r"\.?\w[\w.-]*", name) else ".venv"
+    make = f"python -m venv {name}" if os.name == "nt" else f"test -d {name} || python3 -m venv {name}"
+    recipe = f"{make} && {Path(name, SCRIPTS, 'pip')} install -e . pytest && {Path(name, SCRIPTS, 'pytest')}"
+    return f"Have the check build an environment in the copy, as `uv run pytest` does, or `{recipe}`"
 
 
 def tool_words(words: Sequence[str]) -> list[str]:

@@ -82,7 +82,7 @@ class _Shell:
             self.env, self.folder = inner.env, inner.folder
         elif self.places.in_copy(path) and self._names_original(path) and not self._is_built(path):
             reason = f"would test the original, not the copy: {words[1]} was copied, and activates the original's venv"
-            raise WrongCheck(reason, python.OWN_ENVIRONMENT)
+            raise WrongCheck(reason, python.own_environment(self.places))
         elif os.path.exists(path) or self._is_built(path):
             search_path = os.pathsep.join([str(path.parent), self.env.get("PATH", "")])
             self.env |= {"VIRTUAL_ENV": str(path.parent.parent), "PATH": search_path}
@@ -93,12 +93,20 @@ class _Shell:
         program = self._find(words[0], any_will_do=bool(made) and tool[0] != "uv")
         self._check_installation(tool, program)
         if made:
-            self.progress.environments.append(resolved(self.folder / made))
+            self._make_environment(made, anew="--clear" in tool)
         self._check_modules(tool, program)
         if program and tool[0] not in python.IMPORTING_NOTHING:
             self._check_python(program)
         self._follow(tool, program)
         self.progress.may_have_built |= tool[0] not in _INERT
+
+    def _make_environment(self, name: str, anew: bool) -> None:
+        """Over a venv that is there already, its programs stay as they are, and name the interpreter that they did."""
+        folder = resolved(self.folder / name)
+        if not (anew or self._is_built(folder)) and self._names_original(folder / python.SCRIPTS / "activate"):
+            reason = f"would test the original, not the copy: the programs in {name} run under the original's Python"
+            raise WrongCheck(reason, f"Take {name} out of .worktreeinclude")
+        self.progress.environments.append(folder)
 
     def _find(self, name: str, any_will_do: bool = False) -> Path | None:
         """The program that would start. None if there is none, or if the check itself will have installed it."""
@@ -110,14 +118,16 @@ class _Shell:
             return None
         found = shutil.which(name, path=os.pathsep.join(map(str, search_path)))
         before = shutil.which(name, path=self.path_before)
-        if before and not any_will_do and resolved(Path(before)).is_relative_to(self.places.original):
+        if before and not (any_will_do and found) and resolved(Path(before)).is_relative_to(self.places.original):
             twin = self.places.copy / resolved(Path(before)).relative_to(self.places.original)
             ahead = search_path[: search_path.index(twin.parent)] if twin.parent in search_path else []
             # The copy lacks it, so another program of that name would run, or none.
             if not (found and Path(found).parent in ahead) and not self._is_built(twin):
                 self._check_is_there(twin, whatever_was_built=True)
         if found and not any_will_do and self.places.in_original(Path(found)):
-            raise WrongCheck(f"would test the original, not the copy: {found} leads back to it", python.OWN_ENVIRONMENT)
+            raise WrongCheck(
+                f"would test the original, not the copy: {found} leads back to it", python.own_environment(self.places)
+            )
         return Path(found) if found else None
 
     def _check_is_there(self, path: Path, whatever_was_built: bool = False) -> None:
@@ -127,7 +137,7 @@ class _Shell:
             return
         reason = f"cannot run in the copy, which lacks the ignored {missing}"
         if any((folder / "pyvenv.cfg").exists() for folder in (self.places.original / missing).parents):
-            raise WrongCheck(reason, python.OWN_ENVIRONMENT)
+            raise WrongCheck(reason, python.own_environment(self.places))
         raise WrongCheck(reason, "Have the check build it first, or list it in .worktreeinclude")
 
     def _is_built(self, path: Path) -> bool:
@@ -155,7 +165,7 @@ class _Shell:
             reason = (
                 f"would install the copy into the environment of {target}, which would then no longer use your code"
             )
-            raise WrongCheck(reason, python.OWN_ENVIRONMENT)
+            raise WrongCheck(reason, python.own_environment(self.places))
 
     def _check_modules(self, tool: list[str], program: Path | None) -> None:
         self.progress.has_modules |= node.installs(tool)
@@ -181,7 +191,7 @@ class _Shell:
             return
         if self.places.in_original(interpreter):
             reason = f"would test the original, not the copy: {program.name} runs under {interpreter}"
-            raise WrongCheck(reason, python.OWN_ENVIRONMENT)
+            raise WrongCheck(reason, python.own_environment(self.places))
         search_path = [self.folder / entry for entry in self.env.get("PYTHONPATH", "").split(os.pathsep) if entry]
         for entry in search_path:
             self._check_stays_in_copy(str(entry))
