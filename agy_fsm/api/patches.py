@@ -12,6 +12,7 @@ from ..jobs.description import shown, why_not_in_patch
 from ..jobs.ended_run import EndedRun
 from ..jobs.job import Job, opened
 from ..jobs.landing import Landed, Landing
+from ..machine.facts import Call
 from ..machine.status import Status
 from ..machine.terms import SECOND, Limits
 from ..machine.warnings import Warn
@@ -34,8 +35,8 @@ def diff(run: str, turn: bool = False) -> Reply:
     """The job's patch; or with `turn`, only what this one run changed."""
     with ExitStack() as stack:
         folder = find_run(run)
-        saved = EndedRun(folder).turn_changes() if turn else stack.enter_context(opened(folder)).changes()
-        changes, patch = saved.changes, saved.patch
+        stored = EndedRun(folder).turn_changes if turn else stack.enter_context(opened(folder)).changes()
+        changes, patch = stored.changes, stored.patch
     files = [_described(file, changes) for file in changes.files]
     left_out = (file for file in files if file["not_in_patch"])
     notices = [f"{f['path']} was {f['change']}, but is not in the patch, being {f['not_in_patch']}." for f in left_out]
@@ -50,18 +51,21 @@ def diff(run: str, turn: bool = False) -> Reply:
 @verb
 def undo(run: str) -> Reply:
     """Reverses the job's changes, and names what it could not."""
-    with _job_for("undo", run) as (job, run_id):
-        undone = undoing.undo(job)
+    with _job_for(call_on("undo", run)) as (job, run_id):
+        undone, root = undoing.undo(job), job.root
     reason = _wrote(undone.written, "undo")
     step = Next("To reverse this:", call_on("apply", run_id)) if undone.written else Next()
+    if undone.set_aside:
+        reason += " What that replaced in ignored files, hooks and config is kept at set_aside."
     if undone.still_changed:
         reason += f" Still changed: {'; '.join(undone.still_changed[:3])}{_and_more(undone.still_changed, 3)}."
         step = Next("Tell the user what is still changed.")
     if undone.git_commands:
-        step = Next(f"Undo writes no ref. Ask the user whether to run each git_command, in order, in {undone.root}.")
+        step = Next(f"Undo writes no ref. Ask the user whether to run each git_command, in order, in {root}.")
     keys = {
         "run_id": run_id,
         "changed_files": len(undone.written),
+        "set_aside": str(undone.set_aside or ""),
         "still_changed": _bounded(undone.still_changed) or "",
         "git_command": undone.git_commands or "",
     }
@@ -73,12 +77,14 @@ def apply(run: str, verify: str | None = None, merge: bool = False) -> Reply:
     """Writes the job's changes into the workspace. If `verify` then fails there, they are taken out again."""
     if verify is not None and (not verify.strip() or "\0" in verify):
         raise invalid("--verify needs a command.")
-    with _job_for("apply", run) as (job, run_id):
+    with _job_for(call_to_apply(run, verify, merge)) as (job, run_id):
         check = _Check(verify, job.last.history.run.terms.limits) if verify else None
-        landed = Landing(job).carry_out(merge, check)
+        landed, ending = Landing(job).carry_out(merge, check), job.last.status
     if check and not landed.passed:
         return _put_back(run_id, landed, check)
     reason = _wrote(landed.written, "apply") + (" The check passed." if check else "")
+    if landed.written and ending is not Status.SUCCESS:
+        reason += f" The job had ended as {ending}."
     step = Next("To reverse this:", call_on("undo", run_id)) if landed.written else Next()
     if landed.conflicts:
         reason += f" Conflicts remain in {sample(list(landed.conflicts))}."
@@ -92,6 +98,13 @@ def apply(run: str, verify: str | None = None, merge: bool = False) -> Reply:
         "warnings": Warn.VERIFY_WROTE.code if landed.check_wrote else "",
     }
     return Reply({**keys, "reason": reason, "next": step, "status": "APPLIED"})
+
+
+def call_to_apply(run: str, verify: str | None, merge: bool) -> Call:
+    options = [("verify", verify)] if verify else []
+    if merge:
+        options.append(("merge", ""))
+    return call_on("apply", run, *options)
 
 
 class _Check:
@@ -133,36 +146,34 @@ def _put_back(run_id: str, landed: Landed, check: _Check) -> Reply:
 
 
 @contextmanager
-def _job_for(action: str, run: str) -> Iterator[tuple[Job, str]]:
+def _job_for(call: Call) -> Iterator[tuple[Job, str]]:
     """The job and the run's id, with the workspace to ourselves. A refusal of the writing becomes a `Problem`."""
-    folder = find_run(run)
+    folder = find_run(dict(call.arguments)["run"])
     with ExitStack() as stack:
         job = stack.enter_context(opened(folder))
-        root = job.last.turn_changes().changes.root(job.workspace)
+        activity, changes = f"apply-{zlib.crc32(os.fsencode(job.root)):08x}", job.last.job_changes.changes
         try:
             if folder.is_stored:
-                stack.enter_context(
-                    claims.exclusive(f"apply-{zlib.crc32(os.fsencode(root)):08x}", folder.home, PATIENCE)
-                )
+                stack.enter_context(claims.exclusive(activity, folder.home, PATIENCE))
         except TimeoutError as error:
             reason = "Another apply or undo is still at work in this workspace."
             raise Problem(Status.WORKSPACE_BUSY, reason, "Repeat this command once that has ended.") from error
         try:
             yield job, header_of(folder).run_id
         except transfer.Refused as refusal:
-            raise _refusal(action, folder.run_id, refusal) from refusal
+            raise _refusal(call, folder.run_id, refusal, changes) from refusal
 
 
-def _refusal(action: str, run_id: str, refusal: transfer.Refused) -> Problem:
-    named = _named(refusal.obstacles)
+def _refusal(call: Call, run_id: str, refusal: transfer.Refused, changes: Changes) -> Problem:
+    named = _named({shown(path, changes): why for path, why in refusal.obstacles.items()})
     if isinstance(refusal, transfer.Unfinished):
         reason = f"Only some of the files were written. {named}"
-        return Problem(Status.ERROR, reason, "Once that is put right, finish with:", call_on(action, run_id))
+        return Problem(Status.ERROR, reason, "Once that is put right, finish with:", call)
     reason = f"Nothing was changed. {named}"
-    if action == "apply" and set(refusal.obstacles.values()) == {transfer.IN_THE_WAY}:
+    if call.verb == "apply" and set(refusal.obstacles.values()) == {transfer.IN_THE_WAY}:
         advice = "Ask the user; or to write conflict markers and resolve them yourself:"
         return Problem(REFUSED, reason, advice, call_on("apply", run_id, ("merge", "")))
-    advice = f"Ask the user. Repeat this once the way is clear, or {action} it by hand from:"
+    advice = f"Ask the user. Repeat this once the way is clear, or {call.verb} it by hand from:"
     return Problem(REFUSED, reason, advice, call_on("diff", run_id))
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..files import is_linkless
-from ..jobs import marks
 from ..jobs.ended_run import EndedRun
-from ..problem import Problem
+from ..jobs.job import opened
+from ..problem import Problem, unwritable
 from ..request.durations import duration
 from ..store import copies, jobs
 from ..store.folders import RunFolder
@@ -35,6 +35,7 @@ class _Sorted:
 
 @verb
 def prune(older_than: str, dry_run: bool = False) -> Reply:
+    """Removes the jobs that ended longer ago than that, unless they hold isolated work that is not applied."""
     old = _sort(cutoff=time.time() - duration("--older-than", older_than, days=True) / 1000)
     if dry_run:
         keys: dict[str, int | str] = {
@@ -43,6 +44,9 @@ def prune(older_than: str, dry_run: bool = False) -> Reply:
         }
     else:
         keys = {"removed": _remove_all(old)}
+    for run in old.failed:
+        if not os.access(run.path.parent, os.W_OK):
+            raise unwritable(f"{run.home} cannot be written here.")
     keys |= {"kept_live": _ids(old.live), "kept_unapplied": _ids(old.unapplied), "failed": _ids(old.failed)}
     return Reply(keys, 1 if old.failed else 0)
 
@@ -63,7 +67,7 @@ def _sort(cutoff: float) -> _Sorted:
                 continue
             if any(run.is_live() for run in group):
                 old.live += group
-            elif isinstance(key, Path) and any(map(_has_unapplied_work, group)):
+            elif isinstance(key, Path) and _has_unapplied_work(group):
                 old.unapplied += group
             else:
                 old.to_remove.append(group)
@@ -76,9 +80,12 @@ def _last_written(run: RunFolder) -> float:
     return os.lstat(run.receipt if run.receipt.exists() else run.path).st_mtime
 
 
-def _has_unapplied_work(run: RunFolder) -> bool:
+def _has_unapplied_work(runs_in_copy: list[RunFolder]) -> bool:
     with suppress(Problem):
-        return not marks.is_applied(run) and bool(EndedRun(run).turn_changes().changes.files)
+        if not (launched := [run for run in runs_in_copy if EndedRun(run).launched]):
+            return False
+        with opened(launched[-1]) as job:
+            return bool(job.unapplied() and job.changes().changes.files)
     return True  # What cannot be read may be work.
 
 

@@ -1,10 +1,17 @@
 """The commands about a job's changes."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Option
 
 from .. import api
+from ..api.patches import call_to_apply
+from ..api.reply import Reply
+from ..machine.facts import Call
+from ..machine.status import Status
+from ..problem import Problem, call_on
+from ..process.interrupts import Interrupted, raise_on_signal
 from . import parameters as p
 from .output import show
 
@@ -20,7 +27,7 @@ def diff_command(
 
 def undo_command(run: p.Run, as_json: p.Json = False) -> int:
     """Reverse a job's changes: all or nothing, and never over later work."""
-    return show(api.undo(run), as_json)
+    return show(_stoppable(lambda: api.undo(run), call_on("undo", run)), as_json)
 
 
 def apply_command(
@@ -32,4 +39,14 @@ def apply_command(
     as_json: p.Json = False,
 ) -> int:
     """Bring an isolated job's changes into the workspace, or reverse an undo."""
-    return show(api.apply(run, verify, merge), as_json)
+    return show(_stoppable(lambda: api.apply(run, verify, merge), call_to_apply(run, verify, merge)), as_json)
+
+
+def _stoppable(write: Callable[[], Reply], again: Call) -> Reply:
+    """Lets a signal stop the writing in good order, and end in a result like any other."""
+    raise_on_signal()
+    try:
+        return write()
+    except Interrupted as by:
+        reason = f"The {again.verb} was stopped by {by}. Every file is whole."
+        raise Problem(Status.INTERRUPTED, reason, "To finish it:", again) from by

@@ -1,1 +1,26 @@
-"""A job's changes across its runs: whose they are, how they add up, and how they are applied and undone."""
+"""A job's changes across its runs: whose they are, how they add up, and how they are applied and undone.
+
+A job is a run and the resumes that continue it. Each run stores two sets of changes, its own turn's and the job's so
+far, and its receipt holds their digests. The guards judge the job's set, and `diff`, `apply` and `undo` read that
+same set.
+
+While a run is live:
+    tracking       what the runner calls: a snapshot first, and a look after each turn and each check
+    resumption     starts a resumed run from what its job has left changed, and hands it an `inheritance`
+    inspection     one look at the workspace, which ends in the findings that the guards judge
+    ledger         books what is new since the last look
+    authorship     whose each change is, going by agy's steps and its `tool_writes`
+    announcements  how `apply` and `undo` tell a live run that a write is theirs
+
+Once it is over:
+    ended_run      one run's findings and changes, compared late if the run never got that far
+    job            which runs' changes a command speaks of
+    landing        `apply`
+    undoing        `undo`
+    marks          which runs are applied, and what each `apply` wrote
+
+Under both:
+    composition    adding changes up, without what others did in between; `lines` does it within one file
+    stored         changes on disk, and their digests
+    description    changes in words
+"""

@@ -63,14 +63,14 @@ class _Judge:
         self._wrote_in_git = any(".git" in path.parts for path in activity.written)
 
     def author_of_file(self, file: FileChange) -> str:
-        if not self._activity.check and file.after and self._was_written(self._root / file.path):
+        if file.after and self._was_written(self._root / file.path):
             return AGY
         return self._author_of_unnamed(file.late)
 
     def author_of(self, change: GitChange) -> str:
         if change.elsewhere:
             return _OTHERS
-        if self._wrote_in_git and not self._activity.check:
+        if self._wrote_in_git:
             return AGY
         return self._author_of_unnamed(change.late)
 

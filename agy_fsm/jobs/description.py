@@ -11,13 +11,13 @@ from ..text import counted, one_line
 from ..workspace.changes import CHECK, UNSURE, Changes, FileChange, patch_file
 from .authorship import may_be_agys
 from .composition import authors
-from .saved import Saved, digest_of
+from .stored import StoredChanges, digest_of
 
 SAMPLE = 40  # entries of each list that reach the receipt; the stored changes have them all
 _AUTHORS = {CHECK: "by the check", UNSURE: "by a command or someone else"}
 
 
-def describe(job: Saved) -> Findings:
+def describe(job: StoredChanges) -> Findings:
     changes, patch = job.changes, job.patch
     by_check = [file.path for file in changes.files if CHECK in authors(file)]
     ignored = [f"{file.kind} {shown(file.path, changes)}" for file in changes.ignored]

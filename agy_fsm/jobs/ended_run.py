@@ -16,14 +16,14 @@ from ..problem import Problem, call_on
 from ..receipt.history import History
 from ..receipt.reader import ending_of, header_of, history_of
 from ..store import copies
-from ..store.folders import RunFolder
+from ..store.folders import RunFolder, Shelf
 from ..workspace.changes import Changes
 from ..workspace.comparison import compare
 from ..workspace.git import TIME_LIMIT, Uncomparable
 from .composition import rooted_at
 from .description import describe
 from .inspection import Inspection, discard_snapshots
-from .saved import Saved
+from .stored import StoredChanges
 
 TREE_PATIENCE = 15.0  # seconds; the keeper holds the lock of its tree until agy is gone
 CLOCK_SLACK = 2.0  # seconds for which agy may have worked on, after the last record of a run whose keeper died too
@@ -44,6 +44,11 @@ class EndedRun:
     @cached_property
     def history(self) -> History:
         return history_of(self.folder)
+
+    @property
+    def status(self) -> Status:
+        ending = ending_of(self.folder)
+        return ending.status if ending else self.history.status_if_unfinished
 
     @property
     def launched(self) -> bool:
@@ -70,28 +75,34 @@ class EndedRun:
         """Those whose changes `job_changes` holds."""
         return self.findings.runs or (self.folder.run_id,)
 
-    def job_changes(self) -> Saved:
+    @cached_property
+    def job_changes(self) -> StoredChanges:
         """The job up to and with this run."""
         if self.findings.changed is None:
             raise self._unknown(self.findings.unknown_because)
-        return self._load(self.folder.job_changes, self.findings.changes_sha256)
+        return self._load(self._shelf.job, self.findings.changes_sha256)
 
-    def turn_changes(self) -> Saved:
+    @cached_property
+    def turn_changes(self) -> StoredChanges:
         if self.findings.turn_sha256:
-            return self._load(self.folder.turn_changes, self.findings.turn_sha256)
-        return self.job_changes()
+            return self._load(self._shelf.turn, self.findings.turn_sha256)
+        return self.job_changes
 
-    def _load(self, place: Path, digest: str) -> Saved:
+    @property
+    def _shelf(self) -> Shelf:
+        return self.folder.late_shelf if self.folder.late_findings.exists() else self.folder.shelf
+
+    def _load(self, place: Path, digest: str) -> StoredChanges:
         if not digest and not self.findings.changed:
-            return Saved(Changes(), place)
+            return StoredChanges(Changes(), place)
         if not self.folder.is_stored:
             raise self._unknown("its comparison is not stored beside this receipt")
         if self._header.format > 1:
-            return Saved.load(place, digest)
+            return StoredChanges.load(place, digest)
         # Format 1 has no digest, and its paths start at the workspace. Only a copy still tells where the root was.
-        saved = Saved.load(self.folder.snapshot)
+        stored = StoredChanges.load(self.folder.snapshot)
         prefix = copies.prefix_of(Path(self.history.directory), self.folder.home)
-        return replace(saved, changes=rooted_at(saved.changes, prefix))
+        return replace(stored, changes=rooted_at(stored.changes, prefix))
 
     def _unknown(self, why: str) -> Problem:
         reason = f"The changes of run {self._header.run_id} are unknown: {why}."
@@ -150,4 +161,4 @@ def _of_format_1(folder: RunFolder, history: History, ended_at: float) -> Findin
         changes = compare(folder.snapshot, ended_at=None if history.run.terms.posture.isolate else ended_at)
     except Uncomparable as why:
         return recorded or Findings(unknown_because=str(why))
-    return describe(Saved(changes, folder.snapshot))
+    return describe(StoredChanges(changes, folder.snapshot))

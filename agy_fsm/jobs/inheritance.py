@@ -24,7 +24,7 @@ class Inheritance:
     @classmethod
     def load(cls, folder: RunFolder) -> "Inheritance":
         try:
-            saved: Inheritance = decode(cls, json.loads((folder.snapshot / "inheritance.json").read_bytes()))
+            inheritance: Inheritance = decode(cls, json.loads((folder.snapshot / "inheritance.json").read_bytes()))
         except FileNotFoundError:
             return cls()
-        return saved
+        return inheritance

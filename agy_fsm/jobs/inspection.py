@@ -14,13 +14,13 @@ from ..store.folders import RunFolder
 from ..workspace.comparison import changes_since
 from ..workspace.git import Uncomparable
 from ..workspace.versions import Vault
-from . import own_writes, tool_writes
+from . import announcements, tool_writes
 from .authorship import Activity, may_be_agys
 from .composition import is_empty
 from .description import changed_by_agy, describe, names_in, outside_scope, sample_of, shown
 from .inheritance import Inheritance
 from .ledger import Account, Ledger
-from .saved import Saved, digest_of
+from .stored import StoredChanges, digest_of
 
 RETRY_PAUSES = (0.25, 1.0, 2.0)  # seconds; a disk that a build has filled often has room again at once
 
@@ -30,6 +30,7 @@ class Inspection:
         """`ended_at` is for a look long after the run."""
         self._folder, self._history, self._posture = folder, history, history.run.terms.posture
         self._directory, self._ended_at = Path(history.directory), None if self._posture.isolate else ended_at
+        self._shelf = folder.shelf if ended_at is None else folder.late_shelf
         self._ledger, self._earlier = Ledger(folder.snapshot, self._directory), Inheritance.load(folder)
         self._written = tool_writes.completed_writes(folder, history)
         self._private_view = history.view == "private"
@@ -58,20 +59,21 @@ class Inspection:
         return self._compare(activity)
 
     def _activity(self, after_check: bool) -> Activity:
-        history, written = self._history, frozenset(self._written)
+        if self._all_discarded:  # Neither agy nor the check can reach the workspace.
+            return Activity()
         check_ran = after_check and bool(self._posture.verify)
-        if self._ledger.has_entry_for(len(history.run.turns)):
-            return Activity(frozenset() if self._all_discarded else written, check=check_ran)
+        if self._ledger.has_entry_for(len(self._history.run.turns)):
+            return Activity(check=check_ran)
         # If the turn itself was never compared, what its check wrote cannot be told from the rest.
-        if self._all_discarded:
-            return Activity(commands=check_ran)
-        return Activity(written, commands=history.may_write_anywhere or check_ran, alone=self._posture.isolate)
+        commands = check_ran or not tool_writes.are_all_named(self._history)
+        return Activity(frozenset(self._written), commands, alone=self._posture.isolate)
 
     def _compare(self, activity: Activity) -> Findings:
         related = [*map(Path, self._earlier.secret_sources)]
         if self._folder.snapshot_of_original.exists():
             related.append(self._folder.snapshot_of_original)
-        account = self._ledger.enter(len(self._history.run.turns), activity, self._ended_at, related)
+        written = [] if self._all_discarded else self._written
+        account = self._ledger.enter(len(self._history.run.turns), activity, written, self._ended_at, related)
         self._root = account.job.root(self._directory)
         findings = self._save(account)
         self.compared = True
@@ -87,13 +89,13 @@ class Inspection:
         )
 
     def _save(self, account: Account) -> Findings:
-        folder, sources = self._folder, [self._folder.snapshot]
-        findings = describe(Saved.of(account.job, folder.job_changes, sources))
+        shelf, sources = self._shelf, [self._folder.snapshot]
+        findings = describe(StoredChanges.of(account.job, shelf.job, sources))
         if self._earlier.runs:  # Otherwise the job is this run alone.
-            Saved.of(account.turn, folder.turn_changes, sources)
-            findings = replace(findings, turn_sha256=digest_of(folder.turn_changes))
+            StoredChanges.of(account.turn, shelf.turn, sources)
+            findings = replace(findings, turn_sha256=digest_of(shelf.turn))
         if not is_empty(account.late):
-            late = describe(Saved.of(account.late, folder.late_changes, sources))
+            late = describe(StoredChanges.of(account.late, shelf.late, sources))
             findings = replace(
                 findings, changed_late=sample_of(names_in(account.late)), late_patch_path=late.patch_path
             )
@@ -114,8 +116,7 @@ class Inspection:
     def _unknown(self, why: str) -> Findings:
         """Without a comparison, only the steps tell what was written."""
         if self._all_discarded:
-            nothing_else_wrote = not self._posture.verify and not self._earlier.runs
-            return Findings(changed=0) if nothing_else_wrote else Findings(unknown_because=why)
+            return Findings(unknown_because=why) if self._earlier.runs else Findings(changed=0)
         inside = (path for path in self._written if path.is_relative_to(self._root))
         return Findings(unknown_because=why, stray_writes=sample_of(inside))
 
@@ -139,8 +140,8 @@ class Inspection:
         """The user may go on working in the original, so a change there is agy's only if one of its steps named it."""
         snapshot, root = self._folder.snapshot_of_original, tool_writes.root_of_original(self._folder, self._history)
         try:
-            notes = own_writes.notes_in(self._folder.snapshot)
-            changed = names_in(own_writes.take_out(changes_since(snapshot), root, notes, Vault(snapshot))[0])
+            notes = announcements.notes_in(self._folder.snapshot)
+            changed = names_in(announcements.take_out(changes_since(snapshot), root, notes, Vault(snapshot))[0])
         except (OSError, Uncomparable):
             changed = ["(it could not be compared)"]
         written = [path for path in self._written if path.is_relative_to(root) and not path.is_relative_to(self._root)]

@@ -21,7 +21,7 @@ from ..workspace.versions import Vault
 from . import marks
 from .composition import files_of, kept_names, with_files
 from .ended_run import EndedRun
-from .saved import Saved, added_up
+from .stored import StoredChanges, added_up
 
 
 @contextmanager
@@ -34,11 +34,11 @@ def opened(folder: RunFolder) -> Iterator["Job"]:
         job.close()
 
 
-def sum_of_runs(runs: Sequence[EndedRun], scratch: Callable[[], Path]) -> Saved:
+def sum_of_runs(runs: Sequence[EndedRun], scratch: Callable[[], Path]) -> StoredChanges:
     """The changes of these runs, oldest first. Usually the last has saved just that; if not, they need a folder."""
     if runs[-1].runs == tuple(run.folder.run_id for run in runs):
-        return runs[-1].job_changes()
-    return added_up([run.turn_changes() for run in runs], scratch)
+        return runs[-1].job_changes
+    return added_up([run.turn_changes for run in runs], scratch)
 
 
 class Job:
@@ -65,10 +65,15 @@ class Job:
             raise Problem(Status.ERROR, reason, call=call_on("diff", self.last.folder.run_id))
         return workspace.resolve()
 
-    def changes(self) -> Saved:
+    @property
+    def root(self) -> Path:
+        """The folder in or around the workspace that the paths of the changes start at."""
+        return self.last.job_changes.changes.root(self.workspace)
+
+    def changes(self) -> StoredChanges:
         """What `diff` shows."""
         if not self.is_isolated:
-            return self.last.job_changes()
+            return self.last.job_changes
         return sum_of_runs(self.unapplied() or self.applied(), self.scratch)
 
     def unapplied(self) -> list[EndedRun]:
@@ -81,25 +86,25 @@ class Job:
         marked = (run for run in self._runs_in_copy if marks.is_marked(run.folder))
         return [run for run in marked if ours & {run.folder.run_id, marks.applier_of(run.folder)}]
 
-    def in_workspace(self, without: Path | None = None) -> Saved:
+    def in_workspace(self, without: Path | None = None) -> StoredChanges:
         """What `undo` reverses: the changes as `apply` wrote them, merges included. `without` is a landing to skip."""
         self.changes()  # Nothing is done on the word of a patch that was altered.
         if self.is_isolated:
             parts = [part for run in self.applied() for part in self._as_landed(run, without)]
             return added_up(parts, self.scratch)
-        own = self.last.job_changes()
+        own = self.last.job_changes
         if not (landings := _landings(self.last, without)):
             return own
         landed, scratch = added_up(landings, self.scratch), self.scratch()
         changes = with_files(own.changes, files_of(own.changes) | files_of(landed.changes))
         Vault(scratch).fetch(kept_names(changes), [Vault(own.folder), Vault(landed.folder)])
-        return Saved(changes, scratch)
+        return StoredChanges(changes, scratch)
 
-    def _as_landed(self, run: EndedRun, without: Path | None) -> list[Saved]:
+    def _as_landed(self, run: EndedRun, without: Path | None) -> list[StoredChanges]:
         appliers = {each.folder.run_id for each in self.applied()}
         is_in_a_landing = marks.has_landing(run.folder) and marks.applier_of(run.folder) in appliers
         # What happened to the copy's ignored files and to its git never reached the workspace.
-        turn = [] if is_in_a_landing else [_files_alone(run.turn_changes())]
+        turn = [] if is_in_a_landing else [_files_alone(run.turn_changes)]
         return [*turn, *_landings(run, without)]
 
     @cached_property
@@ -113,16 +118,15 @@ class Job:
         return [*(run for run in runs if run.launched), self.last]
 
 
-def _landings(run: EndedRun, without: Path | None) -> list[Saved]:
+def _landings(run: EndedRun, without: Path | None) -> list[StoredChanges]:
     """Each as changes of the same root as the run's own."""
     if not (places := [place for place in marks.landings_of(run.folder) if place != without]):
         return []
-    prefix = run.turn_changes().changes.prefix
-    return [Saved(replace(Saved.load(place).changes, prefix=prefix), place) for place in places]
+    prefix = run.turn_changes.changes.prefix
+    return [StoredChanges(replace(StoredChanges.load(place).changes, prefix=prefix), place) for place in places]
 
 
-def _files_alone(saved: Saved) -> Saved:
-    changes = saved.changes
-    return Saved(
-        Changes(changes.files, changes.folders_before, changes.folders_after, [], changes.prefix), saved.folder
-    )
+def _files_alone(stored: StoredChanges) -> StoredChanges:
+    changes = stored.changes
+    alone = Changes(changes.files, changes.folders_before, changes.folders_after, prefix=changes.prefix)
+    return StoredChanges(alone, stored.folder)

@@ -1,5 +1,6 @@
 """`apply`: writing a job's changes into the workspace, checking them there, and putting them back if that fails."""
 
+import filecmp
 import os
 import shutil
 from collections.abc import Callable
@@ -14,11 +15,11 @@ from ..workspace.comparison import changes_since
 from ..workspace.git import Uncomparable
 from ..workspace.snapshot import snapshot
 from ..workspace.versions import Vault
-from . import marks, own_writes
-from .composition import files_of, same
+from . import announcements, marks
+from .composition import files_of, is_empty, same, with_files
 from .description import names_in, shown
 from .job import Job
-from .saved import Saved
+from .stored import StoredChanges
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Landing:
         """`check` is run in the workspace, and says whether it passed."""
         changes, vault = self._changes, Vault(self._source.folder)
         plan = transfer.plan(
-            changes.files,
+            self._files_to_write(),
             vault,
             self._root,
             self._record,
@@ -70,6 +71,20 @@ class Landing:
             marks.settle(self._involved)
         return landed
 
+    def _files_to_write(self) -> list[FileChange]:
+        """A file that we could not store is still in the run's copy, from which only the user can bring it."""
+        if not self._job.is_isolated:
+            return self._changes.files
+        copy = self._changes.root(Path(self._job.last.history.directory))
+        missing = {
+            file.path: f"it is {file.lost}, so make it by hand as it is in {copy}"
+            for file in self._changes.files
+            if file.lost and not _are_alike(copy / file.path, self._root / file.path)
+        }
+        if missing:
+            raise transfer.Refused(missing)
+        return [file for file in self._changes.files if not file.lost]
+
     def _write(self, plan: transfer.Plan) -> None:
         is_first_attempt = self._folder in self._were_settled
         try:
@@ -80,7 +95,7 @@ class Landing:
                     marks.mark(run, self._folder)
             except OSError as error:
                 raise transfer.Refused({str(self._folder.path): f"it cannot be written: {error.strerror}"}) from error
-            with own_writes.announced(self._record, self._root):
+            with announcements.announced(self._record, self._root):
                 plan.write()
         except transfer.Refused as refusal:
             if is_first_attempt and not isinstance(refusal, transfer.Unfinished):
@@ -93,11 +108,17 @@ class Landing:
         try:
             landed.passed = check(self._job.workspace)
         finally:  # A check that was interrupted has not passed.
-            landed.check_wrote = self._changed_since(before) if before else []
+            wrote = self._changed_since(before) if before else Changes()
+            written = files_of(Changes.load(self._record) or Changes())
+            beside = with_files(wrote, {path: file for path, file in files_of(wrote).items() if path not in written})
+            landed.check_wrote = names_in(wrote if landed.passed else beside)
             if not landed.passed:
                 self._put_back(landed)
         if landed.passed:
             self._record_rewrites()
+        if self._folder.is_stored and not is_empty(beside):
+            with suppress(OSError):  # The reply names them all the same.
+                beside.save(marks.next_check(self._folder))
 
     def _snapshot(self) -> Path | None:
         """Only to name what the check writes, so a workspace that cannot be compared does without."""
@@ -107,13 +128,14 @@ class Landing:
             return folder
         return None
 
-    def _changed_since(self, before: Path) -> list[str]:
+    def _changed_since(self, before: Path) -> Changes:
+        """Live runs are told of these changes too, so that they do not take them for agy's."""
         with suppress(OSError, Uncomparable):
             changes = changes_since(before)
             changes.save(before)
-            with own_writes.announced(before, changes.root(self._job.workspace)):
-                return names_in(changes)
-        return []
+            with announcements.announced(before, changes.root(self._job.workspace)):
+                return changes
+        return Changes()
 
     def _put_back(self, landed: Landed) -> None:
         written = Changes.load(self._record) or Changes()
@@ -124,10 +146,9 @@ class Landing:
                 written.files, vault, self._root, record, forwards=False, keep_folders=folders, overwrite=True
             )
             plan.save()
-            with own_writes.announced(record, self._root):
+            with announcements.announced(record, self._root):
                 plan.write()
             landed.set_aside = {shown(path, self._changes): copy for path, copy in plan.overwritten.items()}
-        landed.check_wrote = [path for path in landed.check_wrote if path not in landed.written]
         if not landed.set_aside:
             shutil.rmtree(record, ignore_errors=True)
         self._forget()
@@ -144,7 +165,7 @@ class Landing:
             )
             rewritten = [file for file in now if not same(file.before, file.after)]
             if rewritten:
-                Saved.of(Changes(rewritten), record, [self._record])
+                StoredChanges.of(Changes(rewritten), record, [self._record])
                 return
         shutil.rmtree(record, ignore_errors=True)
 
@@ -156,3 +177,9 @@ class Landing:
         for run in self._to_mark if is_all_gone else self._were_unmarked:
             run.applied_mark.unlink(missing_ok=True)
         marks.settle(self._involved if is_all_gone else self._were_settled)
+
+
+def _are_alike(one: Path, other: Path) -> bool:
+    if one.is_file() and other.is_file():
+        return filecmp.cmp(one, other, shallow=False)
+    return not os.path.lexists(one) and not os.path.lexists(other)

@@ -15,7 +15,7 @@ from ..workspace import git_changes
 from ..workspace.changes import Changes
 from ..workspace.comparison import changes_since
 from ..workspace.versions import Vault
-from . import own_writes
+from . import announcements
 from .authorship import Activity, attribute
 from .composition import between, brought_up_to_date, followed_by, kept_names
 from .description import names_in
@@ -48,21 +48,26 @@ class Ledger:
         return any(self._folder.glob(f"entry-*-turn-{turn_number}"))
 
     def enter(
-        self, turn_number: int, activity: Activity, ended_at: float | None = None, related: Sequence[Path] = ()
+        self,
+        turn_number: int,
+        activity: Activity,
+        written: Sequence[Path],
+        ended_at: float | None,
+        related: Sequence[Path],
     ) -> Account:
         """Compares, and books what has changed since the last entry. One that fails books nothing.
 
-        `ended_at` is for a comparison long after the run. The secrets of the `related` folders stay out of the patch.
+        The last three arguments are those of `changes_since`.
         """
         vault, entries = Vault(self._snapshot), sorted(self._folder.glob("entry-*"))
         seen, turn = (_read(entries[-1] / name) if entries else Changes() for name in ("seen", "turn"))
         read_notes = {name for entry in entries for name in os.listdir(entry / "notes")}
-        finished = [note.name for note in own_writes.notes_in(self._snapshot) if own_writes.is_finished(note)]
-        now = changes_since(self._snapshot, list(activity.written), ended_at, related)
-        notes = [note for note in own_writes.notes_in(self._snapshot) if note.name not in read_notes]
+        finished = [note.name for note in announcements.notes_in(self._snapshot) if announcements.is_finished(note)]
+        now = changes_since(self._snapshot, written, ended_at, related)
+        notes = [note for note in announcements.notes_in(self._snapshot) if note.name not in read_notes]
 
         root = now.root(self._directory)
-        news, ours = own_writes.take_out(between(seen, now), root, notes, vault)
+        news, ours = announcements.take_out(between(seen, now), root, notes, vault)
         shares = attribute(news, root, activity)
         turn = followed_by(turn, shares.job, vault)
         turn = replace(turn, folders_before=now.folders_before, folders_after=now.folders_after)

@@ -63,6 +63,15 @@ def next_landing(run: RunFolder) -> Path:
     return _landings(run) / f"{last + 1:04}"
 
 
+def checks_of(run: RunFolder) -> list[Path]:
+    """What each `apply --verify` of this run saw change beside the run's files, oldest first."""
+    return sorted(listing.parent for listing in (run.path / "checks").glob("*/changes.json"))
+
+
+def next_check(run: RunFolder) -> Path:
+    return files.make_folder(run.path / "checks" / f"{len(checks_of(run)) + 1:04}")
+
+
 def _unsettled(run: RunFolder) -> Path:
     return run.path / "unsettled"
 

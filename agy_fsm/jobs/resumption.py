@@ -23,7 +23,8 @@ def take_over(folder: RunFolder, directory: Path) -> None:
     resumed = stored_run(header_of(folder).continues)
     runs = [run for run in map(EndedRun, _earlier_runs(folder, directory)) if run.launched]
     sources = dict.fromkeys(filter(None, [resumed, *(run.folder for run in runs)]))
-    inheritance = Inheritance(secret_sources=tuple(str(run.job_changes) for run in sources))
+    shelves = [shelf for run in sources for shelf in (run.shelf, run.late_shelf)]
+    inheritance = Inheritance(secret_sources=tuple(str(shelf.job) for shelf in shelves))
     if standing := [run for run in runs if not marks.is_applied(run.folder) or not run.posture.isolate]:
         inheritance = replace(
             inheritance,
@@ -49,11 +50,11 @@ def _earlier_runs(folder: RunFolder, directory: Path) -> list[RunFolder]:
 def _bring_forward(runs: list[EndedRun], folder: RunFolder, directory: Path) -> str:
     """Returns why their changes are unknown, if they are."""
     try:
-        saved = sum_of_runs(runs, lambda: folder.snapshot / "earlier")
+        stored = sum_of_runs(runs, lambda: folder.snapshot / "earlier")
     except Problem as problem:
         if problem.status == REFUSED:
             raise invalid(problem.reason, "Start a new run with the whole task.") from problem
         why = next((run.findings.unknown_because for run in runs if run.findings.unknown_because), problem.reason)
         return why if why.startswith(_EARLIER) else f"{_EARLIER} {why}"
-    Ledger(folder.snapshot, directory).bring_forward(saved.changes, saved.folder)
+    Ledger(folder.snapshot, directory).bring_forward(stored.changes, stored.folder)
     return ""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..agy.host import state_folder
 from ..machine.facts import Sign
+from ..masking import MASK
 from ..receipt.history import History
 from ..store import copies
 from ..store.folders import RunFolder
@@ -18,12 +19,19 @@ def completed_writes(folder: RunFolder, history: History) -> list[Path]:
     """The real places of the files. Through a private view, agy names the original and writes the copy."""
     seen_at = history.seen_at or history.directory
     named = (Path(seen_at, os.path.expanduser(target)) for target in history.written if "\0" not in target)
-    paths = list(dict.fromkeys(_real_place(path, folder, history) for path in named))
+    places = dict.fromkeys(_real_place(path, folder, history) for path in named)
+    own_notes = (state_folder() / "brain").resolve()  # agy keeps its plans and task lists there, in every mode.
+    paths = [path for path in places if not path.is_relative_to(own_notes)]
     if not history.denials and Sign.DENIED not in history.run.evidence.signs:
         return paths
     # agy may show a step that it refused as done, so here the disk must agree.
     began = folder.supervisor_lock.stat().st_mtime
     return [path for path in paths if os.path.exists(path) and path.stat().st_mtime >= began]
+
+
+def are_all_named(history: History) -> bool:
+    """Whether the steps tell each file that agy can have written. A name that looked like a secret was masked."""
+    return not history.may_write_anywhere and not any(MASK in target for target in history.written)
 
 
 def is_scratch(path: Path, guarded: Iterable[Path]) -> bool:

@@ -13,6 +13,26 @@ LOCK_PATIENCE = 5.0
 
 
 @dataclass(frozen=True)
+class Shelf:
+    """Where the changes that a comparison found are stored."""
+
+    path: Path
+
+    @property
+    def job(self) -> Path:
+        return self.path / "patch"
+
+    @property
+    def turn(self) -> Path:
+        return self.path / "turn"
+
+    @property
+    def late(self) -> Path:
+        """What was touched after the run had ended."""
+        return self.path / "late"
+
+
+@dataclass(frozen=True)
 class RunFolder:
     """The files of one run, named by its receipt's path."""
 
@@ -71,21 +91,17 @@ class RunFolder:
         return self.path / "original"
 
     @property
-    def job_changes(self) -> Path:
-        return self.path / "patch"
+    def shelf(self) -> Shelf:
+        return Shelf(self.path)
 
     @property
-    def turn_changes(self) -> Path:
-        return self.path / "turn"
-
-    @property
-    def late_changes(self) -> Path:
-        return self.path / "late"
+    def late_shelf(self) -> Shelf:
+        """For a comparison after the run's end, which must leave alone the files that the receipt vouches for."""
+        return Shelf(self.path / "afterwards")
 
     @property
     def late_findings(self) -> Path:
-        """Those of a run that was compared only after its receipt had ended."""
-        return self.path / "findings.json"
+        return self.late_shelf.path / "findings.json"
 
     @property
     def applied_mark(self) -> Path:

@@ -5,26 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from ..files import git, lay_out, repository
-from ..host import GOOD, INIT, until
+from ..files import git
+from ..host import GOOD, INIT
+from . import steps
+from .steps import EDITS, LINES, PLAN, abandon, doing, edit
 
 pytestmark = pytest.mark.git
-LINES = "".join(f"line {number}\n" for number in range(40))
-PLAN, EDITS = ("--mode", "plan"), ("--mode", "accept-edits")
 
 
 @pytest.fixture(autouse=True)
 def dirty_repository(host):
-    repository(host.workspace, {"a.txt": LINES, "src/b.txt": "b\n", ".gitignore": ".env\n"})
-    lay_out(host.workspace, {"a.txt": LINES + "the user's\n", "notes.txt": "untracked\n", ".env": "secret"})
-
-
-def doing(*steps):
-    return [INIT, *steps, *GOOD[1:]]
-
-
-def edit(number, text):
-    return "shell", f"sed 's/^line {number}$/{text}/' a.txt > edited && mv edited a.txt"
+    steps.dirty_repository(host.workspace)
 
 
 def test_the_patch_holds_only_the_runs_line_and_undo_reverses_it(host):
@@ -73,12 +64,8 @@ def test_an_abandoned_run_has_its_patch_but_undo_spares_later_work(host):
     call = host.hold([INIT, edit(3, "agy")])
     call.until_recorded("run_command")
     assert host.call("diff", call.run_id).code == 75
-    tree_lock = call.receipt_path.with_name("tree.lock")
-    undated = tree_lock.stat().st_mtime
-    call.kill()
-    until(lambda: tree_lock.stat().st_mtime > undated)
-    later = host.workspace / "later.txt"
-    until(lambda: later.write_text("the user's") and later.stat().st_mtime > tree_lock.stat().st_mtime)
+    abandon(host, call)
+    (host.workspace / "later.txt").write_text("the user's")
 
     assert "+agy" in host.call("diff", call.run_id).stdout
     assert "later.txt: it was written after the run had ended" in host.call("undo", call.run_id)["reason"]

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from agy_fsm.jobs import own_writes
+from agy_fsm.jobs import announcements
 from agy_fsm.jobs.authorship import Activity, attribute
 from agy_fsm.jobs.composition import between, brought_up_to_date, followed_by
 from agy_fsm.workspace.changes import Changes, FileChange, GitChange
@@ -95,15 +95,17 @@ def test_what_the_user_undid_between_turns_leaves_the_job(change, vault, tmp_pat
 @pytest.mark.parametrize(
     ("activity", "job", "others", "late"),
     [
-        ({}, {"named": "agy"}, ["unnamed", "late"], []),
-        ({"commands": True}, {"named": "agy", "unnamed": "unsure"}, [], ["late"]),
+        ({"written": ["named"]}, {"named": "agy"}, ["unnamed", "late"], []),
+        ({"written": ["named"], "commands": True}, {"named": "agy", "unnamed": "unsure"}, [], ["late"]),
         ({"check": True}, {"named": "check", "unnamed": "check"}, [], ["late"]),
     ],
 )
 def test_whose_change_it_is(change, tmp_path, activity, job, others, late):
     files = [change("a", "b", "named"), change("a", "b", "unnamed"), change("a", None, "late", late=True)]
 
-    shares = attribute(Changes(files), tmp_path, Activity(frozenset({tmp_path / "named"}), **activity))
+    written = frozenset(tmp_path / name for name in activity.get("written", ()))
+
+    shares = attribute(Changes(files), tmp_path, Activity(**activity | {"written": written}))
 
     assert {file.path: file.by for file in shares.job.files} == job
     assert [[file.path for file in share.files] for share in shares[1:]] == [others, late]
@@ -121,6 +123,6 @@ def test_whose_change_it_is(change, tmp_path, activity, job, others, late):
 def test_our_own_write_is_taken_out(change, vault, tmp_path, seen, ours, agys):
     Changes([change(*ours, str(tmp_path / "f"))]).save(tmp_path)
 
-    rest, _ = own_writes.take_out(Changes([change(*seen)]), tmp_path, [tmp_path], vault)
+    rest, _ = announcements.take_out(Changes([change(*seen)]), tmp_path, [tmp_path], vault)
 
     assert texts(rest, vault).get("f") == agys

@@ -13,17 +13,17 @@ from .composition import followed_by, kept_names
 
 
 @dataclass(frozen=True)
-class Saved:
+class StoredChanges:
     changes: Changes
     folder: Path  # holds their patch and their bytes
 
     @classmethod
-    def of(cls, changes: Changes, folder: Path, sources: Sequence[Path] = ()) -> "Saved":
+    def of(cls, changes: Changes, folder: Path, sources: Sequence[Path] = ()) -> "StoredChanges":
         """Saves the changes, with the bytes that they need from the `sources`."""
         return cls(save_with_patch(folder, changes, sources), folder)
 
     @classmethod
-    def load(cls, folder: Path, digest: str = "") -> "Saved":
+    def load(cls, folder: Path, digest: str = "") -> "StoredChanges":
         """Raises a `Problem` unless the folder has that digest, and each stored file the one that it is named by."""
         try:
             changes = Changes.load(folder)
@@ -46,7 +46,7 @@ def digest_of(folder: Path) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
-def added_up(parts: Sequence[Saved], scratch: Callable[[], Path]) -> Saved:
+def added_up(parts: Sequence[StoredChanges], scratch: Callable[[], Path]) -> StoredChanges:
     """The parts as one, oldest first. Unless there is just one, the result is kept in a folder from `scratch`."""
     if len(parts) == 1:
         return parts[0]
@@ -55,7 +55,7 @@ def added_up(parts: Sequence[Saved], scratch: Callable[[], Path]) -> Saved:
     for part in parts:
         vault.fetch(kept_names(part.changes), [Vault(part.folder)])
         total = followed_by(total, part.changes, vault)
-    return Saved.of(total, folder)
+    return StoredChanges.of(total, folder)
 
 
 def _patch_in(folder: Path) -> bytes:

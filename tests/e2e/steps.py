@@ -1,0 +1,50 @@
+"""What the tests of jobs share: a dirty repository, and short ways to say what agy does in it."""
+
+from ..files import lay_out, repository
+from ..host import GOOD, INIT, until
+
+LINES = "".join(f"line {number}\n" for number in range(40))
+DIRTY = LINES + "the user's\n"
+PLAN, EDITS = ("--mode", "plan"), ("--mode", "accept-edits")
+
+
+def dirty_repository(folder):
+    repository(folder, {"a.txt": LINES, "src/b.txt": "b\n", ".gitignore": ".env\n"})
+    lay_out(folder, {"a.txt": DIRTY, "notes.txt": "untracked\n", ".env": "secret"})
+
+
+def doing(*steps):
+    return [INIT, *steps, *GOOD[1:]]
+
+
+def blocked_after(*steps):
+    return [INIT, *steps, ("try_shell", "make")]
+
+
+def edit(number, text):
+    return "shell", f"sed 's/^line {number}$/{text}/' a.txt > edited && mv edited a.txt"
+
+
+def resume(host, earlier, steps, *arguments):
+    host.script(steps)
+    return host.call("resume", earlier["run_id"], "Go on.", *arguments)
+
+
+def follow(host, reply):
+    """Runs the command that ends the reply's `next`."""
+    return host.call(command=["sh", "-c", reply["next"].rpartition(": ")[2]])
+
+
+def changed_lines(host, reply, *arguments):
+    patch = host.call("diff", reply["run_id"], *arguments).stdout
+    return [line for line in patch.splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")]
+
+
+def abandon(host, call):
+    """Kills the run's supervisor. Whatever is written from now on has a later date than the run's end."""
+    tree_lock, clock = call.receipt_path.with_name("tree.lock"), host.folder / "clock"
+    undated = tree_lock.stat().st_mtime
+    call.kill()
+    until(lambda: tree_lock.stat().st_mtime > undated)
+    until(lambda: clock.write_text("now") and clock.stat().st_mtime > tree_lock.stat().st_mtime)
+    return {"run_id": call.run_id}
