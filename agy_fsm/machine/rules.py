@@ -74,7 +74,7 @@ from .terms import MINUTE, SECOND
 # Names the machine's behaviour in each receipt, so that `audit` replays a receipt only through the rules that wrote
 # it. It is a digest of what the machine does on the exhaustive walk; a test fails, and gives the new value, when that
 # changes. No name enters it, so a rename leaves it alone.
-DIGEST = "00000000"
+DIGEST = "9bcde801"
 
 
 class Named(Enum):

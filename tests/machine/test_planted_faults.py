@@ -43,7 +43,7 @@ FAULTS = [
     ("plain", "idle-warning", {"to": Stage.TERMINATE, "stops_as": Status.IDLE_TIMEOUT}, "idle_stops_are_announced"),
     ("plain", "kill", {"to": Stage.TERMINATE}, "timers_reach_done"),
     ("plain", "finish", {"effect": Effect.PUBLISH}, "there_is_one_handoff"),
-    ("plain", "publish", {"to": Stage.VERIFY}, "verification_follows_inspection"),
+    ("verified", "verify", {"guard": guards.owes_verification}, "verification_follows_inspection"),
     ("plain", "start", {"note": lambda run, _: replace(run, place=State.STREAMING)}, "rules_go_where_they_say"),
     ("plain", "late-exit", {"note": lambda run, _: replace(run, cause=Status.ERROR)}, "the_first_cause_stands"),
     ("repaired", "repair", {"guard": repair_for_ever}, "repairs_are_asked_for"),

@@ -309,6 +309,7 @@ def test_a_repair_goes_on_in_the_conversation_with_what_is_left_of_the_timeout()
     assert trace.run.turn == Turn(Origin.REPAIR, 120 * MINUTE - (trace.now - 2), resumes="c")
     assert (trace.run.conversation, trace.run.repairs, trace.run.retried) == ("c", 1, False)
     assert trace.run.evidence == Evidence(frozenset({Sign.QUESTION}), may_have_written=True)
+    assert trace.play(Identified("c")).run.turns[0] == trace.run.turns[0]
     assert trace.play(Activity()).run.progress_due is None
     assert judge(trace.play(ANSWER, GONE, changed("b"), Verified(0), changed("b")).run) is Status.SUCCESS
     assert trace.play(Identified("other")).run.cause is Status.CONVERSATION_NOT_FOUND

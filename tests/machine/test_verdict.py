@@ -1,6 +1,7 @@
 """From evidence to a status and its warnings."""
 
 from dataclasses import replace
+from importlib.util import find_spec, module_from_spec
 
 import pytest
 
@@ -9,7 +10,7 @@ from agy_fsm.machine.facts import Phase, Sign, ToolStep, Usage
 from agy_fsm.machine.findings import Findings
 from agy_fsm.machine.status import VERDICTS, Status, judge
 from agy_fsm.machine.terms import Limits
-from agy_fsm.machine.warnings import Warn, warnings_of
+from agy_fsm.machine.warnings import Warn
 
 from .examples import (
     ANSWER,
@@ -172,7 +173,12 @@ def test_status(status, options, events):
     ],
 )
 def test_warnings(warnings, options, events):
-    assert list(warnings_of(ended(options, events))) == warnings
+    # A fresh copy of the module, so that mutation testing reaches the conditions that are made on import.
+    spec = find_spec(Warn.__module__)
+    fresh = module_from_spec(spec)
+    spec.loader.exec_module(fresh)
+
+    assert list(fresh.warnings_of(ended(options, events))) == warnings
 
 
 def test_the_verdicts_are_listed_in_the_order_in_which_they_are_tried():

@@ -14,6 +14,8 @@ TARGET = 0.95
 EQUIVALENT = {
     "auto_transitions=None": "transitions only tests its truth",
     "ended_on_denial=None": "only its truth is ever used",
+    "awaits_background=None": "only its truth is ever used",
+    "signalled=None": "only its truth is ever used",
 }
 
 
