@@ -62,15 +62,19 @@ def test_the_commands_of_the_readme(host, clone):
             (host.home / settings).parent.mkdir(exist_ok=True)
             (host.home / settings).symlink_to(real)
 
+    (host.workspace / "src/app.py").write_text("still broken\n")
+
     for command in commands("README.md"):
-        if command.startswith("agy-fsm "):
-            if '"' in command[:9]:
+        if command.startswith(("agy-fsm ", "git diff ")):
+            if "--mode" in command:
                 act_as_asked(host, command)
             run_as_written(host, command)
         elif command.split()[:2] != ["make", "test"]:  # That is what is running.
             run_as_written(host, command, cwd=clone)
 
-    assert len(host.launches) >= 2
+    assert len(host.launches) == 2
+    assert (host.workspace / "src/app.py").read_text() == "still broken\n"
+    assert (host.folder / "evidence/report.html").exists()
 
 
 def test_the_page_of_the_machine_is_not_stale():
