@@ -1,14 +1,14 @@
 """The commands that check, install, serve and clean up."""
 
-from importlib.util import find_spec
 from typing import Annotated
 
 from typer import Option
 
 from .. import api
+from ..api.reply import of_problem
 from ..problem import invalid
 from . import parameters as p
-from .output import show
+from .output import formatted, show, write
 
 
 def doctor_command(
@@ -33,14 +33,17 @@ def prune_command(
     return show(api.prune(older_than, dry_run), as_json)
 
 
-def mcp_command() -> None:
+def mcp_command() -> int:
     """Serve a host agent over the Model Context Protocol, on stdio."""
-    if find_spec("mcp") is None:
+    try:
+        from ..mcp.server import serve
+    except ImportError as error:
         advice = "Install agy-fsm with its extra; in a clone: uv tool install --force '.[mcp]'"
-        raise invalid("The MCP server needs the `mcp` package, which is not installed.", advice)
-    from ..mcp.server import serve
-
+        reply = of_problem(invalid(f"The MCP server needs the package `mcp`, 2.4 or newer: {error}.", advice))
+        write(formatted(reply.keys, as_json=False), 2)  # A host takes stdout for the protocol, and logs stderr.
+        return reply.exit_code
     serve()
+    return 0
 
 
 def install_command(
