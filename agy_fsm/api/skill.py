@@ -1,87 +1,54 @@
-"""Installing the `call-agy` skill: a folder that carries all that it needs but Python."""
+"""`skill install`: the `call-agy` skill's folder, and what the user should know and add to their host."""
 
 import os
-import re
-import shutil
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
-from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
+from ..agy.sign_in import TERMS_NOTICE
 from ..problem import invalid
+from ..skill_install import folder
+from ..skill_install.hosts import HOSTS, Advice, Installation, server_command
+from ..store.homes import usual_home
+from ..text import pasteable
 from .reply import Reply, verb
 
-NAME = "call-agy"
-HOSTS = {"claude": "~/.claude/skills", "codex": "~/.agents/skills", "cursor": "~/.cursor/skills"}
-FILES = (
-    *("SKILL.md", "docs/cli.md", "docs/permissions-and-recovery.md", "requirements.lock"),
-    *("scripts/call_agy.py", "scripts/call_agy.sh", "scripts/call_agy.ps1"),
+CAUTION = (
+    "Allow for good only the commands that read. A rule for `run`, `resume` or `apply`, or for the whole launcher, "
+    "would allow any command, through --verify."
 )
-# Names the interpreter that the libraries were installed for, and marks the folder as ours.
-MARK = ".agy-fsm-python"
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the files inside the package. A clone and an installed skill have them beside it.
-_SOURCE = _PACKAGE / "skill" if (_PACKAGE / "skill").is_dir() else _PACKAGE.parent
+NO_SDK = (
+    "The MCP server needs agy-fsm's extra, which is not installed. "
+    "Before you register the server, run this in a clone: uv tool install --force '.[mcp]'"
+)
 
 
 @verb
 def install_skill(host: str | None = None, directory: str | None = None) -> Reply:
-    if (host is None) == (directory is None) or (host not in HOSTS and not directory):
-        raise invalid(f"Give either --host {'|'.join(HOSTS)} or --dir DIR.")
-    parent = Path(os.path.abspath(os.path.expanduser(directory or HOSTS[str(host)])))
-    target = parent / NAME
-    ours = not target.is_symlink() and target.is_dir() and ((target / MARK).is_file() or not os.listdir(target))
-    if os.path.lexists(target) and not ours:
+    """Writes the skill's folder, and nothing else: a host's settings are for its user to change."""
+    target = _skills_folder(host, directory) / folder.NAME
+    if not folder.is_replaceable(target):
         advice = "Ask the user to move it away, or choose another --dir."
         raise invalid(f"{target} exists, and was not installed by agy-fsm.", advice)
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".agy-fsm-", dir=parent, ignore_cleanup_errors=True) as scratch:
-        _assemble(fresh := Path(scratch, "new"))
-        if target.exists():
-            _keep_users_files(target, fresh)
-            target.rename(Path(scratch, "old"))
-        fresh.rename(target)
-    advice = "Start a new session of the host, and ask it to use $call-agy."
-    return Reply({"skill_path": str(target), "next": advice, "status": "INSTALLED"})
+    folder.install(target)
+    step = "The user decides which of this to add to the host. Then, in a new session, they ask it to use $call-agy."
+    keys = {"skill_path": str(target), **_advice(host, target), "terms": TERMS_NOTICE}
+    return Reply({**keys, "next": step, "status": "INSTALLED"})
 
 
-def _assemble(folder: Path) -> None:
-    shutil.copytree(_PACKAGE, folder / _PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", "skill"))
-    for name in FILES:
-        _copy(_SOURCE / name, folder / name)
-    for script in (folder / "scripts").iterdir():
-        script.chmod(0o755)
-    for distribution in _libraries():
-        for file in distribution.files or ():
-            if file.parts[0] != ".." and file.suffix != ".pyc":
-                _copy(Path(file.locate()), folder / "lib" / file)
-    # Not our own environment's, which may be a clone's or a temporary one.
-    base = Path(sys.base_prefix, "python.exe") if sys.platform == "win32" else Path(sys.executable).resolve()
-    (folder / MARK).write_bytes(os.fsencode(f"{base}\n{sys.implementation.cache_tag}\n"))
+def _skills_folder(host: str | None, directory: str | None) -> Path:
+    if host in HOSTS and directory is None:
+        return HOSTS[host].skills()
+    if directory and host is None:
+        return Path(os.path.abspath(os.path.expanduser(directory)))
+    raise invalid(f"Give either --host {'|'.join(HOSTS)} or --dir DIR.")
 
 
-def _libraries() -> Iterator[metadata.Distribution]:
-    pending, seen = (_SOURCE / "requirements.lock").read_text().splitlines(), set()
-    while pending:
-        name = re.split(r"[^\w.-]", pending.pop())[0].lower().replace("_", "-")
-        if name and name not in seen:
-            seen.add(name)
-            with suppress(metadata.PackageNotFoundError):  # It is for another platform.
-                yield (distribution := metadata.distribution(name))
-                pending += [needed for needed in distribution.requires or () if "extra" not in needed.partition(";")[2]]
-
-
-def _keep_users_files(old: Path, new: Path) -> None:
-    """An update replaces our files, and leaves whatever else someone has put there."""
-    for file in old.rglob("*"):
-        name = file.relative_to(old)
-        if name.parts[0] not in ("lib", ".venv", _PACKAGE.name) and file.is_file() and not (new / name).exists():
-            _copy(file, new / name)
-
-
-def _copy(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source, destination)
+def _advice(host: str | None, target: Path) -> Advice:
+    has_sdk = find_spec("mcp") is not None
+    # Without the SDK, this installation's server would not start. One with the extra will be on PATH.
+    server = server_command() if has_sdk else ["agy-fsm", "mcp"]
+    installed = Installation(target, folder.launcher(target), server, usual_home())
+    advice: Advice = HOSTS[host].advice(installed) if host else {"mcp_command": pasteable(server)}
+    if not has_sdk:
+        advice = {"mcp_needs": NO_SDK, **advice}
+    return advice | {"caution": CAUTION}

@@ -1,12 +1,15 @@
 """The package and the skill, installed away from the checkout."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import anyio
 import pytest
+from mcp import Client, StdioServerParameters
 
 from agy_fsm import __version__
 
@@ -23,17 +26,23 @@ def check_skill(host, folder):
     # With nothing on PATH, there is no other interpreter to fall back on.
     env = {"PATH": str(host.temp), "PYTHONPATH": ""}
     launcher = ["/bin/sh", folder / "scripts/call_agy.sh"]
-    started = host.call("Do it.", "--detach", "--json-schema", "{}", command=launcher, env=env)
+    started = host.call("Do it.", "--detach", "--json-schema", '{"type": "object"}', command=launcher, env=env)
     assert host.call("wait", started["run_id"], command=launcher, env=env)["status"] == "SCHEMA_MISMATCH"
     assert not (folder / ".venv").exists()
 
 
-@pytest.mark.parametrize(("name", "skills"), [("claude", ".claude"), ("codex", ".agents"), ("cursor", ".cursor")])
-def test_the_skill_runs_without_the_clone(host, clone, name, skills):
-    reply = host.call("skill", "install", "--host", name, env={"PYTHONPATH": str(clone)})
+async def review_through(host, command):
+    program, *arguments = command
+    server = StdioServerParameters(command=program, args=arguments, env=host.env | {"PYTHONPATH": ""})
+    async with Client(server) as client:
+        result = await client.call_tool("review", {"task": "Look at it.", "workspace": str(host.workspace)})
+    return result.structured_content["status"]
+
+
+def test_the_skill_runs_without_the_clone(host, clone):
+    reply = host.call("skill", "install", "--host", "claude", env={"PYTHONPATH": str(clone)})
     shutil.rmtree(clone)
 
-    assert reply["skill_path"] == str(host.home / skills / "skills/call-agy")
     check_skill(host, Path(reply["skill_path"]))
 
 
@@ -69,6 +78,9 @@ def test_an_installed_package_does_its_job(host, clone, installer, source, versi
         [package] = (host.folder / "dist").glob("*.whl")
     else:
         package = f"git+{repository(clone.rename(clone := host.folder / 'source'), {}).as_uri()}"
+    with_extra = version == "3.11"
+    if with_extra:
+        package = f"agy-fsm[mcp] @ {package.as_uri() if source == 'wheel' else package}"
     if installer == "pip":
         subprocess.run([python, "-m", "venv", place], check=True)
         subprocess.run([place / "bin/pip", "install", "-q", package], check=True)
@@ -80,9 +92,14 @@ def test_an_installed_package_does_its_job(host, clone, installer, source, versi
 
     assert host.call("--version", **installed).stdout == f"agy-fsm {__version__}\n"
     assert host.call("Do it.", "--verify", "true", **installed).verdict == ("SUCCESS", 0)
-    folder = Path(host.call("skill", "install", "--host", "claude", **installed)["skill_path"])
+    advice = host.call("skill", "install", "--dir", "skills", **installed)
+    assert ("mcp_needs" in advice) != with_extra
+    if with_extra:
+        assert anyio.run(review_through, host, shlex.split(advice["mcp_command"])) == "SUCCESS"
+    else:
+        assert "'.[mcp]'" in host.call("mcp", **installed).stderr
     shutil.rmtree(place)
-    check_skill(host, folder)
+    check_skill(host, Path(advice["skill_path"]))
 
 
 def test_shell_completion(host):

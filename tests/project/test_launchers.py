@@ -103,7 +103,7 @@ def test_powershell_passes_arguments_and_the_exit_code(host, powershell, passing
 
 
 def test_powershell_keeps_an_empty_argument(host, powershell):
-    assert "empty value" in host.call("-Command", "& $env:LAUNCHER hello --model ''", command=powershell)["reason"]
+    assert "empty value" in host.call("-Command", "& $env:LAUNCHER 'Do it.' --model ''", command=powershell)["reason"]
 
 
 def test_powershell_pipes_text_whatever_its_encoding_and_can_capture_the_result(host, powershell):
