@@ -21,6 +21,7 @@ from .mounts import NoView
 assert sys.platform == "linux"
 
 PATIENCE = 30.0  # seconds for a step; only a dead network file system takes that long
+_CAP_SYS_ADMIN = 21
 _SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin", "/run/current-system/sw/bin")
 # /proc may belong to another PID namespace, so the builder says under which number it is found there.
 _REPORT = 'read -r pid rest </proc/self/stat; echo "ready $pid"'
@@ -39,11 +40,31 @@ class Builder:
 
     def __init__(self, folder: Path, follow_machine: bool) -> None:
         """With `follow_machine`, what the machine mounts later shows in the view too."""
-        # Root needs no user namespace to mount, and in one it could not copy up other owners' files.
-        privilege = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
-        propagation = "slave" if follow_machine else "private"
+        mounting = [program("unshare"), "--mount", f"--propagation={'slave' if follow_machine else 'private'}"]
+        self._held = ExitStack()
+        self._as_builder: list[str] = []  # what puts a program in the builder's user namespace
+        if os.geteuid() != 0:
+            self._start([*mounting, "--user", "--map-root-user"], folder)
+        elif _may_mount():
+            self._start(mounting, folder)
+        else:
+            self._start_in_container(mounting, folder)
+
+    def _start_in_container(self, mounting: list[str], folder: Path) -> None:
+        """Root may not mount there. It gets a user namespace with every user in it, and so keeps its rights."""
+        self._start([program("unshare"), "--user"], folder)
+        with ExitStack() as on_failure:
+            on_failure.enter_context(self)
+            process = self.run([])
+            self._map_every_id(process)
+            users = hold(process / "ns/user", self._held)
+            self._as_builder = [program("nsenter"), f"--user={users}", "--preserve-credentials"]
+            self._send("exec " + shlex.join([*mounting, program("sh"), "-c", f"{_REPORT}; exec sh -e"]))
+            on_failure.pop_all()
+
+    def _start(self, unshare: list[str], folder: Path) -> None:
         self._shell = subprocess.Popen(
-            [program("unshare"), *privilege, "--mount", f"--propagation={propagation}", program("sh"), "-e"],
+            [*unshare, program("sh"), "-e"],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -57,7 +78,7 @@ class Builder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._shell:
+        with self._held, self._shell:
             self._shell.kill()
 
     def run(self, commands: Iterable[str]) -> Path:
@@ -71,9 +92,17 @@ class Builder:
         inner = [program("unshare"), "--user", *identity, "--mount", "--propagation=unchanged"]
         process = self._send("exec " + shlex.join([*inner, program("sh"), "-c", f"{_REPORT}; read -r end"]))
         if root:
-            for table in ("uid_map", "gid_map"):
-                (process / table).write_text(_every_id(table))
+            self._map_every_id(process)
         return Namespace(process)
+
+    def _map_every_id(self, process: Path) -> None:
+        """The kernel takes the tables only from a process in the user namespace around that of `process`."""
+        for table in ("uid_map", "gid_map"):
+            if self._as_builder:
+                command = [*self._as_builder, program("tee"), str(process / table)]
+                subprocess.run(command, input=_every_id(table), capture_output=True, check=True, process_group=0)
+            else:
+                (process / table).write_bytes(_every_id(table))
 
     def _send(self, script: str) -> Path:
         assert self._shell.stdin
@@ -128,10 +157,15 @@ def hold(path: Path, descriptors: ExitStack) -> Path:
     return Path("/proc", os.readlink("/proc/self"), "fd", str(descriptor))
 
 
-def _every_id(table: str) -> str:
+def _may_mount() -> bool:
+    capabilities = Path("/proc/self/status").read_bytes().partition(b"\nCapEff:")[2].split()[0]
+    return bool(int(capabilities, 16) >> _CAP_SYS_ADMIN & 1)
+
+
+def _every_id(table: str) -> bytes:
     """Maps each user or group that we know to itself, so that root stays root for everybody's files."""
     ranges = (line.split() for line in Path("/proc/self", table).read_text().splitlines())
-    return "".join(f"{first} {first} {count}\n" for first, _, count in ranges)
+    return "".join(f"{first} {first} {count}\n" for first, _, count in ranges).encode()
 
 
 def _plain_environment() -> dict[str, str]:

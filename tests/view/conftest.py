@@ -10,4 +10,4 @@ def views(monkeypatch):
     """For tests that need a machine which allows a private view."""
     monkeypatch.delenv(SWITCH, raising=False)
     reason = why_no_view()
-    need(not reason, f"a private view ({reason})")
+    need(not reason, f"a machine that allows user and mount namespaces, and overlays in them ({reason})")

@@ -212,8 +212,13 @@ def test_the_probe_names_a_machine_that_allows_too_few_namespaces(namespaces, re
     assert reason in subprocess.check_output(["unshare", "-Ur", "sh", "-ec", limit, "sh", *probe], cwd=ROOT, text=True)
 
 
-def test_all_this_holds_for_the_other_kind_of_user(tmp_path):
-    tests = [sys.executable, "-m", "pytest", __file__, "-k", "not other_kind and not other_owners"]
+@pytest.mark.parametrize("user", [users.ORDINARY or users.ROOT, users.ROOT_IN_A_CONTAINER], ids=["other", "container"])
+def test_all_this_holds_for_each_other_kind_of_user(tmp_path, user):
+    program("bwrap")
+    knows_other_owners = users.IS_ROOT and user is users.ROOT_IN_A_CONTAINER
+    chosen = "not other_kind" if knows_other_owners else "not other_kind and not other_owners"
+    tests = [sys.executable, "-m", "pytest", __file__, "-k", chosen]
     options = ["-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'again'}"]
-    done = subprocess.run([*(users.ORDINARY or users.ROOT), *tests, *options], cwd=ROOT, capture_output=True, text=True)
+    env = os.environ | {"AGY_FSM_TEST_ALL": "1"}  # Or they could all be skipped, and pass for it.
+    done = subprocess.run([*user, *tests, *options], cwd=ROOT, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

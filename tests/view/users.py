@@ -8,6 +8,8 @@ IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 # It owns the files that we own, and has no capability.
 ORDINARY = ["unshare", "--user", "--map-user=1234", "--map-group=1234"] if IS_ROOT else []
 ROOT = [] if IS_ROOT else ["unshare", "--user", "--map-root-user"]
+# As in a container, it keeps every right to files, and may not mount.
+ROOT_IN_A_CONTAINER = [*ROOT, "setpriv", "--bounding-set=-sys_admin", "--inh-caps=-sys_admin"]
 USERS = {"root": ROOT, "ordinary": ORDINARY}
 
 
