@@ -1,74 +1,132 @@
-"""`audit`: what an auditor is told about a receipt."""
+"""`audit`: what an auditor is told about a run, a receipt or an exported folder."""
 
+import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from ..machine.status import Status
-from ..problem import invalid
-from ..receipt.audit import Audit
-from ..receipt.audit import audit as replay
-from ..receipt.format import sha256 as digest_of
-from ..receipt.reader import opened
-from ..store.runs import find_run
+from ..problem import Problem, invalid
+from ..receipt.artifacts import CheckedFile
+from ..receipt.bundle import RECEIPT, REPORT, STATEMENT, BundleOpinion, audit_bundle, covered_by, is_bundle
+from ..receipt.opinion import Opinion, as_reason, of_exported_run, of_run
+from ..receipt.trail import Deed
+from ..store.folders import RunFolder
+from ..store.runs import find_run, stored_run
+from ..text import counted
 from .reply import Reply, verb
-
-
-@dataclass(frozen=True)
-class Opinion:
-    audit: Audit
-    sha256: str
-    expected: str | None
-
-    @property
-    def agrees(self) -> bool:
-        return self.audit.problem is None and self.expected in (None, self.sha256)
-
-    @property
-    def verdict(self) -> str:
-        """The status that the run recorded; empty if it is unfinished."""
-        recorded = self.audit.last.fields.get("status") if self.audit.finished else ""
-        return str(recorded) if recorded in list(Status) else ""
-
-    @property
-    def reason(self) -> str:
-        audit = self.audit
-        if audit.problem:
-            return f"The receipt disagrees at line {audit.problem.row}: {audit.problem.why}."
-        if not self.agrees:
-            return f"Digest mismatch: the receipt's SHA-256 is {self.sha256}, not {self.expected}."
-        finding = f"All {audit.last.number} transitions agree with the rules"
-        if audit.header and audit.run is None:
-            finding = "The receipt is continuous, but it was not replayed, because another rule table wrote it"
-        finding += "" if audit.finished else f"; it is unfinished, and stops in {audit.last.target}"
-        return finding + ("; the digest matches." if self.expected else ".")
-
-    def as_json(self) -> dict[str, Any]:
-        audit, header = self.audit, self.audit.header
-        return {
-            "run_id": header and header.run_id,
-            "started": header and header.started,
-            "agy": header and header.agy,
-            "agrees": self.agrees,
-            "replayed": audit.run is not None,
-            "finished": audit.finished,
-            "line": audit.problem and audit.problem.row,
-            "transitions": audit.last.number,
-            "verdict": self.verdict or None,
-            "receipt_sha256": self.sha256,
-            "posture": header and asdict(header.posture),
-            "milliseconds_in_state": dict(audit.time_in_state),
-            "timeline": [vars(moment) for moment in audit.timeline],
-            "reason": self.reason,
-        }
 
 
 @verb
 def audit(run: str, sha256: str | None = None) -> Reply:
+    """Changes nothing. `sha256` is the digest that the run, or the export, printed."""
     if sha256 is not None and not re.fullmatch(r"[0-9a-f]{64}", sha256 := sha256.strip().lower()):
-        raise invalid("--sha256 needs the 64 hexadecimal digits that the run printed as receipt_sha256.")
-    with opened(find_run(run)) as file:
-        found = replay(file)
-        file.seek(0)
-        opinion = Opinion(found, digest_of(file), sha256)
-    return Reply(opinion.as_json(), 0 if opinion.agrees else 1)
+        raise invalid("--sha256 needs the 64 hexadecimal digits of a receipt_sha256 or a statement_sha256.")
+    if bundle := _bundle_named(run):
+        keys = _keys_of_bundle(audit_bundle(bundle), sha256)
+    else:
+        folder = _run_named(run)
+        opinion = of_exported_run(folder.receipt) if is_bundle(folder.path.parent) else of_run(folder)
+        keys = _keys_of_run(opinion, opinion.objections or _objections_to_stored_changes(folder, opinion), sha256)
+    return Reply(keys, 0 if keys["agrees"] else 1)
+
+
+def _bundle_named(reference: str) -> Path | None:
+    path = Path(reference)
+    folder = path.parent if path.name in (STATEMENT, REPORT) else path
+    return folder if reference and not stored_run(reference) and is_bundle(folder) else None
+
+
+def _run_named(reference: str) -> RunFolder:
+    if stored_run(reference) or not os.path.isdir(reference):
+        return find_run(reference)
+    if not os.path.isfile(receipt := os.path.join(reference, RECEIPT)):
+        raise invalid(f"{reference} holds no {STATEMENT} and no {RECEIPT}.", "Name a folder that `export` wrote.")
+    return find_run(receipt)
+
+
+def _objections_to_stored_changes(folder: RunFolder, opinion: Opinion) -> list[str]:
+    """Beside the patch lie the bytes that `apply` and `undo` write, for which the receipt has a digest too."""
+    findings = opinion.audit.history and opinion.audit.history.run.findings
+    if not (folder.is_stored and opinion.audit.trail.published and findings and findings.changes_sha256):
+        return []
+    from ..jobs.ended_run import EndedRun
+
+    try:
+        ended = EndedRun(folder)
+        _ = ended.job_changes, ended.turn_changes  # Loading them compares their digests.
+    except Problem as problem:
+        return [problem.reason]
+    return []
+
+
+def _keys_of_run(opinion: Opinion, objections: list[str], expected: str | None = None) -> dict[str, Any]:
+    """A value that the receipt does not have is None, and `not_recorded` names what its format lacks."""
+    found, header = opinion.audit, opinion.audit.header
+    if expected not in (None, opinion.sha256):
+        objections = [*objections, f"Digest mismatch: the receipt's SHA-256 is {opinion.sha256}, not {expected}."]
+    finding = opinion.finding + (" The receipt's own digest matches." if expected else "")
+    facts = ("run_id", "started", "agy", "user", "host", "sign_in", "job", "continues")
+    return {
+        **{name: getattr(header, name, "") or None for name in facts},
+        "agrees": not objections,
+        "replayed": found.replayed,
+        "finished": found.finished,
+        "line": found.problem and found.problem.row,
+        "transitions": found.last.number,
+        "verdict": opinion.verdict or None,
+        "receipt_sha256": opinion.sha256,
+        "posture": header and asdict(header.posture),
+        "grants": [asdict(grant) for grant in header.grants] if header and header.format > 1 else None,
+        "not_recorded": list(opinion.not_recorded),
+        "trail": [_keys_of_deed(deed) for deed in found.trail.deeds],
+        "checks": [{"turn": check.turn, "exit_code": check.code} for check in found.trail.checks],
+        "files": [_keys_of_file(file) for file in opinion.files],
+        "milliseconds_in_state": dict(found.time_in_state),
+        "timeline": [vars(moment) for moment in found.timeline],
+        "reason": as_reason(objections) or finding,
+    }
+
+
+def _keys_of_deed(deed: Deed) -> dict[str, Any]:
+    return {
+        "turn": deed.turn,
+        "at": deed.at,
+        "tool": deed.tool,
+        "target": deed.target or None,
+        "ending": deed.ending,
+        "exit_code": deed.exit_code,
+        "milliseconds": deed.milliseconds,
+        **({"folder": deed.folder} if deed.folder else {}),
+    }
+
+
+def _keys_of_file(file: CheckedFile) -> dict[str, Any]:
+    keys = {"role": file.role} if file.role else {}
+    return keys | {"path": file.path, "sha256": file.sha256 or None, "condition": file.condition}
+
+
+def _keys_of_bundle(bundle: BundleOpinion, expected: str | None) -> dict[str, Any]:
+    objections, findings = list(bundle.objections), [f"All {counted(len(bundle.files), 'file')} match {STATEMENT}."]
+    findings += [f"{name}: {run.finding}" for name, run in bundle.runs.items()]
+    here = {"", *(run.run_id for run in bundle.runs.values())}
+    continued = (run.audit.header.continues for run in bundle.runs.values() if run.audit.header)
+    findings += [
+        f"Run {run_id}, which was resumed, is not in the folder." for run_id in continued if run_id not in here
+    ]
+    if expected is None:
+        findings.append("Without --sha256 or a signature, this shows only that the folder agrees with itself.")
+    elif expected == bundle.sha256:
+        findings.append("The statement's own digest matches, and covers every file.")
+    elif covered := covered_by(expected, bundle.runs):
+        others = ", ".join([*(name for name in bundle.runs if name not in covered), REPORT])
+        findings.append(f"The given digest is a receipt's: it covers {', '.join(covered)}, but not {others}.")
+    else:
+        objections.append(f"Digest mismatch: neither {STATEMENT} nor a receipt has the SHA-256 {expected}.")
+    return {
+        "agrees": not objections,
+        "statement_sha256": bundle.sha256,
+        "files": [_keys_of_file(file) for file in bundle.files],
+        "runs": [{"folder": name, **_keys_of_run(run, run.objections)} for name, run in bundle.runs.items()],
+        "reason": as_reason(objections) or " ".join(findings),
+    }

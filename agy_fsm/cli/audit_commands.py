@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from .. import api
 from . import parameters as p
@@ -10,15 +10,17 @@ from .output import show
 
 
 def audit_command(
-    run: p.Run,
-    sha256: Annotated[str | None, Option(metavar="HEX", help="The receipt_sha256 that the run printed.")] = None,
+    run: Annotated[str, Argument(metavar="RUN", help=f"{p.RUN_HELP} Or a folder that `export` wrote.")],
+    sha256: Annotated[
+        str | None, Option(metavar="HEX", help="The receipt_sha256 of the run, or the statement_sha256 of the export.")
+    ] = None,
     as_json: p.Json = False,
 ) -> int:
-    """Replay a receipt through the rules, and show its timeline."""
+    """Check a run's receipt and files, or an export, and show what agy did."""
     reply = api.audit(run, sha256)
     if as_json:
         return show(reply, as_json)
-    from .tables import show_audit
+    from .audit_tables import show_audit
 
     show_audit(reply.keys)
     return reply.exit_code
@@ -38,7 +40,13 @@ def usage_command(
     as_json: p.Json = False,
 ) -> int:
     """Add up runs, outcomes, time and tokens, by day and by workspace."""
-    return show(api.usage(since), as_json)
+    reply = api.usage(since)
+    if as_json:
+        return show(reply, as_json)
+    from .tables import show_usage
+
+    show_usage(reply.keys)
+    return reply.exit_code
 
 
 def diagram_command(

@@ -1,4 +1,4 @@
-"""The tables of `list` and `audit`. Every cell is a `Text`, so that nothing in it is read as markup."""
+"""The tables of `list` and `usage`. Every cell is a `Text`, so that nothing in it is read as markup."""
 
 from pathlib import PurePath
 from typing import Any
@@ -7,15 +7,15 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..text import clock, one_line, seconds
+from ..text import clock, one_line, sample
 
 _COLOURS = {"SUCCESS": "green", "RUNNING": "cyan"}
-_TIMELINE_ENDS = 30  # rows shown at each end of a long timeline
+_MOST_WORKSPACES = 50
 _ROOMY = 110  # columns
 
 
 def show_runs(rows: list[dict[str, Any]]) -> None:
-    console = _console()
+    console = wide_console()
     lines = [["RUN", "STATUS", "TIME", "WORKSPACE", "TASK"]]
     for row in rows:
         elapsed = "" if row["elapsed_seconds"] is None else clock(int(row["elapsed_seconds"] * 1000))
@@ -31,34 +31,31 @@ def show_runs(rows: list[dict[str, Any]]) -> None:
         console.print(text, no_wrap=True, overflow="ellipsis")
 
 
-def show_audit(keys: dict[str, Any]) -> None:
-    console = _console()
-    if keys["posture"]:
-        facts = {"run": keys["run_id"], **{name: keys.get(name) for name in ("started", "agy", "verdict")}}
-        grid = Table.grid(Column(style="dim"), Column(overflow="fold"), padding=(0, 2))
-        for name, value in {**facts, **keys["posture"]}.items():
-            if value:
-                shown = ", ".join(value) if isinstance(value, tuple) else "yes" if value is True else str(value)
-                grid.add_row(name, Text(one_line(shown)))
-        console.print(grid, "")
-    timeline = Table(Column("TIME", justify="right"), "STATE", "RULE", box=None, pad_edge=False)
-    skipped = len(keys["timeline"]) - 2 * _TIMELINE_ENDS
-    for number, moment in enumerate(keys["timeline"]):
-        if not _TIMELINE_ENDS <= number < _TIMELINE_ENDS + skipped:
-            source, target = moment["source"], moment["target"]
-            state = Text(source, "dim") if source == target else Text(f"{source} -> {target}", "bold")
-            rule = f"{moment['rule']} x{moment['count']}" if moment["count"] > 1 else moment["rule"]
-            timeline.add_row(f"{moment['at'] / 1000:.3f}s", state, Text(rule))
-        elif number == _TIMELINE_ENDS:
-            timeline.add_row("", f"({skipped} more, which --json lists)")
-    console.print(timeline, "")
-    spent = ", ".join(f"{state} {seconds(time)}" for state, time in keys["milliseconds_in_state"].items())
-    console.print(Text(f"Time in each state: {spent or 'none'}"), soft_wrap=True)
-    console.print(Text(one_line(keys["reason"]), "green" if keys["agrees"] else "bold red"), soft_wrap=True)
+def show_usage(keys: dict[str, Any]) -> None:
+    console = wide_console()
+    if not keys["runs"]:
+        console.print("No run is stored" + (" from that time." if keys["since"] else "."))
+    for name, rows in (("day", [*keys["by_day"], {**keys, "day": "total"}]), ("workspace", keys["by_workspace"])):
+        figures = (Column(title, justify="right", no_wrap=True) for title in ("RUNS", "TIME", "TOKENS"))
+        table = Table(Column(name.upper(), overflow="fold"), *figures, "OUTCOMES", box=None, pad_edge=False)
+        for row in rows[:_MOST_WORKSPACES] if name == "workspace" else rows:
+            cells = row["runs"], clock(int(row["elapsed_seconds"] * 1000)), row["tokens"]
+            table.add_row(Text(one_line(row[name])), *map(str, cells), _outcomes(row["outcomes"]))
+        if keys["runs"]:
+            console.print(table, *([""] if name == "day" else []))
+    if (more := len(keys["by_workspace"]) - _MOST_WORKSPACES) > 0:
+        console.print(f"({more} more with fewer tokens, which --json lists)")
+    if keys["unreadable"]:
+        console.print(Text(f"Left out, since their receipts cannot be read: {sample(keys['unreadable'])}", "red"))
 
 
-def _console() -> Console:
-    console = Console()
+def _outcomes(counts: dict[str, int]) -> Text:
+    return Text(", ").join(Text(f"{n} {one_line(status)}", _COLOURS.get(status, "red")) for status, n in counts.items())
+
+
+def wide_console() -> Console:
+    """For a pipe it is wide enough that hardly a cell wraps."""
+    console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 200
     return console

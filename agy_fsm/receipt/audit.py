@@ -1,14 +1,18 @@
 """Replays a receipt through the rules, and says where the two first part."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from ..machine.events import Event
 from ..machine.places import Stage, State
 from ..machine.rules import DIGEST, RULES
 from ..machine.run import Run
 from ..machine.step import begin, step
 from .format import Damaged, Header, Line, read
+from .history import History
+from .trail import Trail
 
 _START = Line(0, 0, State.PREFLIGHT, State.PREFLIGHT, "", {"link": ""})
 _RULE_NAMES = {rule.name for rule in RULES}
@@ -27,9 +31,12 @@ class Moment:
 
 @dataclass
 class Audit:
+    """What a receipt shows, as far as the first line that disagrees."""
+
+    # Both are None if the receipt ends, or is damaged, inside its header.
     header: Header | None = None
-    # The replayed run. None if the receipt is from another rule table: then only its continuity is checked.
-    run: Run | None = None
+    history: History | None = None
+    trail: Trail = field(default_factory=Trail)
     last: Line = _START
     problem: Damaged | None = None
     timeline: list[Moment] = field(default_factory=list)
@@ -39,10 +46,22 @@ class Audit:
     def finished(self) -> bool:
         return self.last.target == State.DONE
 
-    def accept(self, line: Line) -> None:
+    @property
+    def replayed(self) -> bool:
+        """False for a receipt of another rule table, of which only the continuity is checked."""
+        return self.header is not None and self.header.rules == DIGEST
+
+    def accept(self, line: Line, history: History) -> None:
         _check_continuity(self.last, line)
-        if self.run is not None:
-            self.run = _replay(self.run, line)
+        event = None
+        if self.replayed:
+            event = line.event()
+            history.add(event, _replay(history.run, line, event))
+        else:
+            with suppress(Damaged):  # An event of a kind that only another release knows.
+                event = line.event()
+                history.add(event, step(history.run, event).run)
+        self.trail.add(line, event, len(history.run.turns))
         self.time_in_state[line.source] += line.at - self.last.at
         if line.source == line.target == self.last.source and line.rule == self.last.rule:
             self.timeline[-1].count += 1
@@ -56,10 +75,10 @@ def audit(file: BinaryIO) -> Audit:
     result = Audit()
     try:
         result.header, lines = read(file)
-        if result.header and result.header.rules == DIGEST:
-            result.run = begin(result.header.terms).run
-        for line in lines:
-            result.accept(line)
+        if result.header:
+            result.history = History(result.header.run_id, begin(result.header.terms).run)
+            for line in lines:
+                result.accept(line, result.history)
     except Damaged as problem:
         result.problem = problem
     return result
@@ -78,8 +97,8 @@ def _check_continuity(last: Line, line: Line) -> None:
         raise Damaged(line.row, "it was not written after the line before: its link does not match")
 
 
-def _replay(run: Run, line: Line) -> Run:
-    run, rule, _ = step(run, line.event())
+def _replay(run: Run, line: Line, event: Event) -> Run:
+    run, rule, _ = step(run, event)
     if rule is None:
         raise Damaged(line.row, f"no rule accepts this `{line.kind}` in {line.source}")
     # A name that the table lacks is that of a rule which has been renamed since.
