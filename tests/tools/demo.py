@@ -1,6 +1,7 @@
-"""`make demo`: one whole delegation, and what the host sees of it."""
+"""`make demo`: one whole job, from a failing check through its repair to the patch and the report."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -10,37 +11,113 @@ from ..files import repository
 from ..host import INIT, RESULT, ROOT, Host, Reply
 
 LAUNCHER = [sys.executable, str(ROOT / "scripts" / "call_agy.py")]
-GREETING = 'def greet(name):\n    return f"{}, {{name}}!"\n'
-STEPS = [
+TASK = "Make slug() drop punctuation and accents."
+CHECK = "python3 -B -m unittest -q"
+OPTIONS = ("--mode", "accept-edits", "--sandbox", "--allow", "read-only", "--scope", "slug.py")
+OPTIONS += ("--verify", CHECK, "--repair", "2")
+
+BROKEN = '''\
+def slug(title):
+    """The title as a part of a URL."""
+    return title.lower().replace(" ", "-")
+'''
+HALF_FIXED = '''\
+import re
+
+
+def slug(title):
+    """The title as a part of a URL."""
+    return "-".join(re.findall("[a-z0-9]+", title.lower()))
+'''
+FIXED = '''\
+import re
+import unicodedata
+
+
+def slug(title):
+    """The title as a part of a URL."""
+    plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
+    return "-".join(re.findall("[a-z0-9]+", plain.lower()))
+'''
+TESTS = """\
+import unittest
+
+from slug import slug
+
+
+class Slug(unittest.TestCase):
+    def test_punctuation(self):
+        self.assertEqual(slug("Hello, world!"), "hello-world")
+
+    def test_accents(self):
+        self.assertEqual(slug("Crème brûlée"), "creme-brulee")
+"""
+FIRST_TURN = [
     INIT,
-    ("tool", "read_file", {"Path": "greet.py"}),
-    ("write", "greet.py", GREETING.format("Hello")),
-    ("say", "The greeting was misspelt as `Helo`. I corrected it in greet.py."),
+    ("try_shell", "grep -rn 'slug(' --include=*.py ."),
+    ("tool", "read_file", {"Path": "slug.py"}),
+    ("try_write", "slug.py", HALF_FIXED),
+    ("say", "slug() now keeps only letters and digits. Everything should pass."),
+    RESULT,
+]
+REPAIR = [
+    INIT,
+    ("tool", "read_file", {"Path": "test_slug.py"}),
+    ("try_write", "slug.py", FIXED),
+    ("say", "Accented letters were dropped whole. slug() now takes the accents off first, and keeps the letters."),
     RESULT,
 ]
 
 
+def play(host):
+    """The job, in the host's workspace. agy's first fix fails the check, and its repair passes."""
+    repository(host.workspace, {"slug.py": BROKEN, "test_slug.py": TESTS})
+    host.script(FIRST_TURN, REPAIR)
+    return host.call(TASK, *OPTIONS, command=LAUNCHER)
+
+
 def simulate():
     print("This demo uses a SIMULATOR of agy, in a temporary repository. No model is called.")
-    print('With the real agy: make demo TASK="Say hello"\n', flush=True)
+    print('With the real agy: make demo TASK="Say hello"\n')
+    print("agy is asked for a fix. Its first try fails the tests, so it is sent their output, and repairs it.")
     host = Host(Path(tempfile.mkdtemp(prefix="agy-fsm-demo-")))  # It stays, so that the printed paths can be read.
-    repository(host.workspace, {"greet.py": GREETING.format("Helo")})
-    host.script(STEPS)
-    options = ("--mode", "accept-edits", "--sandbox", "--scope", "*.py", "--verify", "grep Hello greet.py")
-    return show(host.call("Fix the typo in the greeting.", *options, command=LAUNCHER))
+    announce(TASK, *OPTIONS)
+    return follow_up(play(host), lambda *arguments: host.call(*arguments, command=LAUNCHER), host.folder)
 
 
 def delegate(task):
-    print("Delegating to the real agy, in plan mode.\n", flush=True)
-    command = [*LAUNCHER, "--task", task, "--mode", "plan", "--sandbox"]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-    return show(Reply(done.returncode, done.stdout, b""))
+    def call(*arguments):
+        done = subprocess.run([*LAUNCHER, *arguments], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        return Reply(done.returncode, done.stdout, b"")
+
+    print("Delegating to the real agy, in plan mode.")
+    announce(*(arguments := ("--task", task, "--mode", "plan", "--sandbox")))
+    return follow_up(call(*arguments), call, Path(tempfile.mkdtemp(prefix="agy-fsm-demo-")))
+
+
+def follow_up(job, call, folder):
+    """Shows the job's result, then its patch or else its handoff, and then its report."""
+    show(job)
+    if "output_path" not in job:
+        return job.code
+    if "patch_path" in job:
+        announce("diff", job["run_id"])
+        show(call("diff", job["run_id"]))
+    else:
+        print(f"\n{job.handoff}", end="")
+    announce(*(arguments := ("export", job["run_id"], "-o", str(folder / "evidence"))))
+    show(exported := call(*arguments))
+    if "report_path" in exported:
+        print(f"\nOpen the job's report in a browser: {exported['report_path']}")
+    return job.code or exported.code
+
+
+def announce(*arguments):
+    print(f"\n$ agy-fsm {shlex.join(arguments)}", flush=True)
 
 
 def show(reply):
-    parts = {"Progress": reply.stderr, "Result": reply.stdout, "Handoff": "output_path" in reply and reply.handoff}
-    print("\n".join(f"--- {title} ---\n{text}" for title, text in parts.items() if text))
-    return reply.code
+    print(reply.stderr + reply.stdout, end="")
 
 
 if __name__ == "__main__":

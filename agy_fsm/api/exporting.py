@@ -1,0 +1,119 @@
+"""`export`: a job's evidence, with its statement and its report, in a folder that can be handed over."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from .. import files
+from ..machine.status import Status
+from ..problem import Problem, call_on, invalid
+from ..receipt import bundle
+from ..receipt.artifacts import CheckedFile, Condition, condition_of, digest_of, files_in, location
+from ..receipt.opinion import Opinion, as_reason, of_exported_run, of_run
+from ..receipt.reader import header_of
+from ..report import page
+from ..store import jobs
+from ..store.folders import RunFolder
+from ..store.runs import find_run
+from ..text import counted
+from .reply import Reply, verb
+from .standing import standing_of
+
+
+@verb
+def export(run: str, directory: str) -> Reply:
+    """Any run names its whole job. Evidence that disagrees is exported as it is, marked, and gives exit code 1."""
+    folders = jobs.runs_of(find_run(run))
+    for folder in folders:
+        header_of(folder)  # which refuses a file that is no receipt
+        if folder.is_live() and standing_of(folder).status is Status.RUNNING:
+            reason = f"Run {folder.run_id} has not ended yet."
+            raise Problem(Status.RUNNING, reason, call=call_on("wait", folder.run_id))
+    notices: list[str] = []
+    with _filling(directory) as target:
+        runs = {}
+        for number, folder in enumerate(folders, 1):
+            place = files.make_folder(target / bundle.run_folder(number))
+            notices += _copy_run(folder, place)
+            runs[place.name] = of_exported_run(place / bundle.RECEIPT)
+        objections = list(bundle.objections_to(runs))
+        files.write_private(target / bundle.REPORT, page.render(target, runs, objections))
+        files.write_private(target / bundle.STATEMENT, bundle.statement_of(target, runs))
+    reason = f"Wrote the evidence of {counted(len(runs), 'run')}."
+    step = (
+        "Show the user report_path. Whoever gets the folder checks it with `audit DIR --sha256` and statement_sha256."
+    )
+    if objections:
+        reason += f" It disagrees with its own record: {as_reason(objections)}"
+        step = "Tell the user that the evidence was altered, or is incomplete."
+    keys = {
+        "export_path": str(target),
+        "report_path": str(target / bundle.REPORT),
+        "statement_path": str(target / bundle.STATEMENT),
+        "statement_sha256": digest_of(target / bundle.STATEMENT),
+        "reason": reason,
+        "next": step,
+    }
+    return Reply(keys, 1 if objections else 0, notices=notices)
+
+
+@contextmanager
+def _filling(directory: str) -> Iterator[Path]:
+    """The folder, which is new or empty, and which is left as it was found if the export fails."""
+    advice = "Give -o a folder that is new or empty."
+    if not directory.strip():
+        raise invalid("-o names no folder.", advice)
+    target = Path(os.path.realpath(os.path.expanduser(directory)))
+    nearest = next(filter(os.path.lexists, (target, *target.parents)))
+    if not nearest.is_dir():
+        raise invalid(f"{nearest} is a file, and no folder.", advice)
+    if nearest == target and os.listdir(target):
+        raise invalid(f"{target} is not empty, and nothing in it was touched.", advice)
+    files.make_folder(target)
+    try:
+        yield target
+    except BaseException:
+        for place in target.glob(bundle.run_folder("*")):
+            shutil.rmtree(place, ignore_errors=True)
+        with suppress(OSError):
+            (target / bundle.REPORT).unlink(missing_ok=True)
+            if nearest != target:
+                target.rmdir()
+        raise
+
+
+def _copy_run(folder: RunFolder, place: Path) -> list[str]:
+    """Copies the receipt and its files, and returns a notice for each that was left out for being another's."""
+    opinion, notices = of_run(folder), []
+    _copy(folder.receipt, place / bundle.RECEIPT)
+    for file in (*opinion.files, *_written_afterwards(folder, opinion)):
+        if file.condition in (Condition.ELSEWHERE, Condition.MISSING, Condition.UNREADABLE):
+            continue
+        if _belongs_to_the_run(file, folder):
+            _copy(Path(file.path), place / file.name)
+        else:
+            notices.append(f"{file.path} is no longer the {file.role} of run {opinion.run_id}, so it was left out.")
+    return notices
+
+
+def _written_afterwards(folder: RunFolder, opinion: Opinion) -> Iterator[CheckedFile]:
+    """The patch and handoff of an abandoned run, which its receipt cannot know."""
+    if folder.is_stored and not opinion.audit.trail.published and not opinion.audit.problem:
+        for name, artifact in files_in(standing_of(folder).report):
+            path = location(artifact, folder)
+            yield CheckedFile(name, artifact.role, str(path), "", condition_of(path, ""))
+
+
+def _belongs_to_the_run(file: CheckedFile, folder: RunFolder) -> bool:
+    """Anything may have taken the place of an `--output` file since, and must not be handed over as evidence."""
+    path = Path(file.path)
+    if file.condition is Condition.MATCHES or not folder.is_stored or path.is_relative_to(folder.home):
+        return True
+    return file.role == "handoff" and folder.run_id.encode() in path.read_bytes()
+
+
+def _copy(source: Path, destination: Path) -> None:
+    with source.open("rb") as original, files.open_private(destination) as copy:
+        shutil.copyfileobj(original, copy)

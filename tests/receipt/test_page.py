@@ -1,0 +1,197 @@
+"""The report, as Chromium renders it."""
+
+import io
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from agy_fsm.receipt.format import read
+
+from ..files import repository
+from ..host import GOOD, INIT, RESULT, ROOT, Host
+from ..needs import need
+from ..tools import demo
+from . import browser
+
+pytestmark = [pytest.mark.posix, pytest.mark.git]
+
+# It leaves any element or attribute that it may be in, and then tries to run and to load. No such file exists.
+HOSTILE = (
+    "\"'></title></style></pre></code></svg></table>--><script>ran=1</script><img src=probe.png onerror=ran=2>"
+    "<style>@import 'probe.css';</style><iframe src=probe.html></iframe>{{ 7*7 }}`<b>`\u202e" + "W" * 150
+)
+SHOWN = "<script>ran=1</script>"
+FILE_NAME = "<img src=probe.png onerror=ran=3>\u202e.txt"
+FOREIGN = "script, img, iframe, object, embed, form, body style, [src], [onerror], a:not([href^='#'])"
+# Words of the format itself. With anything else in their place, a line is not read at all.
+FIXED = {"kind", "link", "stage", "phase", "signs", "role", "verb"}
+PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1200, "height": 900}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    need(browser.program(), "chromium")
+    with browser.chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(chromium):
+    page = chromium.new_page(viewport=DESKTOP)
+    yield page
+    page.close()
+
+
+@pytest.fixture(scope="module")
+def repaired(tmp_path_factory):
+    host = Host(tmp_path_factory.mktemp("repaired"))
+    yield report_of(host, demo.play(host)["run_id"])
+    host.close()
+
+
+def report_of(host, run):
+    return Path(host.call("export", run, "-o", host.folder / "out")["report_path"])
+
+
+def assert_harmless(page, report):
+    """Without its content security policy, so that this tests the escaping and not the net beneath it."""
+    bare, policies = re.subn('<meta http-equiv="Content-Security-Policy"[^>]*>', "", report.read_text("utf-8"))
+    (copy := report.parent.with_name("bare.html")).write_text(bare, "utf-8")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+
+    page.goto(copy.as_uri(), wait_until="networkidle")
+    unfold(page)
+
+    assert (policies, requests) == (1, [copy.as_uri()])
+    assert page.evaluate("window.ran") is None
+    assert page.locator(FOREIGN).count() == 0
+    assert "\u202e" not in page.content()
+    page.set_viewport_size(PHONE)
+    assert not overflows(page)
+
+
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_hostile_text_from_the_user_and_from_agy_stays_text(host, page):
+    workspace = repository(host.folder / FILE_NAME, {"a.txt": "old\n"})
+    (log := host.home / FILE_NAME).write_text(HOSTILE)
+    host.save_settings({"permissions": {"allow": [f"command({HOSTILE})"]}})
+    steps = [("init", HOSTILE[:100]), ("stderr", HOSTILE), ("tool", HOSTILE, {"CommandLine": HOSTILE})]
+    host.script([*steps, ("write", FILE_NAME, HOSTILE), ("say", HOSTILE), RESULT])
+    options = "--verify", f"cat '{FILE_NAME}'; exit 1", "--scope", "*", "--scope", FILE_NAME, "--model", HOSTILE
+    run = host.call("--task", HOSTILE, "-w", workspace, "--attach", log, "--mode", "accept-edits", *options)
+    assert run["status"] == "VERIFY_FAILED"
+
+    assert_harmless(page, report_of(host, run["run_id"]))
+
+    for section in ("header", "#asked", "#verdict", "#steps", "#changes", "#verification"):
+        assert SHOWN in page.inner_text(section), section
+
+
+@pytest.mark.parametrize("sample", ["format-1/SUCCESS", "the demo"])
+def test_hostile_text_in_every_field_of_a_receipt_stays_text(host, page, repaired, sample):
+    def poisoned(value, name):
+        if name in FIXED or (name == "status" and value == "SUCCESS"):
+            return value
+        if isinstance(value, dict):
+            return {key: poisoned(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [poisoned(item, name) for item in value]
+        return HOSTILE if isinstance(value, str) else value
+
+    def poison(match):
+        value = poisoned(json.loads(match[2]), match[1].strip("- :"))
+        if isinstance(value, dict) and "findings" in value:  # These are left out of a receipt while they are empty.
+            value["findings"] |= dict.fromkeys(("out_of_scope", "outside_writes", "git_changed"), (HOSTILE,))
+        return f"{match[1]}`{json.dumps(value).replace('`', chr(92) + 'u0060')}`"
+
+    source = repaired.with_name("run-1") / "receipt.md" if sample == "the demo" else None
+    text = (source or ROOT / f"tests/receipt/receipts/{sample}.md").read_text("utf-8")
+    text = re.sub(r"(?m)^(- .*? )`([^`]*)`$", poison, text)
+    (receipt := host.folder / "poisoned.md").write_text(text, "utf-8")
+    header, lines = read(io.BytesIO(text.encode()))
+    assert (header.started, header.posture.workspace, [*lines][-1].event().report.reason) == (HOSTILE,) * 3
+
+    assert_harmless(page, report_of(host, receipt))
+
+    for section in ("header", "#asked", "#verdict", "#steps", "#changes", "#verification"):
+        assert SHOWN in page.inner_text(section), section
+
+
+def test_a_repaired_job_answers_an_auditors_questions_in_order(page, repaired):
+    page.goto(repaired.as_uri())
+
+    answers = {
+        "asked": [demo.TASK, "read-only", "a flag of the command"],
+        "verdict": ["SUCCESS", "Every change lies within the scope.", "It passed after 1 repair."],
+        "path": ["launch-repair", "reinspect"],
+        "steps": ["grep -rn 'slug('", "Turn 2: repair", "test_slug.py"],
+        "changes": ["+import unicodedata"],
+        "verification": ["failed, exit 1", "test_accents", "passed"],
+        "evidence": ["run-1/repair-1.md", "agree with the rules"],
+    }
+    assert page.locator("section").evaluate_all("all => all.map(section => section.id)") == list(answers)
+    for section, texts in answers.items():
+        assert [text for text in texts if text not in page.inner_text(f"#{section}")] == []
+    assert {"reinspect to retrying", "retrying to launching"} < set(page.locator(".move").all_text_contents())
+    assert "verify ×2" in page.locator(".visited text").all_text_contents()  # noqa: RUF001
+
+
+def test_a_violation_names_what_broke_the_guard(host, page):
+    repository(host.workspace, {"a.txt": "old\n"})
+    run = host.run([INIT, ("write", "a.txt", "new\n"), *GOOD[1:]], "--mode", "accept-edits", "--scope", "src/")
+
+    page.goto(report_of(host, run["run_id"]).as_uri())
+
+    assert "SCOPE_VIOLATED" in page.inner_text("header .banner.bad")
+    assert "outside the scope" in page.inner_text("#verdict li.bad")
+    assert page.locator("#verdict dd .chip").all_inner_texts() == ["a.txt"]
+
+
+@pytest.mark.parametrize(("scheme", "media"), [("light", "screen"), ("dark", "screen"), ("dark", "print")])
+def test_all_text_has_the_contrast_that_wcag_asks_for(page, repaired, scheme, media):
+    def luminance(colour):
+        parts = [int(part) / 255 for part in re.findall(r"\d+", colour)[:3]]
+        red, green, blue = (part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4 for part in parts)
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+    page.emulate_media(color_scheme=scheme, media=media)
+    page.goto(repaired.as_uri())
+    pairs = page.evaluate("""() => [...document.querySelectorAll('body *')].filter(e => e.innerText).map(e => {
+        let ground = e;
+        while (getComputedStyle(ground).backgroundColor == 'rgba(0, 0, 0, 0)') ground = ground.parentElement;
+        return [getComputedStyle(e).color, getComputedStyle(ground).backgroundColor];
+    })""")
+
+    assert min(max(map(luminance, pair)) / min(map(luminance, pair)) for pair in pairs) >= 4.5
+    assert (luminance(pairs[0][1]) < 0.5) == ((scheme, media) == ("dark", "screen"))
+
+
+def test_5000_steps_are_folded_on_a_screen_and_all_there_on_paper(host, page):
+    steps = [("tool", "read_file", {"Path": f"src/{number}.py"}) for number in range(5000)]
+    steps[4321] = ("tool", "run_command", {"CommandLine": "make lost"}, "ERROR", "It failed.")
+    page.goto(report_of(host, host.run([INIT, *steps, *GOOD[1:]])["run_id"]).as_uri())
+
+    assert page.evaluate("document.documentElement.scrollHeight") < 6 * DESKTOP["height"]
+    assert "make lost" in page.inner_text("#steps")
+    assert "src/4999.py" not in page.inner_text("#steps")
+    page.emulate_media(media="print")
+    assert len(set(re.findall(r"src/\d+\.py", page.inner_text("#steps")))) == 4999
+
+
+def test_the_demo_is_a_whole_job_with_its_report(host):
+    reply = host.call(command=[sys.executable, "-m", "tests.tools.demo"], env={"TASK": ""})
+
+    assert (reply.code, reply["status"], reply["repairs"]) == (0, "SUCCESS", "1")
+    assert "+import unicodedata" in reply.stdout
+    assert demo.TASK in Path(reply.stdout.splitlines()[-1].partition(": ")[2]).read_text("utf-8")
