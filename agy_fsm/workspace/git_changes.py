@@ -51,7 +51,7 @@ class GitComparison:
         if index := index_change(private, before.commit, self._repository, after.commit):
             late = self._late(self._repository.git_dir / "index")
             commands = " && ".join(self._command(*command) for command in index.commands)
-            changes.append(GitChange("index", "index", index.before, index.after, commands, late=late))
+            changes.append(GitChange("index", "git's index", index.before, index.after, commands, late=late))
         return [change._replace(what=_named(change.what, self._prefix), repository=self._prefix) for change in changes]
 
     def of_files(self, reserve: Reserve, vault: Vault) -> Iterator[tuple[GitChange, FileChange]]:
