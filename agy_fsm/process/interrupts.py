@@ -20,10 +20,15 @@ class Interrupted(KeyboardInterrupt):
 
 
 def raise_on_signal() -> None:
-    """Makes every signal that asks us to stop raise `Interrupted` in the main thread, so that it can clean up."""
+    """Makes the first signal that asks us to stop raise `Interrupted` in the main thread.
+
+    Later ones do nothing, so that an impatient second Ctrl-C does not cut the clean-up short.
+    """
     names = _stopping_signals()
 
     def interrupt(signum: int, _: object) -> None:
+        for each in names:
+            signal.signal(each, lambda *_: None)
         raise Interrupted(names[signum])
 
     for signum in names:

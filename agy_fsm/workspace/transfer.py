@@ -11,7 +11,6 @@ from pathlib import Path
 from ..files import is_linkless
 from . import drafts, merging
 from .changes import FileChange
-from .comparison import compare
 from .git import Uncomparable
 from .transfer_record import TransferRecord
 from .versions import Content, Vault, owner_of, parents, read, status_of
@@ -220,22 +219,3 @@ def _purpose(files: Sequence[FileChange], forwards: bool) -> str:
     """Names the transfer, so that a record of another is never taken for an attempt at this one."""
     sides = [[file.path, *(side and (side.mode, side.kept) for side in (file.before, file.after))] for file in files]
     return hashlib.sha256(json.dumps([forwards, sorted(map(json.dumps, sides))]).encode()).hexdigest()
-
-
-def apply(stores: Sequence[Path], target: Path) -> list[str]:
-    """Makes the changes of these runs, oldest first. Returns the paths written, or raises `Refused`."""
-    return sorted({path for store in stores for path in _transfer(store, target, forwards=True)})
-
-
-def undo(stores: Sequence[Path], target: Path) -> list[str]:
-    return sorted({path for store in reversed(stores) for path in _transfer(store, target, forwards=False)})
-
-
-def _transfer(store: Path, target: Path, forwards: bool) -> list[str]:
-    changes = compare(store)
-    folders = changes.folders_after if forwards else changes.folders_before
-    planned = plan(
-        changes.files, Vault(store), changes.root(target), store / "transfer", forwards=forwards, keep_folders=folders
-    )
-    planned.write()
-    return planned.pending
