@@ -3,7 +3,7 @@
 import re
 
 from ..machine.facts import Sign
-from ..masking import MASK, MaskedStream, mask
+from ..masking import MASK, MaskedStream
 from . import wording
 from .causes import Causes, code_in, error_record, first_sign
 from .values import as_text
@@ -17,7 +17,6 @@ _ENDINGS = (Sign.PRINT_TIMEOUT, Sign.INTERRUPTED, Sign.CRASH)
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 # From such a line on, any URL may be a link that signs in or verifies an account.
 _BEFORE_A_LINK = r"(?i)\b(log|sign)[ -]?in\b|authenticat|verify your|eligib|appeal|terms of service"
-redact = mask
 
 
 def sign_of(line: str) -> Sign | None:

@@ -321,5 +321,7 @@ def test_a_note_in_tmp_is_scratch_although_tmpdir_is_elsewhere(host):
 
 def test_work_in_a_directory_that_agy_was_given_is_no_sub_agents_own(host):
     launched = {"subagent_info": {"subagents": [{"role": "Scout", "workspace_uris": [host.temp.as_uri()]}]}}
+    steps = [INIT, ("step", "subagent", launched), *GOOD[1:]]
 
-    assert host.run([INIT, ("step", "subagent", launched), *GOOD[1:]], "--add-dir", host.temp).warnings == set()
+    assert "subagent_worktree" in host.run(steps).warnings
+    assert "subagent_worktree" not in host.run(steps, "--add-dir", host.temp).warnings

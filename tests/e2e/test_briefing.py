@@ -91,6 +91,7 @@ def test_an_attachment_too_long_for_a_message_reaches_agy_whole(host):
     assert "Finding: check `the last line`" in reply.handoff
 
 
+@pytest.mark.git
 def test_an_answer_that_plan_mode_left_in_a_file_is_in_the_handoff(host):
     plan = ("write", "~/.gemini/antigravity-cli/brain/c1/plan.md", "# Review\nLine 3 divides by zero.\n")
 

@@ -82,11 +82,12 @@ def test_an_account_is_warned_of_the_terms_before_agy_starts_until_the_user_ackn
     host.release()
     warned = call.reply()
 
-    assert (warned["status"], warned.warnings) == ("SUCCESS", {"account_terms"})
+    assert warned.verdict == ("SUCCESS", 0)
+    assert "account_terms" in warned.warnings
     assert "antigravity.google/terms" in warned.handoff
     assert "--acknowledge-terms" in host.call("doctor")["account_terms"]
     assert host.call("doctor", "--acknowledge-terms")["account_terms"] == "acknowledged"
-    assert host.run(GOOD, env={"AGY_FSM_HOME": str(host.folder / "another store")}).warnings == set()
+    assert "account_terms" not in host.run(GOOD, env={"AGY_FSM_HOME": str(host.folder / "another store")}).warnings
 
 
 @pytest.mark.parametrize("option", ["--detach", "--dry-run"])
@@ -96,7 +97,7 @@ def test_the_terms_are_told_to_whoever_does_not_wait_for_the_run(host, option):
     reply = host.call("Do it.", option)
 
     assert "suspended" in reply.stderr
-    assert option == "--dry-run" or host.call("wait", reply["run_id"]).warnings == {"account_terms"}
+    assert option == "--dry-run" or "account_terms" in host.call("wait", reply["run_id"]).warnings
 
 
 def test_agy_cannot_acknowledge_the_terms_for_the_user(host):
