@@ -1,5 +1,7 @@
 """The commands that check, install, serve and clean up."""
 
+import signal
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -42,6 +44,8 @@ def mcp_command() -> int:
         reply = of_problem(invalid(f"The MCP server needs the package `mcp`, 2.4 or newer: {error}.", advice))
         write(formatted(reply.keys, as_json=False), 2)  # A host takes stdout for the protocol, and logs stderr.
         return reply.exit_code
+    # Ctrl-C in a host's terminal may reach us too, and we must stay to hear which call the host cancels.
+    signal.signal(signal.SIGINT, signal.SIG_DFL if sys.stdin.isatty() else lambda *_: None)
     serve()
     return 0
 

@@ -102,6 +102,7 @@ _NARROWER: dict[str, Schema] = {
     "workspace": _text("The absolute path of the folder that agy works in."),
     "attach": _texts("Files in the workspace to hand over as material, such as a diff or a log."),
     "allow": _texts("Rules beyond the read-only set, such as command(pytest)." + ASKED),
+    "scope": _texts("Only such paths may change, in gitignore syntax, such as src/**."),
     "mode": _text("accept-edits turns a review into a fix.") | {"enum": ["plan", "accept-edits"]},
     "json_schema": {"type": "object", "description": "A JSON schema that the structured output must satisfy."},
 }

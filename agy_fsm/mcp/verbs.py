@@ -16,6 +16,7 @@ from ..machine.status import Status
 from ..problem import Problem, call_on, invalid
 from ..request.durations import duration
 from ..request.values import Caller
+from ..text import Next
 from . import consent
 from .bounds import Bounds, keep_grants_out_of, real_path
 from .client import Client
@@ -38,7 +39,12 @@ class ToolCall:
         return await method(arguments)
 
     async def _review_tool(self, arguments: Arguments) -> Reply:
-        return await self._new_run("review", "plan", arguments)
+        reply = await self._new_run("review", "plan", arguments)
+        if reply.keys.get("status") != Status.WORKSPACE_UNTRUSTED:
+            return reply
+        # The usual advice is to add `trust_workspace`, which this tool does not take.
+        again = call_on("resume", reply.keys["run_id"], ("trust_workspace", ""))
+        return Reply(reply.keys | {"next": Next("To ask the user whether they trust it:", again)}, reply.exit_code)
 
     async def _delegate_tool(self, arguments: Arguments) -> Reply:
         return await self._new_run("delegate", "accept-edits", arguments)

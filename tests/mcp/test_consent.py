@@ -13,7 +13,7 @@ from agy_fsm.receipt.reader import header_of
 from agy_fsm.request.options import BY_NAME
 from agy_fsm.store.folders import RunFolder
 
-from ..files import repository
+from ..files import lay_out, repository
 from .session import ALWAYS, DISMISSED, FIX, NO, YES
 
 pytestmark = pytest.mark.posix
@@ -140,6 +140,21 @@ def test_a_link_that_is_moved_while_the_human_reads_gains_nothing(host, connect,
     session.answers = [move_it_and_agree, NO]  # Under the newer protocol, the new path makes a new question.
     session.refusal("delegate", add_dir=str(link))
     assert str(host.temp) in session.questions[0]
+
+
+def test_a_review_of_a_workspace_with_hooks_goes_on_once_the_human_trusts_it(host, connect):
+    hooks = {"check": {"PreToolUse": [{"hooks": [{"type": "command", "command": "true"}]}]}}
+    lay_out(host.workspace, {".agents/hooks.json": json.dumps(hooks), "build.log": "error on line 7\n"})
+    session = connect()
+
+    keys = session.finish("review", task="Explain the log.", attach="build.log")
+    assert (keys["status"], host.launches) == ("WORKSPACE_UNTRUSTED", [])
+    session.answers = [YES]
+
+    assert session.follow(keys)["status"] == "SUCCESS"
+    assert "(trust_workspace)" in session.questions[0]
+    assert "--mode=plan" in host.launches[0]["argv"]
+    assert all(text in host.launches[0]["prompt"] for text in ("Explain the log.", "error on line 7"))
 
 
 def test_going_on_without_a_sandbox_needs_a_yes(host, connect):

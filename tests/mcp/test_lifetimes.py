@@ -1,5 +1,8 @@
 """Calls end in time, and runs end only when someone means them to."""
 
+import signal
+
+import psutil
 import pytest
 
 from agy_fsm.mcp import work
@@ -63,6 +66,17 @@ def test_a_call_that_is_cancelled_before_agy_starts_leaves_no_run_going(host, co
 
     assert session.finish("wait", run=folder.parent.name)["status"] == "INTERRUPTED"
     assert host.survivors() == []
+
+
+def test_ctrl_c_in_the_hosts_terminal_leaves_the_server_to_cancel_the_run(host, connect):
+    session = connect()
+    call, run = held(host, session, "review", "gate", [HANG])
+    [server] = [child for child in psutil.Process().children() if "mcp" in child.as_dict(["cmdline"], [])["cmdline"]]
+
+    server.send_signal(signal.SIGINT)
+    call.cancel()
+
+    assert session.finish("wait", run=run)["status"] == "INTERRUPTED"
 
 
 def test_a_run_outlives_its_server_and_the_next_one_can_cancel_it(host, connect):
