@@ -3,6 +3,7 @@ import pytest
 from agy_fsm.view.support import SWITCH, why_no_view
 
 from ..needs import need
+from .runs import project
 
 
 @pytest.fixture
@@ -11,3 +12,10 @@ def views(monkeypatch):
     monkeypatch.delenv(SWITCH, raising=False)
     reason = why_no_view()
     need(not reason, f"a machine that allows user and mount namespaces, and overlays in them ({reason})")
+
+
+@pytest.fixture
+def project_in_view(views, host):
+    """Switches the host's view on, and gives it a repository with ignored files at an awkward path."""
+    del host.env[SWITCH]
+    host.workspace = project(host.folder / "my work, v:2")

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import signal
-import subprocess
 
 import psutil
 import pytest
@@ -13,47 +12,24 @@ from ..files import git, lay_out, repository
 from ..host import COMMAND, GOOD, HANG, INIT, until
 from ..needs import program
 from . import users
+from .runs import (
+    COMMIT,
+    CONFINE,
+    HAVOC,
+    ISOLATE,
+    NO_VIEW,
+    PLAN,
+    as_user,
+    doing,
+    each_user,
+    layers_in,
+    project,
+    stage_in_temp,
+    view_of,
+)
 from .trees import everything_in
 
-pytestmark = [pytest.mark.linux, pytest.mark.git, pytest.mark.usefixtures("views")]
-PLAN, ISOLATE, CONFINE = (
-    ("--mode", "plan"),
-    ("--isolate", "--mode", "accept-edits"),
-    ("--confine", "--mode", "accept-edits"),
-)
-NO_VIEW = {"AGY_FSM_NO_VIEW": "1"}
-COMMIT = "git -c user.name=n -c user.email=e commit -qam"
-HAVOC = f"echo x > a.txt; {COMMIT} Havoc; git branch extra; git clean -qfdx || true; rm -rf node_modules/*"
-each_user = pytest.mark.parametrize("user", users.USERS)
-
-
-@pytest.fixture
-def host(host):
-    del host.env["AGY_FSM_NO_VIEW"]
-    host.workspace = project(host.folder / "my work, v:2")
-    return host
-
-
-def project(folder):
-    repository(folder, {".gitignore": ".env\nnode_modules/\ndist/\n", "a.txt": "a\n", "app/b.txt": "b\n"})
-    lay_out(folder, {".env": "KEY=1\n", "dist/old.js": "", "node_modules/pyvenv.cfg": "", "node_modules/m.js": "m\n"})
-    return folder
-
-
-def doing(*steps):
-    return [INIT, *(("shell", step) if isinstance(step, str) else step for step in steps), *GOOD[1:]]
-
-
-def as_user(user):
-    return {"command": [*users.USERS[user], *COMMAND]}
-
-
-def view_of(reply):
-    return re.search(r'view"?[=:] ?"?(private|none[^\n"]*)', reply.receipt)[1]
-
-
-def layers_in(host):
-    return sorted(host.store.rglob("layers*"))
+pytestmark = [pytest.mark.linux, pytest.mark.git, pytest.mark.usefixtures("project_in_view")]
 
 
 @each_user
@@ -111,52 +87,26 @@ def test_an_isolated_job_sees_its_copy_in_place_keeps_ignored_writes_and_lands(h
     assert (host.workspace / "node_modules/m.js").exists()
 
 
-def test_a_plan_turn_of_an_isolated_job_sees_what_earlier_turns_installed(host):
-    first = host.run(doing("touch node_modules/n.js; echo new > a.txt"), *ISOLATE)
-    host.script(doing("rm node_modules/n.js a.txt"))
-    reply = host.call("resume", first["run_id"], "Review it.", *PLAN, "--verify", "ls a.txt node_modules/n.js")
-    assert (reply.verdict, "writes_discarded" in reply.warnings) == (("SUCCESS", 0), True), reply.handoff
+def test_two_isolated_runs_that_add_a_line_to_one_changelog_both_land(host):
+    first, second = (host.run(doing(f"echo {line} >> a.txt"), *ISOLATE)["run_id"] for line in ("one", "two"))
+    assert host.call("apply", first).code == 0
+    assert host.call("apply", second)["next"].endswith(f"apply {second} --merge")
+    host.call("apply", second, "--merge")
+    assert re.fullmatch(r"a\n<{7}.*\none\n={7}\ntwo\n>{7}.*\n", (host.workspace / "a.txt").read_text())
+    host.call("undo", second)
+    assert (host.workspace / "a.txt").read_text() == "a\none\n"
 
 
-def test_a_check_may_remove_a_large_build_folder_and_what_else_it_writes_lands(host):
-    lay_out(host.workspace, {f"dist/{number}.js": "" for number in range(1_001)})
-    lay_out(host.workspace, {"Makefile": "all: clean\n\tmkdir dist; echo formatted > a.txt\nclean:\n\trm -r dist\n"})
-    before = everything_in(host.workspace)
-    reply = host.run(doing("test -e dist/1000.js; echo raw > a.txt"), *ISOLATE, "--verify", program("make"))
-    assert (reply.verdict, "verify_wrote" in reply.warnings) == (("SUCCESS", 0), True), reply.handoff
-    assert everything_in(host.workspace) == before
-    host.call("apply", reply["run_id"])
-    assert (host.workspace / "a.txt").read_text() == "formatted\n"
-
-
-def test_what_the_host_builds_meanwhile_does_not_pass_for_the_copys_build(host):
-    rules = "node_modules/a: a.txt\n\tcp $< $@\nnode_modules/b: app/b.txt\n\tcp $< $@\n"
-    lay_out(host.workspace, {"Makefile": rules})
-    build = f"{program('make')} node_modules/a node_modules/b"
-    check = f'{build} && test "$(echo $(cat node_modules/[ab]))" = "agy b"'
-    call = host.hold([INIT, ("write", "a.txt", "agy\n")], *ISOLATE, "--verify", check)
-    (host.workspace / "app/b.txt").write_text("host\n")
-    subprocess.run(build, shell=True, cwd=host.workspace, check=True, capture_output=True)
-    host.release()
-    reply = call.reply()
-    assert (reply.verdict, reply["changed_files"], reply.warnings) == (("SUCCESS", 0), "1", set()), reply.handoff
-
-
-def test_a_check_that_mounts_the_workspace_in_a_container_gets_the_copys_own_path(host):
-    lay_out(host.workspace, {"docker": '#!/bin/sh\necho "$3" > "$TMPDIR/volume"\n'})
-    (host.workspace / "docker").chmod(0o755)
-    options = (*ISOLATE, "--verify", './docker run -v "$PWD:/app" tests')
-    reply = host.run(GOOD, *options)
-    assert (reply.verdict, view_of(reply)[:26]) == (("SUCCESS", 0), "none: --verify runs docker"), reply.handoff
-    assert (host.temp / "volume").read_text().startswith(f"{host.store}/copies/")
-    assert "runs docker" in host.run(GOOD, *options, "--confine")["reason"]
-
-
-def test_a_build_tools_daemon_is_off_only_where_the_project_has_that_tool(host):
-    lay_out(host.workspace, {"app/gradlew": ""})
-    seen = 'test "$GRADLE_OPTS,$NX_DAEMON" = "-Xmx1g -Dorg.gradle.daemon=false,"'
-    reply = host.run(doing(seen), *PLAN, "--verify", seen, env={"GRADLE_OPTS": "-Xmx1g"})
-    assert reply.verdict == ("SUCCESS", 0), reply.handoff
+def test_the_history_of_a_partial_clone_can_be_read(host):
+    (host.workspace / "a.txt").write_text("second\n")
+    git(host.workspace, "commit", "-qam", "Second")
+    git(host.workspace, "config", "uploadpack.allowFilter", "true")
+    git(host.folder, "clone", "-q", "--filter=blob:none", host.workspace.as_uri(), partial := host.folder / "partial")
+    before = everything_in(partial)
+    for posture in (PLAN, ISOLATE):
+        reply = host.run(doing("git log -p | grep -x +a"), *posture, "-w", partial)
+        assert (reply.verdict, view_of(reply)) == (("SUCCESS", 0), "private"), reply.handoff
+    assert everything_in(partial) == before
 
 
 @pytest.mark.parametrize("posture", [PLAN, ISOLATE, CONFINE], ids=["plan", "isolate", "confine"])
@@ -171,14 +121,6 @@ def test_a_folder_that_is_no_repository_and_an_attachment_from_it(host, posture)
         assert host.call("undo" if posture is CONFINE else "apply", reply["run_id"]).code == 0
         assert (plain / "a.txt").read_text() == ("a\n" if posture is CONFINE else "new\n")
     assert sorted(os.listdir(plain)) == ["a.txt", "notes.md"]
-
-
-def test_a_repair_turn_goes_on_in_the_same_view(host):
-    host.script(doing("touch node_modules/by-agy; echo wrong > a.txt"), doing("cp node_modules/by-check a.txt"))
-    check = "test -e node_modules/by-agy && echo right > node_modules/by-check && grep right a.txt"
-    reply = host.call("Do the task.", *ISOLATE, "--verify", check, "--repair", "1")
-    assert (reply.verdict, len(host.launches)) == (("SUCCESS", 0), 2), reply.handoff
-    assert (host.workspace / "a.txt").read_text() == "a\n"
 
 
 def test_each_turn_of_a_job_may_have_or_lack_the_view(host):
@@ -229,12 +171,6 @@ def test_with_our_store_agys_state_and_a_staged_prompt_inside_the_workspace(host
     assert (reply.verdict, view_of(reply)) == (("SUCCESS", 0), "private"), reply.handoff
     assert os.listdir(f"{env['HOME']}/.gemini/antigravity-cli/log") == ["kept"]
     assert os.listdir(env["TMPDIR"]) == []
-
-
-def stage_in_temp(host):
-    """The simulator must be able to keep its log."""
-    host.stage = host.stage.rename(host.temp / "simulator")
-    return {"AGY_SIMULATOR": str(host.stage)}
 
 
 @each_user
@@ -311,18 +247,3 @@ def test_agy_still_dies_with_its_parent(host, user):
     for process in (call, *ours):
         process.kill()
     until(lambda: not host.survivors())
-
-
-def test_without_a_view_the_check_and_the_environment_lead_into_the_copy(host):
-    lay_out(host.workspace, {".worktreeinclude": ".env\n"})
-    env = NO_VIEW | {"SOURCES": f"{host.workspace}/app", "AGY_FSM_HOME": str(host.folder / "the store")}
-    check = f"grep new '{host.workspace}/a.txt' && grep new \"$SOURCES/b.txt\" && grep KEY ../.env && exit 3"
-    reply = host.run(
-        doing('echo new | tee ../a.txt "$SOURCES/b.txt"'), *ISOLATE, "-w", "app", "--verify", check, env=env
-    )
-    assert (reply["status"], "code 3" in reply["reason"], "in the copy" in reply["reason"]) == (
-        "VERIFY_FAILED",
-        True,
-        True,
-    )
-    assert git(host.workspace, "diff") == b""
