@@ -44,13 +44,13 @@ def _reach_of(exposed: Sequence[Path]) -> Iterator[Path]:
 
 
 def _confined(layout: Layout, exposed: Sequence[Path], ours: Sequence[Path], held: ExitStack) -> Layout:
-    assert sys.platform == "linux"
-    from ..view.placeholder import standing_in
-
     shared, home, temp = state_folder().parent, _real(Path.home()), _real(Path(tempfile.gettempdir()))
     for folder in (state_folder(), shared / "config"):
         folder.mkdir(0o700, parents=True, exist_ok=True)
-    held.enter_context(standing_in(settings_file(), NO_SETTINGS))
+    if sys.platform == "linux":
+        from ..view.placeholder import standing_in
+
+        held.enter_context(standing_in(settings_file(), NO_SETTINGS))
     writable = [*exposed, temp, *_state_folders()]
     protected = [*ours, settings_file(), *(shared / name for name in _RUN_BY_LATER_SESSIONS)]
     if lies_below(home, temp) and not any(map(home.is_relative_to, exposed)):

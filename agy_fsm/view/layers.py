@@ -4,7 +4,6 @@ import os
 import shutil
 import stat
 import sys
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,15 +15,9 @@ assert sys.platform == "linux"
 LARGEST_COPIED = 16 * 1024**2
 
 
-def name_of(mount: Mount) -> str:
-    """The same in every run, so that a later turn finds the layer again. It is safe in a mount option."""
-    target = os.fsencode(mount.target)
-    return f"{zlib.crc32(target):08x}{zlib.adler32(target):08x}"
-
-
 def prepare(layers: Path, mount: Mount) -> None:
     """Makes the mount's layer, or readies the one that an earlier run left."""
-    layer = layers / name_of(mount)
+    layer = layers / mount.layer_name
     if not (layer / "upper").is_dir():
         (layer / "upper").mkdir(parents=True)
         _imitate(mount.source, layer / "upper")  # An overlay's root shows the upper folder's owner and mode.
@@ -37,9 +30,9 @@ def prepare(layers: Path, mount: Mount) -> None:
 
 def stack(layers: Path, mount: Mount, earlier: Path) -> bool:
     """Links the mount's layer to the one that it has among the `earlier` layers. False if it has none there."""
-    link = layers / name_of(mount) / "earlier"
+    link = layers / mount.layer_name / "earlier"
     link.unlink(missing_ok=True)
-    link.symlink_to(earlier / name_of(mount) / "upper")
+    link.symlink_to(earlier / mount.layer_name / "upper")
     return link.is_dir()
 
 
@@ -52,7 +45,7 @@ def around_mount_points(mount: Mount, points: Sequence[Path], stand_ins: Path) -
     if mount.access is not Access.LAYERED or not inside:
         yield mount
         return
-    stand_in = stand_ins / name_of(mount)
+    stand_in = stand_ins / mount.layer_name
     stand_in.mkdir(parents=True)
     yield Mount(Access.LAYERED, stand_in, mount.target)
     for source in mount.source.iterdir():

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -29,6 +30,12 @@ class Mount:
     @classmethod
     def in_place(cls, access: Access, path: Path) -> "Mount":
         return cls(access, path, path)
+
+    @property
+    def layer_name(self) -> str:
+        """The same in every run, so that a later turn finds the layer again. It is safe in a mount option."""
+        target = os.fsencode(self.target)
+        return f"{zlib.crc32(target):08x}{zlib.adler32(target):08x}"
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from . import layers, script
-from .discarded import discarded_writes
+from . import discarded, layers, namespace, script
 from .mounts import Access, Layout, NoView, file_systems
-from .namespace import Builder, hold, program
 
 assert sys.platform == "linux"
 
@@ -44,7 +42,7 @@ class PrivateView:
         return self._namespace.wrap(argv, cwd)
 
     def discarded(self) -> list[Path]:
-        return discarded_writes(self._layers)
+        return discarded.discarded_writes(self._layers)
 
     def close(self) -> None:
         if self._lasting and self._layers != self._folder:
@@ -75,13 +73,13 @@ class PrivateView:
     def _build(self, layout: Layout, in_memory: bool) -> None:
         scaffold = self._folder / _SCAFFOLD
         self._make_slots(scaffold, layout)
-        with Builder(scaffold, follow_machine=not layout.sealed) as builder:
+        with namespace.Builder(scaffold, follow_machine=not layout.sealed) as builder:
             place, earlier = self._folder, self._over
             if any(scaffold.is_relative_to(mount.source) for mount in layout.mounts):
                 builder.run(script.unbindable_slots())
             if in_memory:
                 (scaffold / script.LAYERS).mkdir()
-                place = hold(builder.run([script.memory_for_layers()]) / "cwd" / script.LAYERS, self._held)
+                place = namespace.hold(builder.run([script.memory_for_layers()]) / "cwd" / script.LAYERS, self._held)
                 _restore(self._folder, place)
                 if self._over and _restore(self._over, place / _EARLIER):
                     earlier = Path("..", _EARLIER)
@@ -149,5 +147,5 @@ def _restore(folder: Path, place: Path) -> bool:
 
 
 def _tar(*arguments: str, archive: Path, folder: Path) -> None:
-    command = [program("tar"), "--xattrs", f"--file={archive}", f"--directory={folder}", *arguments]
+    command = [namespace.program("tar"), "--xattrs", f"--file={archive}", f"--directory={folder}", *arguments]
     subprocess.run(command, input=b"", capture_output=True, check=True, env={}, process_group=0)

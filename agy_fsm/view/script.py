@@ -9,7 +9,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .layers import name_of
 from .mounts import Access, FileSystem, Layout, Mount, lies_below
 
 LAYERS = "layers"
@@ -49,7 +48,7 @@ def commands(layout: Layout, machine: Sequence[FileSystem], stacked: Sequence[Mo
 
 
 def _overlay(slot: str, mount: Mount, stacked: bool) -> str:
-    layer = f"{LAYERS}/{name_of(mount)}"
+    layer = f"{LAYERS}/{mount.layer_name}"
     lower = f"{layer}/earlier:{layer}/source" if stacked else f"{layer}/source"
     overlay = _mount("-t", "overlay", "-o", _OVERLAY.format(lower=lower, layer=layer), "agy-fsm", slot)
     reason = shlex.quote(f"the kernel refuses an overlay on {mount.target}")  # mount's own words say nothing.
