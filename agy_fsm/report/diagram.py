@@ -66,7 +66,8 @@ def dot(taken: Collection[Move] | None = None, stages: bool = False) -> str:
         lines.append(f'    "{node}" [{", ".join(style)}]')
     if stages:
         members = " ".join(f'"{stage}"' for stage in Stage)
-        look = f'label={State.FINALIZING}; labeljust=l; labelloc=b; fontname=Helvetica; style="rounded,dashed"; color="{_FAINT}"'
+        look = f"label={State.FINALIZING}; labeljust=l; labelloc=b; fontname=Helvetica; "
+        look += f'style="rounded,dashed"; color="{_FAINT}"'
         lines.append(f"    subgraph cluster {{ {look}; {members} }}")
     for source, target, rules, marked in edges:
         style = ['label="' + "".join(f"&nbsp;&nbsp;{row}&nbsp;&nbsp;\\l" for row in _wrapped(rules)) + '"']

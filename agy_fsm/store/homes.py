@@ -56,6 +56,6 @@ def _candidates() -> list[Path]:
 
 def _is_foreign(home: Path) -> bool:
     """Whether another user owns it. A link counts: ours are resolved, so it was planted in the temp directory."""
-    if sys.platform == "win32" or not os.path.lexists(home):
+    if sys.platform == "win32":
         return False
-    return home.is_symlink() or home.stat().st_uid != os.geteuid()
+    return os.path.lexists(home) and (home.is_symlink() or home.stat().st_uid != os.geteuid())
