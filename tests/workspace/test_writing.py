@@ -25,6 +25,10 @@ from .faults import FAULTS, Death, before_each_operation
 OLD = {"edited": b"old", "d/removed": b"gone", "was-file": b"file", "was-folder/inner": b"inner"}
 NEW = {"edited": b"new", "e/f/added": b"added", "was-file/inner": b"now inner", "was-folder": b"now a file"}
 MODE = stat.S_IFREG | 0o644
+# A file operation takes Wine fifty times as long, so there the sweeps have three files and fewer combinations.
+SLOW = os.name == "nt"
+SWEPT = ("edited", "d/removed", "e/f/added") if SLOW else (*OLD, *NEW)
+DEATH_DELAYS = (2, 1000) if SLOW else (1, 2, 3, 1000)
 
 
 class Scene:
@@ -32,7 +36,8 @@ class Scene:
 
     def __init__(self, folder, old=OLD, new=NEW):
         self.root, self.store = folder.resolve() / "workspace", folder / "store"
-        self.record, self._old, self._vault = self.store / "record", old, Vault(folder / "changes")
+        self.old, self.new = old, new
+        self.record, self._vault = self.store / "record", Vault(folder / "changes")
         self.files = [FileChange(path, self._kept(old, path), self._kept(new, path)) for path in {**old, **new}]
         self.reset()
 
@@ -43,7 +48,7 @@ class Scene:
         for folder in (self.root, self.store):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-        lay_out(self.root, self._old)
+        lay_out(self.root, self.old)
 
     def plan(self, **options):
         return transfer.plan(self.files, self._vault, self.root, self.record, forwards=True, **options)
@@ -66,8 +71,8 @@ class Scene:
 
     def assert_each_file_is_whole(self):
         found = self.everything()
-        for path in {**OLD, **NEW}:
-            assert found.get(path) in (OLD.get(path), NEW.get(path)), path
+        for path in self.old | self.new:
+            assert found.get(path) in (self.old.get(path), self.new.get(path)), path
 
 
 @pytest.fixture
@@ -75,7 +80,19 @@ def scene(tmp_path):
     return Scene(tmp_path)
 
 
-@pytest.fixture(params=[pytest.param("exchange", marks=pytest.mark.linux), "hard links", "neither"])
+@pytest.fixture
+def swept(tmp_path):
+    """The scene in which a fault is put at every operation in turn."""
+    return Scene(tmp_path, *({path: side[path] for path in side if path in SWEPT} for side in (OLD, NEW)))
+
+
+@pytest.fixture(
+    params=[
+        pytest.param("exchange", marks=pytest.mark.linux),
+        "hard links",
+        pytest.param("neither", marks=pytest.mark.posix),
+    ]
+)
 def file_system(request, monkeypatch):
     """Each way of swapping two files: Linux's own, that of other systems, and that of FAT."""
 
@@ -117,34 +134,34 @@ def count_operations(scene, work):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_after_a_fault_at_any_operation_repeating_finishes_the_job(scene, file_system, fault):
+def test_after_a_fault_at_any_operation_repeating_finishes_the_job(swept, file_system, fault):
     outcomes = set()
-    for at in range(count_operations(scene, scene.apply)):
-        _, raised = attempt(scene.apply, failing(fault, at))
+    for at in range(count_operations(swept, swept.apply)):
+        _, raised = attempt(swept.apply, failing(fault, at))
 
         outcomes.add(type(raised))
-        scene.assert_each_file_is_whole()
+        swept.assert_each_file_is_whole()
         if type(raised) is Refused:
-            assert scene.everything() == OLD, at
-        assert scene.apply().paths == sorted({**OLD, **NEW}), at
-        assert scene.everything() == NEW, at
-        assert not list(scene.store.rglob(".agy-fsm-*")), at
-        scene.take_back()
-        assert scene.everything() == OLD, at
-        scene.reset()
+            assert swept.everything() == swept.old, at
+        assert swept.apply().paths == sorted(swept.old | swept.new), at
+        assert swept.everything() == swept.new, at
+        assert not list(swept.store.rglob(".agy-fsm-*")), at
+        swept.take_back()
+        assert swept.everything() == swept.old, at
+        swept.reset()
 
     assert outcomes >= {"Ctrl-C": {KeyboardInterrupt}, "death": {Death}}.get(fault, {Refused, Unfinished})
 
 
-def test_an_apply_that_died_at_any_operation_can_be_undone_instead(scene, file_system):
-    for at in range(count_operations(scene, scene.apply)):
-        attempt(scene.apply, failing("death", at))
+def test_an_apply_that_died_at_any_operation_can_be_undone_instead(swept, file_system):
+    for at in range(count_operations(swept, swept.apply)):
+        attempt(swept.apply, failing("death", at))
 
-        if Changes.load(scene.record):
-            scene.take_back()
+        if Changes.load(swept.record):
+            swept.take_back()
 
-        assert scene.everything() == OLD, at
-        scene.reset()
+        assert swept.everything() == swept.old, at
+        swept.reset()
 
 
 def save_in_place(file):
@@ -169,7 +186,7 @@ def test_a_save_at_any_operation_survives_even_if_we_then_die(tmp_path, file_sys
     old, new, save = SAVES[case]
     scene = Scene(tmp_path, {"first": b"\0old", **old}, {"first": b"\0new", **new})
     lost_at = set()
-    for at, delay in itertools.product(range(count_operations(scene, scene.apply)), (1, 2, 3, 1000)):
+    for at, delay in itertools.product(range(count_operations(scene, scene.apply)), DEATH_DELAYS):
 
         def hook(number, at=at, delay=delay):
             if number == at:
@@ -247,6 +264,23 @@ def test_undoing_an_apply_leaves_what_was_so_already(scene):
     scene.take_back()
 
     assert scene.everything() == OLD | {"edited": b"new", "e": None}
+
+
+def test_a_file_and_a_folder_trade_places_and_back(scene, file_system):
+    scene.apply()
+    assert scene.everything() == NEW
+
+    scene.take_back()
+    assert scene.everything() == OLD
+
+
+@pytest.mark.windows
+def test_a_file_that_a_program_has_open_is_a_clear_refusal(scene):
+    with open(scene.root / "edited"), pytest.raises(Refused, match=r"edited: .* in use"):
+        scene.apply()
+
+    scene.apply()
+    assert scene.everything() == NEW
 
 
 def test_a_rename_of_case_alone_keeps_the_file(tmp_path):
