@@ -17,6 +17,7 @@ from .versions import Vault, written_after
 
 PRESENT = "present"
 _KINDS = {"refs/heads/": "branch", "refs/tags/": "tag"}
+_REF_KINDS = ("HEAD", "branch", "tag", "ref")
 
 
 class GitComparison:
@@ -117,7 +118,10 @@ def creation(root: Path, prefix: str, ended_at: float | None) -> GitChange:
 
 
 def still_changed(root: Path, changes: Sequence[GitChange]) -> list[GitChange]:
-    """Leaves out the changes that have been put back since. One that cannot be looked at stays."""
+    """Leaves out the changes that have been put back since. One that cannot be looked at stays.
+
+    A ref that has moved on since gets no command, which would drop the user's later commits. Nor does the index then.
+    """
     now: dict[str, dict[str, str]] = {}
 
     def value_now(change: GitChange) -> str:
@@ -134,13 +138,22 @@ def still_changed(root: Path, changes: Sequence[GitChange]) -> list[GitChange]:
             now[change.repository] = titled
         return now[change.repository].get(change.what, "")
 
-    def is_back(change: GitChange) -> bool:
+    left, overtaken = [], set()
+    for change in changes:
         try:
-            return value_now(change) == change.before
+            value = value_now(change)
         except (OSError, Uncomparable):
-            return False
-
-    return [change for change in changes if not is_back(change)]
+            value = None
+        if value == change.before:
+            continue
+        if change.kind in _REF_KINDS and value not in (None, change.after):
+            change = change._replace(restore="", note=f"it has since become {value or '(none)'}")
+            if change.kind in ("HEAD", "branch"):
+                overtaken.add(change.repository)
+        left.append(change)
+    return [
+        each._replace(restore="") if each.kind == "index" and each.repository in overtaken else each for each in left
+    ]
 
 
 def _repository_at(folder: Path) -> Repository:

@@ -78,6 +78,17 @@ def test_undo_writes_no_ref_and_prints_the_commands_that_would(host, project):
     assert git(project, "status", "--short") == b""
 
 
+def test_undo_offers_no_command_that_would_drop_a_later_commit(host, project):
+    reply = host.run(running("git tag v1 && echo agy > a.txt && git commit -am agy"), *EDITS)
+    (project / "lock").write_text("2\n")
+    git(project, "commit", "-am", "The user's")
+
+    undone = host.call("undo", reply["run_id"], "--json")
+
+    assert undone["git_command"] == ["git update-ref -d refs/tags/v1"]
+    assert f"it has since become {git(project, 'rev-parse', 'HEAD').decode().strip()}" in undone["still_changed"][0]
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_hooks_and_config_break_a_scope_and_undo_restores_them(host, project, linked):
     workspace = host.folder / "linked" if linked else project
