@@ -1,6 +1,7 @@
 """`diff`, `undo` and `apply`. Any run of a job names the whole job."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,7 @@ from ..jobs import undoing
 from ..jobs.description import shown, why_not_in_patch
 from ..jobs.ended_run import EndedRun
 from ..jobs.job import Job, opened
-from ..jobs.landing import Landed, Landing
+from ..jobs.landing import Landed, Landing, NotPutBack
 from ..machine.facts import Call
 from ..machine.status import Status
 from ..machine.terms import SECOND, Limits
@@ -28,6 +29,7 @@ from .reply import Reply, verb
 
 PATIENCE = 600.0  # seconds to wait for another `apply` or `undo` in the same workspace, whose check may be long
 MOST_NAMED = 30
+OUTPUT_LINES = 20  # of a check that failed
 
 
 @verb
@@ -53,12 +55,12 @@ def undo(run: str) -> Reply:
     """Reverses the job's changes, and names what it could not."""
     with _job_for(call_on("undo", run)) as (job, run_id):
         undone, root = undoing.undo(job), job.root
-    reason = _wrote(undone.written, "undo")
+    reason = _did("Reversed", undone.written, "undo")
     step = Next("To reverse this:", call_on("apply", run_id)) if undone.written else Next()
     if undone.set_aside:
         reason += " What that replaced in ignored files, hooks and config is kept at set_aside."
     if undone.still_changed:
-        reason += f" Still changed: {'; '.join(undone.still_changed[:3])}{_and_more(undone.still_changed, 3)}."
+        reason += f" Still changed: {sample([*map(_subject, undone.still_changed)])}."
         step = Next("Tell the user what is still changed.")
     if undone.git_commands:
         step = Next(f"Undo writes no ref. Ask the user whether to run each git_command, in order, in {root}.")
@@ -82,7 +84,9 @@ def apply(run: str, verify: str | None = None, merge: bool = False) -> Reply:
         landed, ending = Landing(job).carry_out(merge, check), job.last.status
     if check and not landed.passed:
         return _put_back(run_id, landed, check)
-    reason = _wrote(landed.written, "apply") + (" The check passed." if check else "")
+    reason = _did("Applied", landed.written, "apply") + (" The check passed." if check else "")
+    if landed.left_in_copy:
+        reason += f" Left in the copy, since git ignores them: {sample(landed.left_in_copy)}."
     if landed.written and ending is not Status.SUCCESS:
         reason += f" The job had ended as {ending}."
     step = Next("To reverse this:", call_on("undo", run_id)) if landed.written else Next()
@@ -136,7 +140,7 @@ def _put_back(run_id: str, landed: Landed, check: _Check) -> Reply:
         "run_id": run_id,
         "changed_files": 0,
         "set_aside": _bounded([*map(str, landed.set_aside.values())]) or "",
-        "verify_output": lines or "",
+        "verify_output": lines[-OUTPUT_LINES:] or "",
         "warnings": Warn.VERIFY_WROTE.code if landed.check_wrote or landed.set_aside else "",
         "reason": reason,
         "next": Next(advice, call_on("diff", run_id)),
@@ -166,6 +170,9 @@ def _job_for(call: Call) -> Iterator[tuple[Job, str]]:
 
 def _refusal(call: Call, run_id: str, refusal: transfer.Refused, changes: Changes) -> Problem:
     named = _named({shown(path, changes): why for path, why in refusal.obstacles.items()})
+    if isinstance(refusal, NotPutBack):
+        reason = f"The --verify command did not pass, and the job's files could not be put back. {named}"
+        return Problem(Status.ERROR, reason, "Once that is put right:", call_on("undo", run_id))
     if isinstance(refusal, transfer.Unfinished):
         reason = f"Only some of the files were written. {named}"
         return Problem(Status.ERROR, reason, "Once that is put right, finish with:", call)
@@ -182,8 +189,8 @@ def _described(file: FileChange, changes: Changes) -> dict[str, Any]:
     return {"path": path, "change": file.kind, "by": file.by, "not_in_patch": why_not_in_patch(file) or None}
 
 
-def _wrote(paths: list[str], action: str) -> str:
-    return f"Wrote {counted(len(paths), 'file')}: {sample(paths)}." if paths else f"No file is left to {action}."
+def _did(done: str, paths: list[str], action: str) -> str:
+    return f"{done} {counted(len(paths), 'file')}: {sample(paths)}." if paths else f"No file is left to {action}."
 
 
 def _named(obstacles: dict[str, str]) -> str:
@@ -198,5 +205,6 @@ def _bounded(lines: list[str]) -> list[str]:
     return [*lines[:MOST_NAMED], f"and {len(lines) - MOST_NAMED} more"] if len(lines) > MOST_NAMED else lines
 
 
-def _and_more(items: list[str], named: int) -> str:
-    return f"; and {len(items) - named} more" if len(items) > named else ""
+def _subject(line: str) -> str:
+    """What a line of `still_changed` is about, without its details."""
+    return re.split(r": | \(", line)[0]

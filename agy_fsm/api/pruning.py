@@ -10,14 +10,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..files import is_linkless
+from ..jobs import marks
 from ..jobs.ended_run import EndedRun
 from ..jobs.job import opened
-from ..problem import Problem, unwritable
+from ..machine.status import Status
+from ..problem import Problem, call_on, unwritable
+from ..receipt.reader import header_of
 from ..request.durations import duration
-from ..store import copies, jobs
+from ..store import claims, copies, jobs
 from ..store.folders import RunFolder
 from ..store.homes import homes
 from ..store.runs import all_runs
+from ..text import Next
 from .reply import Reply, verb
 
 _DOOMED = "pruned-"  # in front of the name of a run's folder, while it is being removed
@@ -37,18 +41,28 @@ class _Sorted:
 def prune(older_than: str, dry_run: bool = False) -> Reply:
     """Removes the jobs that ended longer ago than that, unless they hold isolated work that is not applied."""
     old = _sort(cutoff=time.time() - duration("--older-than", older_than, days=True) / 1000)
-    if dry_run:
-        keys: dict[str, int | str] = {
-            "removed": 0,
-            "would_remove": _ids([run for runs in old.to_remove for run in runs]),
-        }
-    else:
-        keys = {"removed": _remove_all(old)}
+    removed = 0 if dry_run else _remove_all(old)
     for run in old.failed:
         if not os.access(run.path.parent, os.W_OK):
             raise unwritable(f"{run.home} cannot be written here.")
-    keys |= {"kept_live": _ids(old.live), "kept_unapplied": _ids(old.unapplied), "failed": _ids(old.failed)}
+    keys = {
+        "removed": removed,
+        "would_remove": _ids([run for group in old.to_remove for run in group]) if dry_run else "",
+        "kept_live": _ids(old.live),
+        "kept_unapplied": _ids(old.unapplied),
+        "failed": _ids(old.failed),
+        "next": _next_after(old),
+        "status": Status.ERROR if old.failed else "DRY_RUN" if dry_run else "PRUNED",
+    }
     return Reply(keys, 1 if old.failed else 0)
+
+
+def _next_after(old: _Sorted) -> Next:
+    if old.failed:
+        return Next(f"Ask the user to remove the failed runs from {old.failed[0].path.parent}.")
+    if old.unapplied:
+        return Next("Work that is not applied stays. To look at some:", call_on("diff", old.unapplied[-1].run_id))
+    return Next()
 
 
 def _sort(cutoff: float) -> _Sorted:
@@ -60,20 +74,29 @@ def _sort(cutoff: float) -> _Sorted:
     for run in runs:
         job = jobs.job_of(run)
         groups.setdefault(copy_of_job.get(job, job), []).append(run)
-    old = _Sorted()
+    old, being_resumed = _Sorted(), _being_resumed()
     for key, group in groups.items():
         try:
             if any(_last_written(run) > cutoff for run in group):
                 continue
-            if any(run.is_live() for run in group):
+            if any(run.is_live() or run.run_id in being_resumed for run in group):
                 old.live += group
-            elif isinstance(key, Path) and _has_unapplied_work(group):
+            elif any(map(marks.is_unsettled, group)) or (isinstance(key, Path) and _has_unapplied_work(group)):
                 old.unapplied += group
             else:
                 old.to_remove.append(group)
         except OSError:
             old.failed += group
     return old
+
+
+def _being_resumed() -> set[str]:
+    """A resume reads the run that it continues before it joins that run's job."""
+    resumed = set()
+    for run in claims.live_runs():
+        with suppress(Problem):
+            resumed.add(header_of(run).continues)
+    return resumed
 
 
 def _last_written(run: RunFolder) -> float:

@@ -28,9 +28,14 @@ class Landed:
 
     written: list[str] = field(default_factory=list)
     conflicts: dict[str, str] = field(default_factory=dict)
+    left_in_copy: list[str] = field(default_factory=list)  # ignored files that the job wrote there
     passed: bool = True
     check_wrote: list[str] = field(default_factory=list)  # what changed during the check, and stays changed
     set_aside: dict[str, Path] = field(default_factory=dict)  # and what gave way when all was put back
+
+
+class NotPutBack(transfer.Refused):
+    """The check did not pass, but the job's files are still in the workspace."""
 
 
 class Landing:
@@ -64,7 +69,7 @@ class Landing:
         if plan.paths or self._to_mark:
             self._write(plan)
         conflicts = {shown(path, changes): what for path, what in plan.conflicts.items()}
-        landed = Landed([shown(path, changes) for path in plan.paths], conflicts)
+        landed = Landed([shown(path, changes) for path in plan.paths], conflicts, self._ignored_in_copy())
         if check:
             self._check(check, landed)
         if landed.passed and self._folder.is_stored:
@@ -84,6 +89,13 @@ class Landing:
         if missing:
             raise transfer.Refused(missing)
         return [file for file in self._changes.files if not file.lost]
+
+    def _ignored_in_copy(self) -> list[str]:
+        if not self._to_mark:
+            return []
+        last = self._job.last
+        made = (os.path.relpath(path, last.history.directory) for path in last.findings.ignored_writes)
+        return [*(shown(file.path, self._changes) for file in self._changes.ignored), *made]
 
     def _write(self, plan: transfer.Plan) -> None:
         is_first_attempt = self._folder in self._were_settled
@@ -142,12 +154,15 @@ class Landing:
         record = self._folder.path / f"put-back-{os.urandom(4).hex()}"
         if written.files:
             vault, folders = Vault(self._record), written.folders_before
-            plan = transfer.plan(
-                written.files, vault, self._root, record, forwards=False, keep_folders=folders, overwrite=True
-            )
-            plan.save()
-            with announcements.announced(record, self._root):
-                plan.write()
+            try:
+                plan = transfer.plan(
+                    written.files, vault, self._root, record, forwards=False, keep_folders=folders, overwrite=True
+                )
+                plan.save()
+                with announcements.announced(record, self._root):
+                    plan.write()
+            except transfer.Refused as refusal:
+                raise NotPutBack(refusal.obstacles) from refusal
             landed.set_aside = {shown(path, self._changes): copy for path, copy in plan.overwritten.items()}
         if not landed.set_aside:
             shutil.rmtree(record, ignore_errors=True)

@@ -4,6 +4,7 @@ A mark is made before the first file is written, when a full disk can still stop
 written the run is also unsettled. Settling it only removes a file, which needs no room.
 """
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -61,6 +62,20 @@ def next_landing(run: RunFolder) -> Path:
         return _landings(run) / name
     last = max((int(landing.name) for landing in landings_of(run)), default=0)
     return _landings(run) / f"{last + 1:04}"
+
+
+def mark_undone(run: RunFolder, passed_over: Iterable[str]) -> None:
+    """For a job in the workspace. Its files alone could not tell an `undo` from the user's later edits."""
+    files.write_private(run.path / "undone", json.dumps([*passed_over]))
+
+
+def is_undone(run: RunFolder) -> bool:
+    return (run.path / "undone").exists() and not landings_of(run)
+
+
+def passed_over_by_undo(run: RunFolder) -> list[str]:
+    paths: list[str] = json.loads((run.path / "undone").read_bytes())
+    return paths
 
 
 def checks_of(run: RunFolder) -> list[Path]:

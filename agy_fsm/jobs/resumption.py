@@ -10,6 +10,7 @@ from ..store.folders import RunFolder
 from ..store.jobs import runs_of
 from ..store.runs import stored_run
 from . import marks
+from .composition import files_of, with_files
 from .ended_run import EndedRun
 from .inheritance import Inheritance
 from .job import sum_of_runs
@@ -56,5 +57,9 @@ def _bring_forward(runs: list[EndedRun], folder: RunFolder, directory: Path) -> 
             raise invalid(problem.reason, "Start a new run with the whole task.") from problem
         why = next((run.findings.unknown_because for run in runs if run.findings.unknown_because), problem.reason)
         return why if why.startswith(_EARLIER) else f"{_EARLIER} {why}"
-    Ledger(folder.snapshot, directory).bring_forward(stored.changes, stored.folder)
+    changes = stored.changes
+    if marks.is_undone(runs[-1].folder):
+        files, left = files_of(changes), marks.passed_over_by_undo(runs[-1].folder)
+        changes = with_files(changes, {path: files[path] for path in left})
+    Ledger(folder.snapshot, directory).bring_forward(changes, stored.folder)
     return ""

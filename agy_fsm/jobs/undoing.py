@@ -3,7 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from ..files import make_folder, write_private
@@ -37,6 +39,9 @@ def undo(job: Job) -> Undone:
     if folder.is_stored:
         _forget_landings(runs)
         shutil.rmtree(record, ignore_errors=True)
+        if not job.is_isolated:
+            with suppress(OSError):  # A resume then goes by the files alone.
+                marks.mark_undone(folder, (file.path for file in passed_over))
 
     git = git_changes.still_changed(root, changes.git)
     gone = [path for path in changes.removed_ignored_folders if not os.path.lexists(root / path)]
@@ -129,7 +134,8 @@ def _not_restored(file: FileChange, why: str, stored: StoredChanges) -> str:
 def _deleted_and_made_anew(job: Job) -> Iterator[str]:
     """A file that the user makes anew between turns is theirs and leaves the job, but may lack what the old one had."""
     final = files_of(job.last.job_changes.changes)
-    for run in [] if job.is_isolated else job.runs[: job.runs.index(job.last)]:
+    earlier = [] if job.is_isolated else job.runs[: job.runs.index(job.last)]
+    for run in takewhile(lambda run: not marks.is_undone(run.folder), reversed(earlier)):
         stored = run.job_changes
         for file in files_of(stored.changes).values():
             is_still_the_jobs = file.path in final and same(final[file.path].before, file.before)

@@ -49,6 +49,17 @@ def test_a_failed_check_puts_back_the_jobs_files_and_loses_no_other_write(host):
     assert "left so: notes.txt" in failed["reason"]
 
 
+def test_files_that_cannot_be_put_back_are_said_to_be_there(host):
+    run = host.run(doing(edit(3, "agy"), ("shell", "rm notes.txt")), "--isolate")
+
+    failed = host.call("apply", run["run_id"], "--verify", "mkdir notes.txt; touch notes.txt/inner; false")
+
+    assert (failed["status"], "could not be put back" in failed["reason"]) == ("ERROR", True)
+    shutil.rmtree(host.workspace / "notes.txt")
+    assert follow(host, failed)["status"] == "UNDONE"
+    assert (host.workspace / "a.txt").read_text() == DIRTY
+
+
 def test_undo_reverses_what_a_formatter_made_of_the_files_and_names_its_other_writes(host):
     run = host.run(doing(("write", "new.txt", "x")), "--isolate")
 
@@ -94,10 +105,13 @@ def test_two_runs_add_a_line_to_one_changelog(host):
     assert changelog.read_text() == "b\none\n"
 
 
-def test_applying_a_job_that_failed_says_so(host):
-    run = host.run(doing(edit(3, "agy")), "--isolate", "--scope", "src")
+def test_apply_says_what_it_leaves_behind_and_that_the_job_had_failed(host):
+    run = host.run(doing(edit(3, "agy"), ("write", ".env", "x")), "--isolate", "--scope", "src")
 
-    assert "had ended as SCOPE_VIOLATED" in host.call("apply", run["run_id"])["reason"]
+    reason = host.call("apply", run["run_id"])["reason"]
+
+    assert reason.endswith("Left in the copy, since git ignores them: .env. The job had ended as SCOPE_VIOLATED.")
+    assert (host.workspace / ".env").read_text() == "secret"
 
 
 def test_a_file_too_large_to_store_is_brought_by_hand(host):

@@ -68,7 +68,7 @@ def test_an_abandoned_run_has_its_patch_but_undo_spares_later_work(host):
     (host.workspace / "later.txt").write_text("the user's")
 
     assert "+agy" in host.call("diff", call.run_id).stdout
-    assert "later.txt: it was written after the run had ended" in host.call("undo", call.run_id)["reason"]
+    assert "later.txt: it was written after the run had ended" in host.call("undo", call.run_id)["still_changed"]
 
 
 @pytest.mark.parametrize(

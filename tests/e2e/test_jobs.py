@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ..files import git
+from ..files import git, lay_out
 from ..host import GOOD, INIT, until
+from ..view.conftest import views  # noqa: F401 (a fixture)
 from . import steps
 from .steps import DIRTY, EDITS, LINES, PLAN, abandon, blocked_after, changed_lines, doing, edit, follow, resume
 
@@ -116,10 +117,11 @@ def test_a_violation_lasts_until_it_is_put_back(host, isolate):
     assert (third["status"], changed_lines(host, third)) == ("SUCCESS", ["-b", "+fixed"])
 
 
-def test_a_violation_that_was_undone_is_over(host):
-    first = host.run(doing(edit(3, "agy")), *PLAN)
+def test_a_violation_that_was_undone_is_over_whatever_the_user_then_edits(host):
+    first = host.run(doing(("shell", "grep -vx 'line 3' a.txt > edited && mv edited a.txt")), *PLAN)
 
     assert follow(host, first)["status"] == "UNDONE"
+    (host.workspace / "a.txt").write_text(DIRTY.replace("line 3\n", "mine\n"))
     assert resume(host, first, GOOD)["status"] == "SUCCESS"
 
 
@@ -289,3 +291,36 @@ def test_nothing_is_done_with_a_patch_that_differs_from_the_receipts(host, alter
         assert host.call(verb, reply["run_id"], "--json").verdict == ("REFUSED", 1)
     assert resume(host, reply, GOOD)["status"] == "INVALID_REQUEST"
     assert (text(host), len(host.launches)) == (DIRTY, 1)
+
+
+# Behind a private view
+
+
+@pytest.fixture
+def in_view(host, views):  # noqa: F811 (the fixture is imported)
+    del host.env["AGY_FSM_NO_VIEW"]
+
+
+@pytest.mark.linux
+@pytest.mark.usefixtures("in_view")
+def test_the_hosts_edit_during_a_plan_runs_check_is_not_the_checks(host):
+    notes, go = host.workspace / "NOTES.md", host.stage / "go"
+    call = host.start("Do it.", *PLAN, "--verify", f"until test -e '{go}'; do sleep 0.05; done")
+    call.until_recorded("(verify)")
+    notes.write_text("the host's")
+    go.touch()
+
+    reply = call.reply()
+
+    assert (reply["status"], reply["changed_files"], reply.warnings) == ("SUCCESS", "0", {"changed_by_others"})
+
+
+@pytest.mark.linux
+@pytest.mark.usefixtures("in_view")
+def test_a_secret_in_a_large_ignored_folder_stays_out_of_an_isolated_patch(host):
+    crowd = {f"data/rows/{number}": "x" for number in range(3000)}
+    lay_out(host.workspace, {**crowd, "data/credentials.yml": "password: a1B2c3D4e5F6g7H8\n", ".gitignore": "data/\n"})
+
+    reply = host.run(doing(("shell", "cp data/credentials.yml settings.yml")), "--isolate")
+
+    assert (reply["changed_files"], changed_lines(host, reply)) == ("1", [])

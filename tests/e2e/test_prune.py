@@ -7,7 +7,7 @@ import pytest
 
 from ..host import GOOD, INIT
 from . import steps
-from .steps import DIRTY, blocked_after, doing, edit, resume
+from .steps import DIRTY, blocked_after, doing, edit, follow, resume
 
 pytestmark = [pytest.mark.git, pytest.mark.posix]
 
@@ -37,19 +37,21 @@ def test_an_old_first_turn_stays_as_long_as_its_job(host):
 
     age(second)
     before, dry = stored(host), host.call("prune", "--older-than", "30d", "--dry-run")
+    assert dry.verdict == ("DRY_RUN", 0)
     assert (dry["would_remove"], stored(host)) == (f"{first['run_id']},{second['run_id']}", before)
     assert (host.call("prune", "--older-than", "30d")["removed"], stored(host)) == ("2", {})
 
 
-def test_a_job_with_a_live_run_stays(host):
-    first = host.run(blocked_after(edit(3, "first")))
+@pytest.mark.parametrize(("turn", "changed"), [(blocked_after, "1"), (doing, "0")])
+def test_a_run_that_is_being_resumed_stays(host, turn, changed):
+    first = host.run(turn(edit(3, "first")))
     host.script([INIT, ("gate", "gate"), *GOOD[1:]])
-    second = host.call("resume", first["run_id"], "--detach")
+    second = host.call("resume", first["run_id"], "Go on.", "--detach")
     age(first)
 
     assert host.call("prune", "--older-than", "1ms")["removed"] == "0"
     host.release()
-    assert host.call("wait", second["run_id"])["changed_files"] == "1"
+    assert host.call("wait", second["run_id"])["changed_files"] == changed
 
 
 def test_a_copy_stays_while_any_of_its_jobs_is_unapplied(host):
@@ -57,7 +59,10 @@ def test_a_copy_stays_while_any_of_its_jobs_is_unapplied(host):
     host.call("apply", first["run_id"])
     second = resume(host, first, doing(edit(20, "second")))
 
-    assert host.call("prune", "--older-than", "1ms")["kept_unapplied"] == f"{first['run_id']},{second['run_id']}"
+    kept = host.call("prune", "--older-than", "1ms")
+
+    assert (kept["status"], kept["kept_unapplied"]) == ("PRUNED", f"{first['run_id']},{second['run_id']}")
+    assert "+second" in follow(host, kept).stdout
     host.call("apply", second["run_id"])
     assert host.call("prune", "--older-than", "1ms")["removed"] == "2"
     assert not Path(host.launches[0]["cwd"]).exists()

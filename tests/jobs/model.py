@@ -41,9 +41,6 @@ class Patch:
     def on(self, lines):
         return lines - self.removed | self.added
 
-    def standing_in(self, lines):
-        return Patch(self.added & lines, self.removed - lines)
-
 
 @dataclass
 class Job:
@@ -57,17 +54,19 @@ class Job:
     unapplied: Patch | None = None  # None if no run in the copy waits for an `apply`
     tags: set[str] = field(default_factory=set)
     removed_env: bool = False
+    undone: bool = False
 
     @property
     def patch(self):
         """What `diff` must show, and `apply` write."""
         return self.unapplied or self.applied
 
-    def begin_turn(self, workspace_lines):
+    def begin_turn(self):
         if self.succeeded:  # A new job begins, though in the same copy.
             self.applied, self.tags, self.removed_env = Patch(), set(), False
-        elif not self.isolated:
-            self.applied = self.applied.standing_in(workspace_lines)
+        elif self.undone:
+            self.applied = Patch()
+        self.undone = False
 
     def add_turn(self, patch):
         if self.isolated:
@@ -77,9 +76,10 @@ class Job:
 
     def note_apply(self):
         self.applied, self.unapplied = self.applied.then(self.unapplied or Patch()), None
+        self.undone = False
 
     def note_undo(self):
-        self.removed_env = False
+        self.removed_env, self.undone = False, True
         if self.isolated:
             self.applied, self.unapplied = Patch(), self.applied.then(self.unapplied or Patch())
 

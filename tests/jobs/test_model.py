@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -81,7 +81,7 @@ class JobModel(RuleBasedStateMachine):
     @has_job
     @rule(turn=TURNS)
     def resume(self, turn):
-        self.job.begin_turn(self.lines)
+        self.job.begin_turn()
         self.take_turn(**turn)
 
     def take_turn(self, edits, ending, check_writes, aside):
@@ -89,7 +89,7 @@ class JobModel(RuleBasedStateMachine):
         texts, steps = dict(before), []
         for how, path, place, by_command in edits:
             self.edit(texts, how, path, place, "agy")
-            steps.append(self.step_to_write(path, texts.get(path), by_command))
+            steps.append(self.step_to_write(path, texts.get(path), by_command and aside != "the host writes"))
         if aside == "tag" and not job.isolated:
             job.tags.add(tag := self.line("tag").strip())
             steps.append(("shell", f"git tag {tag}"))
@@ -270,4 +270,6 @@ class JobModel(RuleBasedStateMachine):
 
 
 TestJobs = JobModel.TestCase
-TestJobs.settings = settings(max_examples=12, stateful_step_count=10)
+TestJobs.settings = settings(
+    max_examples=12, stateful_step_count=10, phases=[Phase.generate]
+)  # Shrinking takes minutes.
