@@ -109,7 +109,7 @@ def _written_afterwards(folder: RunFolder, opinion: Opinion) -> Iterator[Checked
 def _belongs_to_the_run(file: CheckedFile, folder: RunFolder) -> bool:
     """Anything may have taken the place of an `--output` file since, and must not be handed over as evidence."""
     path = Path(file.path)
-    if file.condition is Condition.MATCHES or not folder.is_stored or path.is_relative_to(folder.home):
+    if file.condition is Condition.MATCHES or not folder.is_stored or path.resolve().is_relative_to(folder.home):
         return True
     return file.role == "handoff" and folder.run_id.encode() in path.read_bytes()
 

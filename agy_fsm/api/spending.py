@@ -22,7 +22,7 @@ def usage(since: str | None = None) -> Reply:
     tallies, unreadable = _tallies(cutoff)
     days, workspaces = defaultdict(list), defaultdict(list)
     for tally in tallies:
-        days[tally.started.astimezone().date().isoformat()].append(tally)
+        days[tally.started.date().isoformat()].append(tally)
         workspaces[tally.workspace].append(tally)
     by_workspace = [{"workspace": name, **_sum(runs)} for name, runs in sorted(workspaces.items())]
     return Reply(
@@ -43,7 +43,7 @@ def _tallies(cutoff: datetime) -> tuple[list[Tally], list[str]]:
         try:
             if (tally := tally_of(folder)).started >= cutoff:
                 tallies.append(tally)
-        except (OSError, Unreadable, Problem, TypeError, ValueError):
+        except (Unreadable, Problem):
             if folder.run_id >= first_id:
                 unreadable.append(folder.run_id)
     return tallies, unreadable

@@ -52,8 +52,11 @@ def named_files(audit: Audit) -> dict[str, Artifact]:
         role = artifact.role if artifact.role in (*NAMES, "attachment") else "file"
         counts[role] += 1
         named[_name(role, counts[role])] = artifact
-    if audit.header and audit.header.format == 1:
-        named[PROMPT] = Artifact("prompt", f"runs/{audit.header.run_id}/{PROMPT}", "")
+    if audit.header and audit.history:
+        # Format 1 recorded no prompt, and a run that was abandoned never came to record those of its repairs.
+        first = 1 if audit.header.format == 1 else 2
+        for name in (_name("prompt", number) for number in range(first, audit.history.run.repairs + 2)):
+            named.setdefault(name, Artifact("prompt", f"runs/{audit.header.run_id}/{name}", ""))
     return named | {name: artifact for name, artifact in files_in(report) if name not in named}
 
 

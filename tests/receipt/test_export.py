@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ..files import repository
-from ..host import GOOD, INIT, ROOT, until, with_fault
+from ..host import GOOD, HANG, INIT, ROOT, until, with_fault
 from ..needs import program
 
 FIRST = ["attachment-1.txt", "changes.patch", "handoff.md", "prompt.md", "receipt.md", "repair-1.md", "structured.json"]
@@ -204,6 +204,17 @@ def test_a_folder_that_is_no_export(host, statement, cause):
     assert (reply.code, cause in reply["reason"]) == (2, True)
 
 
+def test_a_damaged_receipt_gives_a_page_that_claims_no_verdict(host):
+    receipt = Path(host.run(GOOD)["receipt_path"])
+    receipt.write_bytes(re.sub(rb"(?m)^- 2 .*\n", b"", receipt.read_bytes()))
+
+    reply = host.call("export", receipt, "-o", "out")
+
+    page = Path(reply["report_path"]).read_text("utf-8")
+    assert (reply.code, "disagrees at line" in reply["reason"], "<title>UNKNOWN" in page) == (1, True, True)
+    assert [claim for claim in ("SUCCESS", "not started", "No file changed") if claim in page] == []
+
+
 def test_a_place_that_is_taken_is_left_alone(host):
     run = host.run(GOOD)
     (notes := host.workspace / "report.html").write_text("Mine.")
@@ -244,8 +255,10 @@ def test_a_receipt_from_elsewhere_cannot_have_a_file_of_this_machine_exported(ho
 @pytest.mark.git
 def test_a_live_run_is_refused_and_an_abandoned_one_has_its_patch(host):
     repository(host.workspace, {"a.txt": "old\n"})
-    call = host.hold([INIT, ("write", "a.txt", "new\n")], "--mode", "accept-edits", "--scope", "a.txt")
-    call.until_recorded('"wrote"')
+    edits = [INIT, ("write", "a.txt", "half\n"), *GOOD[1:]], [INIT, ("write", "a.txt", "new\n"), ("say", "Now"), HANG]
+    host.script(*edits)
+    call = host.start("Fix it.", "--mode", "accept-edits", "--scope", "a.txt", "--verify", "exit 1", "--repair", "1")
+    call.until_recorded('"Now"')
     export = "export", call.run_id, "-o", (out := host.folder / "out")
     assert (host.call(*export).verdict, out.exists()) == (("RUNNING", 75), False)
 
@@ -256,4 +269,4 @@ def test_a_live_run_is_refused_and_an_abandoned_one_has_its_patch(host):
     page = (out / "report.html").read_text("utf-8")
     assert all(text in page for text in ("ABANDONED", "+new", "does not vouch", "No final comparison"))
     keys = host.call("audit", out, "--json")
-    assert (keys.code, "not recorded for changes.patch, handoff.md" in keys["reason"]) == (0, True)
+    assert (keys.code, "not recorded for repair-1.md, changes.patch, handoff.md" in keys["reason"]) == (0, True)

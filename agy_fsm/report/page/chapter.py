@@ -40,7 +40,7 @@ class Chapter:
 
         self.powers = list(authority.powers(self.header))
         self.bounds = authority.bounds(self.header, self.history.view)
-        self.grounds = list(grounds.grounds(self.history, self.status, audit.finished))
+        self.grounds = [] if audit.problem else list(grounds.grounds(self.history, self.status, audit.finished))
         self.singled_out = grounds.singled_out(self.findings)
         self.picture, self.stays = picture.draw(self.trail.stays), self.trail.stays[:MOST_STAYS]
         self.check = mask(self.header.posture.verify)  # Format 1 stored it, its output and the prompt unmasked.
@@ -170,7 +170,7 @@ class Chapter:
 
 def standing_patches(chapters: Sequence[Chapter]) -> list[Chapter]:
     """The runs whose patches make up the job's changes. A run's patch usually holds those of all before it."""
-    launched = [chapter for chapter in chapters if chapter.history.run.turns]
+    launched = [chapter for chapter in chapters if chapter.history.run.turns or chapter.opinion.audit.problem]
     superseded = {
         run_id
         for chapter in launched
