@@ -108,7 +108,8 @@ def _keys_of_file(file: CheckedFile) -> dict[str, Any]:
 
 def _keys_of_bundle(bundle: BundleOpinion, expected: str | None) -> dict[str, Any]:
     objections, findings = list(bundle.objections), [f"All {counted(len(bundle.files), 'file')} match {STATEMENT}."]
-    findings += [f"{name}: {run.finding}" for name, run in bundle.runs.items()]
+    if in_part := [name for name, run in bundle.runs.items() if not run.is_whole]:
+        findings.append(f"Checked only in part, for the reason given with each: {', '.join(in_part)}.")
     here = {"", *(run.run_id for run in bundle.runs.values())}
     continued = (run.audit.header.continues for run in bundle.runs.values() if run.audit.header)
     findings += [

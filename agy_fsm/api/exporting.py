@@ -55,6 +55,7 @@ def export(run: str, directory: str) -> Reply:
         "statement_sha256": digest_of(target / bundle.STATEMENT),
         "reason": reason,
         "next": step,
+        "status": "EVIDENCE_DIFFERS" if objections else "EXPORTED",
     }
     return Reply(keys, 1 if objections else 0, notices=notices)
 

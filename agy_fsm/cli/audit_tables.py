@@ -13,7 +13,7 @@ from rich.text import Text
 
 from ..request.options import OPTIONS
 from ..text import one_line, seconds
-from .tables import wide_console
+from .tables import print_table, wide_console
 
 _TIMELINE_ENDS = 30  # rows shown at each end of a long timeline
 _NOT_RECORDED = "(not recorded)"
@@ -30,8 +30,13 @@ def show_audit(keys: dict[str, Any]) -> None:
             console.print(Segments(_trail(run)), crop=False)
         for file in run["files"]:
             console.print(Text(one_line(f"{file['role']}: {file['path']} ({file['condition']})")), soft_wrap=True)
-        if run["files"]:
-            console.print()
+        if run is not keys:
+            _show_reason(console, run)
+        console.print()
+    _show_reason(console, keys)
+
+
+def _show_reason(console: Console, keys: dict[str, Any]) -> None:
     console.print(Text(one_line(keys["reason"]), "green" if keys["agrees"] else "bold red"), soft_wrap=True)
 
 
@@ -51,7 +56,7 @@ def _show_facts(console: Console, run: dict[str, Any]) -> None:
         grid.add_row(
             "grant", Text(one_line(f"{grant['option']} {grant['value']}") + f" (by: {one_line(grant['given_by'])})")
         )
-    console.print(grid, "")
+    print_table(console, grid)
 
 
 def _show_timeline(console: Console, run: dict[str, Any]) -> None:
@@ -65,7 +70,7 @@ def _show_timeline(console: Console, run: dict[str, Any]) -> None:
             timeline.add_row(f"{moment['at'] / 1000:.3f}s", state, Text(rule))
         elif number == _TIMELINE_ENDS:
             timeline.add_row("", f"({skipped} more, which --json lists)")
-    console.print(timeline, "")
+    print_table(console, timeline)
     spent = ", ".join(f"{state} {seconds(time)}" for state, time in run["milliseconds_in_state"].items())
     console.print(Text(f"Time in each state: {spent or 'none'}\n"), soft_wrap=True)
 

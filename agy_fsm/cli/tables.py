@@ -42,7 +42,7 @@ def show_usage(keys: dict[str, Any]) -> None:
             cells = row["runs"], clock(int(row["elapsed_seconds"] * 1000)), row["tokens"]
             table.add_row(Text(one_line(row[name])), *map(str, cells), _outcomes(row["outcomes"]))
         if keys["runs"]:
-            console.print(table, *([""] if name == "day" else []))
+            print_table(console, table, end="\n" if name == "day" else "")
     if (more := len(keys["by_workspace"]) - _MOST_WORKSPACES) > 0:
         console.print(f"({more} more with fewer tokens, which --json lists)")
     if keys["unreadable"]:
@@ -51,6 +51,15 @@ def show_usage(keys: dict[str, Any]) -> None:
 
 def _outcomes(counts: dict[str, int]) -> Text:
     return Text(", ").join(Text(f"{n} {one_line(status)}", _COLOURS.get(status, "red")) for status, n in counts.items())
+
+
+def print_table(console: Console, table: Table, end: str = "\n") -> None:
+    """Without the spaces that pad its lines, for which a host would pay in tokens."""
+    for segments in console.render_lines(table, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+    console.print(end=end)
 
 
 def wide_console() -> Console:

@@ -46,6 +46,12 @@ class Opinion:
         return [*damage, *faults_of(self.files)]
 
     @property
+    def is_whole(self) -> bool:
+        """Whether nothing was left unchecked."""
+        matching = all(file.condition is Condition.MATCHES for file in self.files)
+        return self.audit.replayed and self.audit.finished and matching
+
+    @property
     def finding(self) -> str:
         """What holds if there is no objection, and what could not be checked."""
         audit = self.audit

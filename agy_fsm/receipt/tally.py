@@ -43,8 +43,8 @@ def tally_of(folder: RunFolder) -> Tally:
 
 def _wanted_fields(file: BinaryIO) -> dict[str, Any]:
     """Reads the header, and leaves the file at its first transition."""
-    header = b"".join(takewhile(lambda raw: not raw.startswith(TRANSITIONS), file))
-    members = b",".join(b'"%s":%s' % field for field in _WANTED_FIELD.findall(header))
+    rows = takewhile(lambda raw: not raw.startswith(TRANSITIONS), file)
+    members = b",".join(b'"%s":%s' % field for field in _WANTED_FIELD.findall(b"".join(rows)))
     fields: dict[str, Any] = json.loads(f"{{{members.decode()}}}")
     if fields["format"] not in FORMATS:
         raise ValueError("its format is not known")

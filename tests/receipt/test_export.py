@@ -120,7 +120,7 @@ class TestAJob:
 
         reply = host.call("audit", folder)
 
-        assert (reply.code, reply.stdout.count(f"{name} differs from its recorded digest.")) == (1, 1)
+        assert (reply.code, reply.stdout.splitlines()[-1].count(f"{name} differs from its recorded digest.")) == (1, 1)
 
     def test_a_removed_and_an_added_file_are_named(self, host, folder):
         (folder / "run-2/changes.patch").rename(folder / "run-2/final.patch")
@@ -181,7 +181,7 @@ class TestAJob:
 
         reply = host.call("export", job.second["run_id"], "-o", "out")
 
-        assert (reply.code, "run-2/changes.patch differs" in reply["reason"]) == (1, True)
+        assert (reply.verdict, "run-2/changes.patch differs" in reply["reason"]) == (("EVIDENCE_DIFFERS", 1), True)
         assert "is not the patch that was judged" in Path(reply["report_path"]).read_text("utf-8")
         assert host.call("audit", "out").code == 1
 
@@ -269,4 +269,5 @@ def test_a_live_run_is_refused_and_an_abandoned_one_has_its_patch(host):
     page = (out / "report.html").read_text("utf-8")
     assert all(text in page for text in ("ABANDONED", "+new", "does not vouch", "No final comparison"))
     keys = host.call("audit", out, "--json")
-    assert (keys.code, "not recorded for repair-1.md, changes.patch, handoff.md" in keys["reason"]) == (0, True)
+    assert (keys.code, "Checked only in part" in keys["reason"]) == (0, True)
+    assert "not recorded for repair-1.md, changes.patch, handoff.md" in keys["runs"][0]["reason"]

@@ -192,6 +192,7 @@ def test_5000_steps_are_folded_on_a_screen_and_all_there_on_paper(host, page):
 def test_the_demo_is_a_whole_job_with_its_report(host):
     reply = host.call(command=[sys.executable, "-m", "tests.tools.demo"], env={"TASK": ""})
 
-    assert (reply.code, reply["status"], reply["repairs"]) == (0, "SUCCESS", "1")
+    assert (reply.code, reply["repairs"]) == (0, "1")
+    assert re.findall("(?m)^status=(.*)", reply.stdout) == ["SUCCESS", "EXPORTED"]
     assert "+import unicodedata" in reply.stdout
     assert demo.TASK in Path(reply.stdout.splitlines()[-1].partition(": ")[2]).read_text("utf-8")

@@ -76,7 +76,7 @@ def test_a_target_cannot_forge_a_line_or_drive_the_terminal(host):
 
     [line] = [line for line in shown.splitlines() if "harmless" in line]
     assert "run_command  ls ⏎" in line
-    assert "\x1b" not in shown
+    assert ("\x1b" in shown, " \n" in shown) == (False, False)
 
 
 def test_the_header_says_who_asked_and_how_each_grant_was_given(host):
