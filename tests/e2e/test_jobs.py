@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -135,6 +136,25 @@ def test_a_file_whose_name_is_masked_in_the_receipt_is_still_agys(host):
     reply = host.run(doing(("write", "sk_live_" + "a1B2" * 6, "x")), "--scope", "src")
 
     assert (reply["status"], reply["changed_files"]) == ("SCOPE_VIOLATED", "1")
+
+
+FULL_ONCE = """
+from unittest import mock
+from agy_fsm.jobs import stored
+faults = [OSError(28, "No space left on device")]
+def save(*arguments, real=stored.save_with_patch):
+    if faults:
+        raise faults.pop()
+    return real(*arguments)
+mock.patch.object(stored, "save_with_patch", save).start()
+import agy_fsm.__main__
+"""
+
+
+def test_a_comparison_that_finds_the_store_full_for_a_moment_is_tried_again(host):
+    reply = host.run(doing(edit(3, "agy")), *PLAN, command=[sys.executable, "-c", FULL_ONCE])
+
+    assert (reply["status"], changed_lines(host, reply)) == ("READ_ONLY_VIOLATED", ["-line 3", "+agy"])
 
 
 def test_a_note_in_tmp_is_scratch_wherever_tmpdir_is(host):
