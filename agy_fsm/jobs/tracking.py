@@ -20,7 +20,7 @@ class Tracking:
         self._folder, self._posture = folder, posture
         self._has_snapshot = self._is_up_to_date = False
 
-    def begin(self, directory: Path, ours: Sequence[Path], private_view: bool) -> None:
+    def begin(self, directory: Path, ours: Sequence[Path]) -> None:
         """Takes the snapshot, or raises `Uncomparable`. `ours` are our own files, which are never a change."""
         if self._posture.isolate:  # Behind a view the original cannot change, but its ignored files are still secrets.
             snapshot(Path(self._posture.workspace), self._folder.snapshot_of_original, ours)

@@ -112,7 +112,7 @@ def no_result(history: History) -> str:
 def errored(history: History) -> str:
     run, findings = history.run, _findings(history)
     if run.cause == Status.ERROR or (run.evidence.status == "SUCCESS" and unchecked(run)):
-        if findings.changed is None and run.turns:
+        if findings.comparison_failed or (run.turns and unchecked(run)):
             return f"{_guards(history)} could not be checked, since {findings.unknown_because}."
         return "The handoff could not be written in time."
     if not history.response and (failure := failures.lasting(history)):

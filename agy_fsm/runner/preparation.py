@@ -47,7 +47,7 @@ class Preparation:
         site, ours, warnings = self.site, self._own_files(), {}
         try:
             warnings = site.open(ours)
-            self.tracking.begin(site.directory, ours, site.view == "private")
+            self.tracking.begin(site.directory, ours)
         except Uncomparable as why:
             if self._posture.scope or self._posture.isolate:
                 option = "--isolate" if self._posture.isolate else "--scope"

@@ -160,8 +160,8 @@ def test_list_shows_the_newest_twenty_unless_asked_for_all(host):
 def test_prune_keeps_what_is_recent_or_live(host):
     ended, live = host.run(GOOD), host.hold([INIT])
 
-    assert host.call("prune", "--older-than", "1d") == {"removed": "0"}
-    assert host.call("prune", "--older-than", "1ms") == {"removed": "1", "kept_live": live.run_id}
+    assert host.call("prune", "--older-than", "1d") == {"removed": "0", "status": "PRUNED"}
+    assert host.call("prune", "--older-than", "1ms") == {"removed": "1", "kept_live": live.run_id, "status": "PRUNED"}
     assert not Path(ended["output_path"]).parent.exists()
     host.release()
     assert live.reply().code == 0
