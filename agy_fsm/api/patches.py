@@ -23,8 +23,8 @@ from ..report.outcomes import exit_code
 from ..store import claims
 from ..store.runs import find_run
 from ..text import Next, counted, one_line, sample, shortened
-from ..workspace import transfer
 from ..workspace.changes import Changes, FileChange
+from ..workspace.writing import transfer
 from .reply import Reply, verb
 
 PATIENCE = 600.0  # seconds to wait for another `apply` or `undo` in the same workspace, whose check may be long

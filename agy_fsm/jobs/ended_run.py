@@ -18,7 +18,7 @@ from ..receipt.reader import ending_of, header_of, history_of
 from ..store import copies
 from ..store.folders import RunFolder, Shelf
 from ..workspace.changes import Changes
-from ..workspace.comparison import compare
+from ..workspace.comparing.comparison import compare
 from ..workspace.git import TIME_LIMIT, Uncomparable
 from .composition import rooted_at
 from .description import describe

@@ -11,7 +11,7 @@ from ..machine.warnings import Warn
 from ..receipt.history import History
 from ..store import claims
 from ..store.folders import RunFolder
-from ..workspace.comparison import changes_since
+from ..workspace.comparing.comparison import changes_since
 from ..workspace.git import Uncomparable
 from ..workspace.versions import Vault
 from . import announcements, tool_writes

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..store.homes import own_folders
-from ..workspace import transfer
 from ..workspace.changes import Changes, FileChange
-from ..workspace.comparison import changes_since
+from ..workspace.comparing.comparison import changes_since
+from ..workspace.comparing.snapshot import snapshot
 from ..workspace.git import Uncomparable
-from ..workspace.snapshot import snapshot
 from ..workspace.versions import Vault
+from ..workspace.writing import transfer
 from . import announcements, marks
 from .composition import files_of, is_empty, same, with_files
 from .description import names_in, shown

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..files import make_folder
-from ..workspace import git_changes
 from ..workspace.changes import Changes
-from ..workspace.comparison import changes_since
+from ..workspace.comparing import git_changes
+from ..workspace.comparing.comparison import changes_since
 from ..workspace.versions import Vault
 from . import announcements
 from .authorship import Activity, attribute

@@ -10,8 +10,8 @@ from ..problem import Problem
 from ..receipt.history import History
 from ..receipt.reader import header_of, history_of
 from ..store.folders import RunFolder
+from ..workspace.comparing.snapshot import snapshot
 from ..workspace.git import Uncomparable
-from ..workspace.snapshot import snapshot
 from .inspection import Inspection, discard_snapshots
 
 

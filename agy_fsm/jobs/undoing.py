@@ -10,9 +10,10 @@ from pathlib import Path
 
 from ..files import make_folder, write_private
 from ..store.folders import RunFolder
-from ..workspace import git_changes, transfer
 from ..workspace.changes import Changes, FileChange
+from ..workspace.comparing import git_changes
 from ..workspace.versions import Vault, Version, stamp_of, status_of
+from ..workspace.writing import transfer
 from . import announcements, marks
 from .composition import files_of, same
 from .description import shown

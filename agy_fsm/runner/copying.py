@@ -14,10 +14,10 @@ from ..view.mounts import Layout, NoView
 from ..workspace.checks.demands import Demands, demands_of
 from ..workspace.checks.places import Places, WrongCheck
 from ..workspace.checks.rehearsal import rehearse
-from ..workspace.freshening import freshen
-from ..workspace.furnishing import Furnishing
-from ..workspace.isolation import Original, borrowed_history, copy_to, survey
-from ..workspace.redirection import Redirection
+from ..workspace.isolated.freshening import freshen
+from ..workspace.isolated.furnishing import Furnishing
+from ..workspace.isolated.isolation import Original, borrowed_history, copy_to, survey
+from ..workspace.isolated.redirection import Redirection
 
 
 def why_no_view_for(request: Request) -> str:

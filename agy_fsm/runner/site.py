@@ -20,7 +20,7 @@ from ..view import support
 from ..view.daemons import without_daemons
 from ..view.layouts import UNCHANGED
 from ..view.mounts import Layout, NoView
-from ..workspace.redirection import Redirection
+from ..workspace.isolated.redirection import Redirection
 
 if TYPE_CHECKING:
     from .copying import Copy

@@ -49,7 +49,9 @@ def own_folders() -> list[Path]:
 def _candidates() -> list[Path]:
     found = [usual_home()]
     with suppress(FileNotFoundError):  # A read-only sandbox has no temp directory at all.
-        name = "agy-fsm" if sys.platform == "win32" else f"agy-fsm-{os.getuid()}"  # Windows' is per user already.
+        name = "agy-fsm"
+        if sys.platform != "win32":  # Windows' temp directory is per user already.
+            name += f"-{os.getuid()}"
         found.append(Path(tempfile.gettempdir()).resolve() / name)
     return list(dict.fromkeys(found))
 

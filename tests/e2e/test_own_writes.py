@@ -25,8 +25,8 @@ CHANGE = f"rm -r removed; mkdir added; echo new > added/file; for f in d*/*; do 
 # Acts right after the seventh swap, when some files are old and some new, and after each swap that follows.
 MIDWAY = """
 import itertools, pathlib, signal
-from agy_fsm.workspace import writing
-swap_in, numbers = writing.swap_in, itertools.count(1)
+from agy_fsm.workspace.writing import replacing
+swap_in, numbers = replacing.swap_in, itertools.count(1)
 
 def swap_and_act(*arguments):
     displaced = swap_in(*arguments)
@@ -34,7 +34,7 @@ def swap_and_act(*arguments):
         {action}
     return displaced
 
-writing.swap_in = swap_and_act
+replacing.swap_in = swap_and_act
 import agy_fsm.__main__
 """
 

@@ -8,7 +8,7 @@ import pytest
 
 from agy_fsm.workspace.checks.places import Places, WrongCheck
 from agy_fsm.workspace.checks.rehearsal import rehearse
-from agy_fsm.workspace.redirection import Redirection
+from agy_fsm.workspace.isolated.redirection import Redirection
 
 from ..files import lay_out
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from agy_fsm.workspace import furnishing
-from agy_fsm.workspace.furnishing import Furnishing
-from agy_fsm.workspace.isolation import copy_to, survey
-from agy_fsm.workspace.redirection import Redirection
+from agy_fsm.workspace.isolated import furnishing
+from agy_fsm.workspace.isolated.furnishing import Furnishing
+from agy_fsm.workspace.isolated.isolation import copy_to, survey
+from agy_fsm.workspace.isolated.redirection import Redirection
 
 from ..files import git, lay_out, repository
 

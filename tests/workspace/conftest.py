@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from agy_fsm.workspace import snapshot
+from agy_fsm.workspace.comparing import snapshot
 
 from .trees import Watched
 

@@ -8,7 +8,7 @@ import os
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
-from agy_fsm.workspace import renames
+from agy_fsm.workspace.writing import renames
 
 CHANGING = ("open", "rename", "replace", "link", "symlink", "unlink", "mkdir", "rmdir", "chmod", "chown", "fsync")
 

@@ -8,8 +8,8 @@ import pytest
 
 from agy_fsm.workspace import private_git, versions
 from agy_fsm.workspace.git import Uncomparable
-from agy_fsm.workspace.transfer import Refused
 from agy_fsm.workspace.versions import LARGEST_KEPT, TOO_LARGE
+from agy_fsm.workspace.writing.transfer import Refused
 
 from ..files import git, lay_out, repository
 from .transfers import undo

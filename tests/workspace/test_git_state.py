@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from agy_fsm.workspace.changes import patch_file
-from agy_fsm.workspace.comparison import compare
-from agy_fsm.workspace.git_changes import still_changed
+from agy_fsm.workspace.comparing.comparison import compare
+from agy_fsm.workspace.comparing.git_changes import still_changed
 from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from agy_fsm.workspace import ignored
 from agy_fsm.workspace.changes import patch_file
-from agy_fsm.workspace.comparison import compare
-from agy_fsm.workspace.reserve import LARGEST_RESERVED
+from agy_fsm.workspace.comparing import ignored
+from agy_fsm.workspace.comparing.comparison import compare
+from agy_fsm.workspace.comparing.reserve import LARGEST_RESERVED
 from agy_fsm.workspace.versions import TOO_LARGE, Vault
 
 from ..files import git, lay_out, repository

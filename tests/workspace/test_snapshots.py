@@ -10,12 +10,12 @@ import pytest
 
 from agy_fsm import files
 from agy_fsm.workspace.changes import Changes, patch_file
-from agy_fsm.workspace.comparison import changes_since, compare, discard_snapshot
+from agy_fsm.workspace.comparing.comparison import changes_since, compare, discard_snapshot
+from agy_fsm.workspace.comparing.snapshot import snapshot
 from agy_fsm.workspace.git import Uncomparable
 from agy_fsm.workspace.listing import list_files
 from agy_fsm.workspace.patch import save_with_patch
 from agy_fsm.workspace.private_git import open_private_git
-from agy_fsm.workspace.snapshot import snapshot
 from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository

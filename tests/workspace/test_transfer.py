@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agy_fsm.workspace.transfer import Refused
+from agy_fsm.workspace.writing.transfer import Refused
 
 from ..files import git, lay_out, repository
 from .transfers import apply, take_back, undo

@@ -12,10 +12,10 @@ from contextlib import suppress
 
 import pytest
 
-from agy_fsm.workspace import renames, transfer
 from agy_fsm.workspace.changes import Changes, FileChange
-from agy_fsm.workspace.transfer import Refused, Unfinished
 from agy_fsm.workspace.versions import Content, Vault
+from agy_fsm.workspace.writing import renames, transfer
+from agy_fsm.workspace.writing.transfer import Refused, Unfinished
 
 from ..files import lay_out
 from ..host import ROOT
@@ -235,7 +235,7 @@ def test_of_two_saves_around_a_death_both_are_kept(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, suppress(Death):
         patch.setattr(renames, "_rename_with", save_exchange_and_die)
-        patch.setattr("agy_fsm.workspace.writing._roll_back", lambda *_: None)
+        patch.setattr("agy_fsm.workspace.writing.replacing._roll_back", lambda *_: None)
         scene.apply()
     lay_out(scene.root, {"a": b"saved again"})
 
@@ -326,7 +326,7 @@ def test_root_leaves_files_with_their_owners(scene):
 
 APPLY_IN_SANDBOX = """
 import sys, pathlib, pickle
-from agy_fsm.workspace.transfer import Refused
+from agy_fsm.workspace.writing.transfer import Refused
 try:
     pickle.loads(pathlib.Path(sys.argv[1]).read_bytes()).apply()
 except Refused as refusal:

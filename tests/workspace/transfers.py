@@ -1,8 +1,8 @@
 """Undoing and applying what a `Watched` folder's comparison found."""
 
-from agy_fsm.workspace import transfer
 from agy_fsm.workspace.changes import Changes
 from agy_fsm.workspace.versions import Vault
+from agy_fsm.workspace.writing import transfer
 
 
 def undo(watched):

@@ -4,8 +4,8 @@ import os
 import stat
 
 from agy_fsm.workspace.changes import patch_file
-from agy_fsm.workspace.comparison import compare
-from agy_fsm.workspace.snapshot import snapshot
+from agy_fsm.workspace.comparing.comparison import compare
+from agy_fsm.workspace.comparing.snapshot import snapshot
 
 
 def contents(folder):

@@ -7,7 +7,8 @@ from ...files import git, lay_out, repository
 from ..bench import medians
 
 SNAPSHOTS = """import sys, time, pathlib
-from agy_fsm.workspace import comparison, snapshot
+from agy_fsm.workspace.comparing import comparison
+from agy_fsm.workspace.comparing import snapshot
 workspace, folder = map(pathlib.Path, sys.argv[1:])
 start = time.perf_counter()
 snapshot.snapshot(workspace, folder)

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .git import Repository, ask_users_git
+from ..git import Repository, ask_users_git
 from .reserve import Copy, Reserve
 
 MOST_HOOKS = 500

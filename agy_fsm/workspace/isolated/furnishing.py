@@ -15,11 +15,11 @@ from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..files import is_linkless, write_private
-from .git import as_input, git, git_in, make_git_dir, names
+from ...files import is_linkless, write_private
+from ..git import as_input, git, git_in, make_git_dir, names
+from ..private_git import open_private_git
+from ..versions import lies_in, parents, status_of
 from .isolation import Original, Part, copy_file
-from .private_git import open_private_git
-from .versions import lies_in, parents, status_of
 
 INCLUDE_FILE = ".worktreeinclude"
 MOST_LENT = 200  # each is a mount

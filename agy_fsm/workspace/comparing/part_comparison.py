@@ -10,13 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files import is_linkless
-from . import ignored
-from .changes import FileChange
-from .git_index import newly_tracked
-from .reserve import Reserve
-from .snapshot import Part
-from .versions import (
+from ...files import is_linkless
+from ..changes import FileChange
+from ..versions import (
     LARGEST_KEPT,
     TOO_LARGE,
     Content,
@@ -27,6 +23,10 @@ from .versions import (
     stamp_of,
     status_of,
 )
+from . import ignored
+from .git_index import newly_tracked
+from .reserve import Reserve
+from .snapshot import Part
 
 _CONVERTED = "stored by git in a converted form"
 

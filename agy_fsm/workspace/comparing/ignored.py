@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from .changes import FileChange
+from ..changes import FileChange
+from ..versions import Vault, Version, is_folder
 from .reserve import Copy, Reserve
-from .versions import Vault, Version, is_folder
 
 MOST_FILES = 2_000
 MOST_BYTES = 16 * 1024**2

@@ -8,13 +8,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from ..files import is_linkless
+from ...files import is_linkless
+from ..changes import FileChange
+from ..git import Uncomparable
+from ..versions import Content, Vault, owner_of, parents, read, status_of
 from . import drafts, merging
-from .changes import FileChange
-from .git import Uncomparable
-from .transfer_record import TransferRecord
-from .versions import Content, Vault, owner_of, parents, read, status_of
-from .writing import (
+from .replacing import (
     READ_ONLY_FOLDER,
     Edit,
     Refused,
@@ -25,6 +24,7 @@ from .writing import (
     same,
     write_all,
 )
+from .transfer_record import TransferRecord
 
 __all__ = ["IN_THE_WAY", "Plan", "Refused", "Unfinished", "plan"]
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..files import is_linkless, write_private
-from .git import Repository, Uncomparable, git, head_of, make_git_dir, names
-from .private_git import mirror, open_private_git
-from .snapshot import relative_to
-from .versions import lies_in, status_of
+from ...files import is_linkless, write_private
+from ..comparing.snapshot import relative_to
+from ..git import Repository, Uncomparable, git, head_of, make_git_dir, names
+from ..private_git import mirror, open_private_git
+from ..versions import lies_in, status_of
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..files import write_private
-from .git import Uncomparable
+from ...files import write_private
+from ..git import Uncomparable
+from ..private_git import SUBMODULE, PrivateGit, open_private_git, without_holders
+from ..versions import Vault, Version, identity_of, is_folder, lies_in
 from .git_state import GitState, keep_state
 from .ignored import Ignored, keep_ignored
-from .private_git import SUBMODULE, PrivateGit, open_private_git, without_holders
 from .reserve import Copy, Reserve
-from .versions import Vault, Version, identity_of, is_folder, lies_in
 
 MOST_UNTRACKED = 50_000
 MOST_FOLLOWED = 5_000  # ignored paths that are known by their inodes after a move

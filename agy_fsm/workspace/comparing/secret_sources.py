@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .changes import Changes, FileChange
+from ..changes import Changes, FileChange
+from ..versions import Vault
 from .ignored import is_output_file
 from .reserve import LARGEST_RESERVED, Reserve
 from .snapshot import has_snapshot, load_parts, scratch_of
-from .versions import Vault
 from .withholding import Secret, withhold
 
 

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..files import is_linkless
+from ...files import is_linkless
 from .isolation import Original
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..files import locked
-from .changes import Changes, FileChange, GitChange
-from .git import TIME_LIMIT, Uncomparable
+from ...files import locked
+from ..changes import Changes, FileChange, GitChange
+from ..git import TIME_LIMIT, Uncomparable
+from ..patch import save_with_patch
+from ..versions import Vault, identity_of, inode_and_size, parents, status_of, written_after
 from .git_changes import GitComparison, creation
 from .part_comparison import PartComparison, differ
-from .patch import save_with_patch
 from .reserve import Reserve
 from .snapshot import load_parts, prefix_of, relative_to, scratch_of
-from .versions import Vault, identity_of, inode_and_size, parents, status_of, written_after
 
 
 def compare(

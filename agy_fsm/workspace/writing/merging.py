@@ -5,10 +5,10 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files import make_folder, open_private
-from .git import git
-from .versions import Content
-from .writing import same
+from ...files import make_folder, open_private
+from ..git import git
+from ..versions import Content
+from .replacing import same
 
 MARKED = "it has conflict markers"
 _BINARY_PROBE = 8000  # Git takes a file for binary if there is a NUL among this many first bytes.

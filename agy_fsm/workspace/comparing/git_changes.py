@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .changes import FileChange, GitChange
-from .git import Repository, Uncomparable, locate
+from ..changes import FileChange, GitChange
+from ..git import Repository, Uncomparable, locate
+from ..private_git import PrivateGit
+from ..versions import Vault, written_after
 from .git_files import describe_file, fingerprint_on_disk
 from .git_index import index_change, index_now
 from .git_state import GitState, Refs, hook_files, read_refs, settings_files
-from .private_git import PrivateGit
 from .reserve import Reserve
-from .versions import Vault, written_after
 
 PRESENT = "present"
 _KINDS = {"refs/heads/": "branch", "refs/tags/": "tag"}

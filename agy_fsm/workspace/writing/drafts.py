@@ -14,9 +14,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..files import is_linkless, open_private
+from ...files import is_linkless, open_private
+from ..versions import Content, parents, read
 from .renames import move_to_free_name, swap_in, unfinished
-from .versions import Content, parents, read
 
 Owner = tuple[int, int]  # user and group
 _HIDDEN = re.compile(r"\.agy-fsm-(?P<path>\w{12})-(?P<old>\w+)-(?P<new>\w+)\.(?:a|b|part)")

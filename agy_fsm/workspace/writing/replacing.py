@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files import is_linkless
+from ...files import is_linkless
+from ..versions import Content, parents
 from . import drafts
 from .renames import move_to_free_name, swap_in
-from .versions import Content, parents
 
 SAVED_MEANWHILE = "it was saved meanwhile"
 READ_ONLY_FOLDER = "its folder is read-only"

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from .git import Repository, Uncomparable
-from .private_git import Listing, PrivateGit, Staged, mirror
+from ..git import Repository, Uncomparable
+from ..private_git import Listing, PrivateGit, Staged, mirror
 
 PATHS_NAMED = 3
 MOST_RESTAGED = 20

@@ -8,10 +8,10 @@ import json
 import shutil
 from pathlib import Path
 
-from ..files import make_folder, write_private
-from .changes import Changes, FileChange
-from .versions import Content, Vault, Version
-from .writing import Edit, Refused, same
+from ...files import make_folder, write_private
+from ..changes import Changes, FileChange
+from ..versions import Content, Vault, Version
+from .replacing import Edit, Refused, same
 
 
 class TransferRecord:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files import append, open_private
-from .versions import TOO_LARGE, UNREADABLE, Content, Vault, Version, owner_of, read, stamp_of, status_of
+from ...files import append, open_private
+from ..versions import TOO_LARGE, UNREADABLE, Content, Vault, Version, owner_of, read, stamp_of, status_of
 
 LARGEST_RESERVED = 1024**2
 

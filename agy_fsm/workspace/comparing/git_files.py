@@ -5,9 +5,9 @@ import os
 import re
 from pathlib import Path
 
-from .changes import FileChange, GitChange
-from .git import git, names
-from .versions import Content, Vault, Version, git_mode, read, status_of
+from ..changes import FileChange, GitChange
+from ..git import git, names
+from ..versions import Content, Vault, Version, git_mode, read, status_of
 
 KEYS_NAMED = 8
 _CONFIGS = ("config", "config.worktree")
