@@ -68,7 +68,7 @@ def test_valid_structured_output_counts_as_the_response(host):
     [
         (SCHEMA, {}, "returned none"),
         (SCHEMA, {"structured_output": {"n": "one"}}, "$.n"),
-        ('{"$ref": "other.json"}', {"structured_output": {}}, "cannot be checked"),
+        ('{"type": "object", "$ref": "other.json"}', {"structured_output": {}}, "cannot be checked"),
     ],
 )
 def test_other_structured_output_is_a_mismatch(host, schema, fields, cause):

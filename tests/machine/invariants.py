@@ -114,7 +114,7 @@ def the_receipt_replays(trace):
     receipt, transitions = b"".join(trace.receipt_pieces()), len(trace.path()) - 1
     assert receipt.partition(b"## Transitions\n\n")[2].count(b"\n") == transitions
     replayed = audit(io.BytesIO(receipt))
-    assert (replayed.problem, replayed.run, replayed.last.number) == (None, trace.run, transitions)
+    assert (replayed.problem, replayed.history.run, replayed.last.number) == (None, trace.run, transitions)
 
 
 def a_cut_receipt_replays(trace):
@@ -126,7 +126,7 @@ def a_cut_receipt_replays(trace):
         replayed = audit(io.BytesIO(whole[:cut]))
         assert replayed.problem is None
         if replayed.header:
-            assert replayed.run == (trace if cut == len(whole) - 1 else trace.before).run
+            assert replayed.history.run == (trace if cut == len(whole) - 1 else trace.before).run
 
 
 OF_A_TRANSITION = (

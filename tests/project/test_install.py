@@ -77,7 +77,8 @@ def test_an_installed_package_does_its_job(host, clone, installer, source, versi
         subprocess.run([*UV, "build", "-p", python, clone, "-o", host.folder / "dist"], check=True)
         [package] = (host.folder / "dist").glob("*.whl")
     else:
-        package = f"git+{repository(clone.rename(clone := host.folder / 'source'), {}).as_uri()}"
+        clone = repository(clone.rename(host.folder / "source"), {})
+        package = f"git+file://localhost{clone}"  # An older pip takes no URL without a host beside an extra.
     with_extra = version == "3.11"
     if with_extra:
         package = f"agy-fsm[mcp] @ {package.as_uri() if source == 'wheel' else package}"

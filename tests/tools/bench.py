@@ -231,6 +231,8 @@ def main():
     measures = [whole_run, deltas, scaling, silence, exit_latency, audits, waiting, many_runs, live_readers]
     for module in pkgutil.iter_modules(benches.__path__):
         measures += importlib.import_module(f"{benches.__name__}.{module.name}").MEASURES
+    if names := sys.argv[1:]:
+        measures = [{measure.__name__: measure for measure in measures}[name] for name in names]
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder).resolve())
         print("| Work | Measured | At most | Detail |\n|---|---|---|---|")

@@ -61,7 +61,7 @@ def fuzz_stream(rng):
     status, history = judge(trace.run), trace.history()
     "".join(handoff.render(status, Publication(None, status, history).report(), history, {}, "")).encode()
     replayed = audit(io.BytesIO(b"".join(trace.receipt_pieces())))
-    assert (replayed.problem, replayed.run) == (None, trace.run)
+    assert (replayed.problem, replayed.history.run) == (None, trace.run)
 
 
 def fuzz_receipt(rng):

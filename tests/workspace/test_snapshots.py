@@ -116,8 +116,8 @@ def test_a_removal_after_the_run_had_ended_is_marked(folder, watch):
 
 def test_a_clean_repository_costs_seven_calls_of_git(folder, watch, monkeypatch):
     watch(repository(folder, {"a": ""}))  # The first also asks for git's version.
-    calls, run = [], subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda command, **options: calls.append(command) or run(command, **options))
+    calls, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda argv, **options: calls.append(argv) or start(argv, **options))
 
     assert watch(folder).changes == {}
     assert len(calls) == 7
