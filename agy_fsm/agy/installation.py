@@ -3,9 +3,9 @@
 import os
 import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..frozen import Frozen
 from ..machine.status import Status
 from ..masking import mask
 from ..problem import Problem
@@ -25,8 +25,7 @@ _EDITOR_MINOR_VERSION = 90
 _VERSION = r"(\d{1,6})\.(\d{1,6})\.(\d{1,6})"
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Frozen):
     path: Path
     version: str
     cache: ProbeCache

@@ -3,10 +3,11 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
+from ..frozen import Frozen
 from ..machine.terms import Posture
 from .host import state_folder
 from .permissions import READ_ONLY_DENIALS, READ_ONLY_WORD, Commands, expanded
@@ -15,8 +16,7 @@ from .values import as_list, as_text
 RULE_LISTS = ("allow", "ask", "deny")
 
 
-@dataclass(frozen=True)
-class Saved:
+class Saved(Frozen):
     permissions: dict[str, Any] = field(default_factory=dict)
     tool_permission: str = ""
     trusted: tuple[str, ...] = ()

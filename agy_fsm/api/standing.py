@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..frozen import Frozen
 from ..machine.facts import Report
 from ..machine.places import State
 from ..machine.status import Status
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from ..receipt.history import Summary
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(Frozen):
     folder: RunFolder
     run_id: str
     status: Status

@@ -1,18 +1,18 @@
 """Whose change it is. The evidence is agy's steps: a file tool names what it writes, and a command does not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..frozen import Frozen
 from ..workspace.changes import AGY, CHECK, UNSURE, Changes, FileChange, GitChange
 from .composition import authors
 
 _OTHERS, _LATE = "others", "late"
 
 
-@dataclass(frozen=True)
-class Activity:
+class Activity(Frozen):
     """What of ours was at work while the changes came about."""
 
     written: frozenset[Path] = frozenset()  # by agy's file tools

@@ -22,7 +22,7 @@ from ..workspace.comparing.comparison import compare
 from ..workspace.git import TIME_LIMIT, Uncomparable
 from .composition import rooted_at
 from .description import describe
-from .inspection import Inspection, discard_snapshots
+from .inspection import Inspection
 from .stored import StoredChanges
 
 TREE_PATIENCE = 15.0  # seconds; the keeper holds the lock of its tree until agy is gone
@@ -142,7 +142,7 @@ def _inspect(folder: RunFolder, history: History, ended_at: float) -> Findings:
         findings = replace(findings, structured_output_path=structured, schema_error=recorded.schema_error)
     if inspection.compared:
         files.write_private(folder.late_findings, json.dumps(encode(findings)))
-        discard_snapshots(folder)
+        folder.discard_snapshots()
     return findings
 
 

@@ -1,18 +1,17 @@
 """What a run takes over from the earlier runs of its job, apart from their changes."""
 
 import json
-from dataclasses import dataclass
 
 from .. import files
 from ..codec import decode, encode
+from ..frozen import Frozen
 from ..machine.findings import Findings
 from ..store.folders import RunFolder
 
 
-@dataclass(frozen=True)
-class Inheritance:
+class Inheritance(Frozen):
     runs: tuple[str, ...] = ()  # those whose changes are brought forward
-    findings: Findings = Findings()  # noqa: RUF009 (it is frozen)
+    findings: Findings = Findings()
     ended_at: float = 0.0  # of the run whose findings those are
     edits_were_allowed: bool = False  # some earlier run was not in plan mode
     unknown_because: str = ""

@@ -1,6 +1,5 @@
 """One look at the workspace: it saves the job's changes so far, and gives the findings that the guards judge."""
 
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -170,8 +169,3 @@ class Inspection:
             unknown = replace(findings, changed=None, unknown_because=inherited.unknown_because, comparison_failed=True)
             return replace(unknown, paths=(), diffstat=(), patch_path="", patch_sha256="")
         return findings
-
-
-def discard_snapshots(folder: RunFolder) -> None:
-    for snapshot in (folder.snapshot, folder.snapshot_of_original):
-        shutil.rmtree(snapshot, ignore_errors=True)

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..frozen import Frozen
 from ..problem import REFUSED, Problem
 from ..workspace.changes import Changes, patch_file
 from ..workspace.patch import save_with_patch
@@ -12,8 +12,7 @@ from ..workspace.versions import Vault
 from .composition import followed_by, kept_names
 
 
-@dataclass(frozen=True)
-class StoredChanges:
+class StoredChanges(Frozen):
     changes: Changes
     folder: Path  # holds their patch and their bytes
 

@@ -12,7 +12,6 @@ from ..receipt.reader import header_of, history_of
 from ..store.folders import RunFolder
 from ..workspace.comparing.snapshot import snapshot
 from ..workspace.git import Uncomparable
-from .inspection import Inspection, discard_snapshots
 
 
 class Tracking:
@@ -44,9 +43,11 @@ class Tracking:
         """Drops the snapshots when the run is over, unless a later command must still compare with them."""
         with suppress(Problem):
             if self._is_up_to_date or not self._has_snapshot or not history_of(self._folder).run.turns:
-                discard_snapshots(self._folder)
+                self._folder.discard_snapshots()
 
     def _inspect(self, history: History, after_check: bool) -> Findings:
+        from .inspection import Inspection
+
         self._is_up_to_date = False
         inspection = Inspection(self._folder, history)
         findings = inspection.findings(after_check)

@@ -1,14 +1,14 @@
 """Facts that drive the machine. Each is recorded whole in the receipt, so a field is part of its format."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from ..frozen import Frozen
 from .facts import Artifact, Call, Report, Sign, ToolStep, Usage
 from .findings import Findings
 from .status import Status
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(Frozen):
     at: int = field(default=0, kw_only=True)  # monotonic milliseconds since the run began
 
     @classmethod
@@ -16,7 +16,6 @@ class Event:
         return cls.__name__.lower()
 
 
-@dataclass(frozen=True)
 class Passed(Event):
     """The checks of this state found nothing in the way."""
 
@@ -28,7 +27,6 @@ class Passed(Event):
     artifacts: tuple[Artifact, ...] = ()
 
 
-@dataclass(frozen=True)
 class Failed(Event):
     """A check refused the run, or the supervisor met a fault of its own."""
 
@@ -38,21 +36,18 @@ class Failed(Event):
     call: Call | None = None
 
 
-@dataclass(frozen=True)
 class Started(Event):
     """agy's process exists, and is contained."""
 
     containment: str
 
 
-@dataclass(frozen=True)
 class Identified(Event):
     """agy named its conversation."""
 
     conversation: str
 
 
-@dataclass(frozen=True)
 class Activity(Event):
     """agy sent a valid `init` or `step_update`. Text deltas are merged first."""
 
@@ -61,7 +56,6 @@ class Activity(Event):
     usage: Usage | None = None
 
 
-@dataclass(frozen=True)
 class Diagnosed(Event):
     """agy wrote to stderr, or wrote something to stdout that is no event."""
 
@@ -70,7 +64,6 @@ class Diagnosed(Event):
     wanted_rules: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
 class Answered(Event):
     """agy sent a `result`."""
 
@@ -82,14 +75,12 @@ class Answered(Event):
     structured: str = ""
 
 
-@dataclass(frozen=True)
 class Exited(Event):
     """agy's own process ended."""
 
     code: int
 
 
-@dataclass(frozen=True)
 class Reaped(Event):
     """The clean-up of agy's process tree is over, and its output has been read."""
 
@@ -97,14 +88,12 @@ class Reaped(Event):
     survivors: int = 0
 
 
-@dataclass(frozen=True)
 class Inspected(Event):
     """The workspace was compared and the structured output validated."""
 
     findings: Findings
 
 
-@dataclass(frozen=True)
 class Verified(Event):
     """The `--verify` command and its process tree ended."""
 
@@ -112,7 +101,6 @@ class Verified(Event):
     tail: str = ""
 
 
-@dataclass(frozen=True)
 class Published(Event):
     """The verdict was handed over."""
 
@@ -120,14 +108,12 @@ class Published(Event):
     report: Report
 
 
-@dataclass(frozen=True)
 class Cancelled(Event):
     """The supervisor got a signal, or `cancel` was called."""
 
     by: str
 
 
-@dataclass(frozen=True)
 class Tick(Event):
     """A deadline came."""
 

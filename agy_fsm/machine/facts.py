@@ -1,7 +1,8 @@
 """The values that events carry. They are the machine's words for things, whatever agy's are."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from ..frozen import Frozen
 
 
 class Sign(StrEnum):
@@ -45,8 +46,7 @@ class Phase(StrEnum):
     VETOED = "vetoed"
 
 
-@dataclass(frozen=True)
-class ToolStep:
+class ToolStep(Frozen):
     index: int
     name: str
     phase: Phase
@@ -60,8 +60,7 @@ class ToolStep:
     names_original: bool = False
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(Frozen):
     input: int = 0
     output: int = 0
     cache_read: int = 0
@@ -75,8 +74,7 @@ class Usage:
         return self.input + self.output
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Frozen):
     """A command of ours to suggest. Each front end spells it in its own way."""
 
     verb: str
@@ -84,8 +82,7 @@ class Call:
     arguments: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(frozen=True)
-class Artifact:
+class Artifact(Frozen):
     """A file of the run, with the digest of what was written to it."""
 
     role: str  # prompt, attachment, patch, structured-output or handoff
@@ -93,8 +90,7 @@ class Artifact:
     sha256: str
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Frozen):
     """What the host is told, in the order of the output keys. Empty ones do not apply."""
 
     conversation_id: str = ""

@@ -1,10 +1,9 @@
 """What the workspace and the structured output looked like after a turn, or after its check."""
 
-from dataclasses import dataclass
+from ..frozen import Frozen
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(Frozen):
     """The changes are those of the job so far. Each list is a sample, since the receipt records this whole."""
 
     changed: int | None = None

@@ -1,8 +1,8 @@
 """All that the machine remembers about a run. It stays small however much agy says."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
+from ..frozen import Frozen
 from .facts import Sign, Usage
 from .findings import Findings
 from .places import LIVE, Place, State, state_of
@@ -21,8 +21,7 @@ class Origin(StrEnum):
     REPAIR = "repair"
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(Frozen):
     """One launch of agy."""
 
     origin: Origin
@@ -31,8 +30,7 @@ class Turn:
     conversation: str = ""  # the one that it named
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Frozen):
     """What the latest turn has shown."""
 
     signs: frozenset[Sign] = frozenset()
@@ -48,8 +46,7 @@ class Evidence:
     exit_code: int | None = None
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Frozen):
     """The flags are explained at the top of rules.py."""
 
     terms: Terms
@@ -61,7 +58,7 @@ class Run:
 
     turns: tuple[Turn, ...] = ()
     evidence: Evidence = Evidence()
-    spent: Usage = Usage()  # noqa: RUF009 (it is frozen)
+    spent: Usage = Usage()
     findings: Findings | None = None
 
     cause: str = ""  # a `Status`

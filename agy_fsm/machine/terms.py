@@ -1,13 +1,12 @@
 """What a run is allowed to do, and for how long. Fixed before it starts. Times are milliseconds."""
 
-from dataclasses import dataclass
+from ..frozen import Frozen
 
 SECOND = 1000
 MINUTE = 60 * SECOND
 
 
-@dataclass(frozen=True)
-class Posture:
+class Posture(Frozen):
     workspace: str
     add_dirs: tuple[str, ...] = ()
     mode: str = ""
@@ -31,8 +30,7 @@ class Posture:
         return self.mode == "plan"
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Frozen):
     timeout: int = 120 * MINUTE
     wrapper_timeout: int = 120 * MINUTE + 30 * SECOND
     idle_timeout: int = 10 * MINUTE
@@ -41,8 +39,7 @@ class Limits:
     max_tokens: int | None = None
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Frozen):
     posture: Posture
     limits: Limits = Limits()
     conversation: str = ""

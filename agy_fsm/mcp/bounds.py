@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..frozen import Frozen
 from ..machine.terms import Posture
 from ..problem import invalid
 from ..receipt.reader import header_of
@@ -13,8 +13,7 @@ from ..store.runs import find_run
 from . import grants
 
 
-@dataclass(frozen=True)
-class Bounds:
+class Bounds(Frozen):
     roots: list[Path] | None  # None if the client sets no limit
 
     def holds(self, path: Path) -> bool:

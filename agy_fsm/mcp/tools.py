@@ -3,11 +3,11 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import mcp_types as types
 
+from ..frozen import Frozen
 from ..problem import invalid
 from ..request.options import BY_NAME, OF_RESUME, Kind
 
@@ -22,8 +22,7 @@ INSTRUCTIONS = (
 ASKED = " The user is asked first."
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Frozen):
     name: str
     description: str
     parameters: dict[str, Schema]

@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Self
 
 assert sys.platform == "win32"
 
@@ -34,36 +35,32 @@ def shell_command(command: str) -> str:
 
 
 class Tree:
-    """A program and everything that it starts, ended after `limit` seconds at the latest.
+    """A program and everything that it starts.
 
-    Call the three waits in order, from one thread. Any thread may call `terminate`, `kill` and `close`.
+    Call `start` and the three waits in order, from one thread. Any thread may call `terminate`, `kill` and `close`.
     """
 
-    def __init__(
-        self,
-        argv: Argv,
-        cwd: Path,
-        env: Mapping[str, str],
-        limit: float,
-        merge_output: bool = False,
-        lock: int = -1,
-    ) -> None:
+    def __init__(self, merge_output: bool = False, lock: int = -1) -> None:
         """`lock` is for a keeper. None is needed where the tree dies in the instant that we do."""
         self.stopped = False  # We asked for its end.
         self.expired = False  # It was ended at its deadline.
         self.cut_short = False  # The program was ended, rather than exiting by itself.
-        self._deadline = time.monotonic() + limit
-        self._ended = 0
+        self._merge_output, self._ended = merge_output, 0
+        self._job: int | None = None  # from the start until the tree is closed
         self._using_job = threading.RLock()
+
+    def start(self, argv: Argv, cwd: Path, env: Mapping[str, str], limit: float) -> Self:
+        """Runs the program for `limit` seconds at most. If this raises, the tree is closed."""
+        self._deadline = time.monotonic() + limit
         with ExitStack() as handles:
-            self._job: int | None = _new_job()
-            handles.callback(kernel32.close_handle, self._job)
+            job = _new_job()
+            handles.callback(kernel32.close_handle, job)
             self._process = subprocess.Popen(
                 argv,
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
+                stderr=subprocess.STDOUT if self._merge_output else subprocess.PIPE,
                 cwd=cwd,
                 env=env,
                 # A console of its own keeps the host's Ctrl-C from reaching agy before it reaches the machine.
@@ -76,8 +73,9 @@ class Tree:
             self.stderr = handles.enter_context(Pipe(self._process.stderr)) if self._process.stderr else None
             handles.callback(self._process.wait)
             handles.callback(self._process.kill)
-            self._join_job_and_run()
-            self._handles = handles.pop_all()
+            self._join_and_run(job)
+            self._job, self._handles = job, handles.pop_all()
+        return self
 
     def wait_for_start(self) -> None:
         """Returns at once: a program that cannot be executed has already raised."""
@@ -115,16 +113,18 @@ class Tree:
     def close(self) -> None:
         """Ends the tree if it still runs, and closes the job and every pipe. Unread output is dropped."""
         with self._using_job:
+            if self._job is None:
+                return
             if self._process.poll() is None:
                 self.stopped = True
             self.wait_until_empty()
             self._job = None
             self._handles.close()
 
-    def _join_job_and_run(self) -> None:
+    def _join_and_run(self, job: int) -> None:
         handle = kernel32.open_process(_ASSIGN_AND_RESUME, False, self._process.pid)
         try:
-            kernel32.assign_to_job(self._job, handle)
+            kernel32.assign_to_job(job, handle)
             kernel32.resume_process(handle)
         finally:
             kernel32.close_handle(handle)

@@ -1,7 +1,8 @@
 """The keeper: a small process that is a program's parent, and ends its whole tree.
 
-It acts when the program exits, when its own deadline comes, or when its lifeline closes. The kernel closes that
-pipe however the supervisor dies, so SIGKILL is covered too. It runs as `python -IS keeper.py`, in a session of its own.
+It runs as `python -IS keeper.py`, in a session of its own. It starts before it knows its program, so that a run need
+not wait for it, and reads its orders from a pipe: the lifeline. It acts when the program exits, when its own deadline
+comes, or when the lifeline closes. The kernel closes that however the supervisor dies, so SIGKILL is covered too.
 
 On Linux the keeper's own parent is the guardian. Both are subreapers, so whichever of them is killed, the other has
 the whole tree below it, and nothing else. The supervisor therefore adopts no orphan, and never has to tell one run's
@@ -12,6 +13,7 @@ the program did not exit by itself; `exited CODE`, unless one of them was killed
 """
 
 import ctypes
+import marshal
 import os
 import select
 import signal
@@ -23,6 +25,7 @@ assert sys.platform != "win32"
 GRACE = 0.5  # between SIGTERM and SIGKILL; a host may give us only 1.5 s for this, the comparison and the handoff
 PATIENCE = 1.5  # after SIGKILL; only a process stuck in the kernel, or another user's, outlasts it
 NO_LOCK = -1
+LENGTH_BYTES = 8  # The orders follow their length. They are the limit, argv, the directory and the environment.
 MARKER = "AGY_FSM_TREE"  # the environment variable that holds a random name for this tree
 TAKE_OVER = signal.SIGUSR1  # tells the guardian that the keeper is stuck
 STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
@@ -101,7 +104,7 @@ def sweep(family: Family, grace: float) -> tuple[int, int]:
     return len(signalled - members), len(members)
 
 
-def _spawn(argv: list[str]) -> int:
+def _spawn(argv: list[bytes], cwd: bytes, env: dict[bytes, bytes]) -> int:
     failure, failure_end = os.pipe()
     keeper = os.getpid()
     if (pid := os.fork()) == 0:
@@ -111,7 +114,8 @@ def _spawn(argv: list[str]) -> int:
             for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(ignored_by_python, signal.SIG_DFL)
             if os.getppid() == keeper:
-                os.execv(argv[0], argv)
+                os.chdir(cwd)
+                os.execve(argv[0], argv, env)
         except OSError as error:
             os.write(failure_end, str(error.errno).encode())
         finally:
@@ -147,11 +151,10 @@ def _let_go_of_stdio() -> None:
 
 
 class Keeper:
-    """Its arguments are three descriptors (lifeline, reports, lock), the limit in seconds, and the program's argv."""
+    """Its arguments are three descriptors: the lifeline, the reports and the lock."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self._lifeline, self._reports, self._lock = map(int, arguments[:3])
-        self._limit, self._argv = float(arguments[3]), arguments[4:]
+        self._lifeline, self._reports, self._lock = map(int, arguments)
         self._guardian: int | None = None
         for descriptor in {self._lifeline, self._reports, self._lock} - {NO_LOCK}:
             os.set_inheritable(descriptor, False)
@@ -159,8 +162,12 @@ class Keeper:
     def keep(self, family: Family) -> None:
         """Runs the program, and ends its tree."""
         signals = _listen_for_signals()
+        if not (orders := self._read_orders()):
+            self._sign_off(0, 0)
+            return
+        limit, argv, cwd, env = marshal.loads(orders)
         try:
-            family.root = _spawn(self._argv)
+            family.root = _spawn(argv, cwd, env)
         except OSError as error:
             _report(self._reports, "failed", error.errno)
             self._sign_off(0, 0)
@@ -168,7 +175,7 @@ class Keeper:
         try:
             _let_go_of_stdio()
             _report(self._reports, "started")
-            self._keep_watch(family, signals)
+            self._keep_watch(family, signals, limit)
             if exited_by_itself := family.exit_code is not None:
                 _report(self._reports, "exited", family.exit_code)
             else:
@@ -200,8 +207,19 @@ class Keeper:
         if family.exit_code != 0:
             self._sign_off(*sweep(family, grace=0))
 
-    def _keep_watch(self, family: Family, signals: int) -> None:
-        deadline = time.monotonic() + self._limit
+    def _read_orders(self) -> bytes:
+        """Empty if the lifeline was cut before all of them came."""
+        length, orders = os.read(self._lifeline, LENGTH_BYTES), b""
+        if len(length) < LENGTH_BYTES:
+            return b""
+        while missing := int.from_bytes(length) - len(orders):
+            if not (piece := os.read(self._lifeline, missing)):
+                return b""
+            orders += piece
+        return orders
+
+    def _keep_watch(self, family: Family, signals: int, limit: float) -> None:
+        deadline = time.monotonic() + limit
         waiting = select.poll()  # `select` would refuse the high descriptors of a supervisor with many runs.
         waiting.register(self._lifeline, select.POLLIN)
         waiting.register(signals, select.POLLIN)

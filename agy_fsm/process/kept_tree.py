@@ -1,5 +1,6 @@
 """Containment on Linux and macOS: the supervisor's side of the keeper."""
 
+import marshal
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from io import FileIO
 from pathlib import Path
+from typing import Self
 
 from . import keeper
 from .pipes import Pipe
@@ -31,20 +33,12 @@ def shell_command(command: str) -> list[str]:
 
 
 class Tree:
-    """A program and everything that it starts, ended after `limit` seconds at the latest.
+    """A program and everything that it starts. Making one starts its keeper, which takes a moment.
 
-    Call the three waits in order, from one thread. Any thread may call `terminate`, `kill` and `close`.
+    Call `start` and the three waits in order, from one thread. Any thread may call `terminate`, `kill` and `close`.
     """
 
-    def __init__(
-        self,
-        argv: list[str],
-        cwd: Path,
-        env: Mapping[str, str],
-        limit: float,
-        merge_output: bool = False,
-        lock: int = keeper.NO_LOCK,
-    ) -> None:
+    def __init__(self, merge_output: bool = False, lock: int = keeper.NO_LOCK) -> None:
         self.stopped = False  # We asked for its end.
         self._has_guardian = containment() == "subreaper"
         self._marker = os.urandom(16).hex()
@@ -56,13 +50,13 @@ class Tree:
             alarm, self._alarm = _pipe(reader=ours, writer=ours)
             inherited = lifeline.fileno(), reports.fileno(), lock
             self._keeper = subprocess.Popen(
-                [*self._keeper_command(), *map(str, (*inherited, limit)), *argv],
+                [*self._keeper_command(), *map(str, inherited)],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
-                cwd=cwd,
-                env={**env, keeper.MARKER: self._marker},
+                cwd=os.sep,
+                env={**os.environ, keeper.MARKER: self._marker},
                 pass_fds=set(inherited) - {keeper.NO_LOCK},
                 start_new_session=True,
             )
@@ -72,6 +66,19 @@ class Tree:
             self.stdout = ours.enter_context(Pipe(self._keeper.stdout, alarm.fileno()))
             self.stderr = ours.enter_context(Pipe(self._keeper.stderr, alarm.fileno())) if self._keeper.stderr else None
             self._descriptors = ours.pop_all()
+
+    def start(self, argv: list[str], cwd: Path, env: Mapping[str, str], limit: float) -> Self:
+        """Runs the program for `limit` seconds at most. If this raises, the tree is closed."""
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            cwd.stat()  # The keeper could not say which path is missing.
+            marked = {os.fsencode(name): os.fsencode(env[name]) for name in env}
+            marked[keeper.MARKER.encode()] = self._marker.encode()
+            orders = marshal.dumps((limit, [*map(os.fsencode, argv)], os.fsencode(cwd), marked))
+            with self._cutting, suppress(BrokenPipeError), open(self._lifeline.fileno(), "wb", closefd=False) as pipe:
+                pipe.write(len(orders).to_bytes(keeper.LENGTH_BYTES) + orders)
+            on_failure.pop_all()
+        return self
 
     @property
     def expired(self) -> bool:

@@ -30,7 +30,7 @@ def run_briefly(argv: list[str], env: Mapping[str, str], limit: float) -> Output
             chunks.append(chunk)
 
     reader = threading.Thread(target=read, daemon=True)
-    with closing(Tree(argv, Path(os.path.abspath(os.sep)), env, limit, merge_output=True)) as tree:
+    with closing(Tree(merge_output=True).start(argv, Path(os.path.abspath(os.sep)), env, limit)) as tree:
         tree.stdin.close()
         tree.wait_for_start()
         reader.start()

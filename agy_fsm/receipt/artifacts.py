@@ -6,10 +6,10 @@ import re
 import stat
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
 
+from ..frozen import Frozen
 from ..machine.facts import Artifact, Report
 from ..store.folders import RunFolder
 from .audit import Audit
@@ -35,8 +35,7 @@ class Condition(StrEnum):
         return self not in (Condition.MATCHES, Condition.NOT_RECORDED, Condition.ELSEWHERE)
 
 
-@dataclass(frozen=True)
-class CheckedFile:
+class CheckedFile(Frozen):
     name: str
     role: str
     path: str

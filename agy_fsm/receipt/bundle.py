@@ -4,11 +4,11 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
+from ..frozen import Frozen
 from ..problem import Problem, invalid
 from .artifacts import CheckedFile, Condition, condition_of, digest_of
 from .opinion import Opinion, faults_of, of_exported_run
@@ -21,8 +21,7 @@ _RECEIPT_NAME = re.compile(r"run-([1-9][0-9]{0,8})/receipt\.md")
 _NO_EVIDENCE = re.compile(r"statement\.json\.(sig|asc)|(.*/)?(\..*|Thumbs\.db|desktop\.ini)")
 
 
-@dataclass(frozen=True)
-class BundleOpinion:
+class BundleOpinion(Frozen):
     sha256: str  # of the statement
     runs: dict[str, Opinion]  # by their folders, oldest first
     files: list[CheckedFile]  # against the statement

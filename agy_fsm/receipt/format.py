@@ -7,12 +7,12 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from ..codec import decode, encode
 from ..files import SLICE, slices
+from ..frozen import Frozen
 from ..machine.events import EVENTS, Event
 from ..machine.places import Place, Stage, state_of
 from ..machine.terms import Limits, Posture, Terms
@@ -40,8 +40,7 @@ class Damaged(Unreadable):
         self.row, self.why = row, why
 
 
-@dataclass(frozen=True)
-class Grant:
+class Grant(Frozen):
     """One piece of authority that a run had."""
 
     option: str
@@ -49,8 +48,7 @@ class Grant:
     given_by: str  # flag, saved (agy's own settings), human, remembered, or tool (an MCP tool's fixed posture)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Header:
+class Header(Frozen, kw_only=True):
     format: int = FORMAT
     run_id: str
     started: str

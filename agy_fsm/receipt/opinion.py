@@ -1,9 +1,9 @@
 """An auditor's opinion of one run: its receipt replayed, and its files compared with their digests."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..frozen import Frozen
 from ..machine.status import Status
 from ..store.folders import RunFolder
 from ..store.runs import stored_run
@@ -18,8 +18,7 @@ MOST_NAMED = 10
 NOT_IN_FORMAT_1 = ("user", "host", "sign_in", "continues", "grants", "targets", "stages", "digests")
 
 
-@dataclass(frozen=True)
-class Opinion:
+class Opinion(Frozen):
     audit: Audit
     sha256: str  # of the receipt
     files: list[CheckedFile]

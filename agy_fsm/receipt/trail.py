@@ -6,6 +6,7 @@ A `History` keeps totals and the latest of each thing, so that a live run stays 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from ..frozen import Frozen
 from ..machine import events
 from ..machine.facts import Phase, ToolStep
 from .format import Line
@@ -67,8 +68,7 @@ class Stay:
     milliseconds: int = 0
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Frozen):
     """One run of the `--verify` command."""
 
     turn: int

@@ -1,13 +1,15 @@
-"""Writing the receipt of a live run."""
+"""Writing the receipt of a live run, and the files that it vouches for."""
 
 import hashlib
 import json
 from contextlib import suppress
 from dataclasses import fields
+from pathlib import Path
 
 from .. import files
 from ..codec import encode
 from ..machine.events import Event
+from ..machine.facts import Artifact
 from ..machine.places import Place
 from ..store.folders import RunFolder
 from .format import Composer, Header
@@ -56,3 +58,13 @@ class ReceiptWriter:
         self._file.close()
         with suppress(OSError):
             self._folder.checkpoint.unlink()
+
+
+def write_artifact(role: str, path: Path, text: str | list[str], replace: bool = True) -> Artifact:
+    """Writes a file of the run. Its digest is of the text that we meant, whatever happens to the file after."""
+    files.write_private(path, text, replace)
+    digest = hashlib.sha256()
+    for part in [text] if isinstance(text, str) else text:
+        for piece in files.slices(part):
+            digest.update(piece.encode(errors="backslashreplace"))
+    return Artifact(role, str(path), digest.hexdigest())

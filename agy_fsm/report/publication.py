@@ -1,19 +1,20 @@
 """Writing the handoff, and the report that points to it."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from .. import files
+from ..frozen import Frozen
 from ..machine.facts import Artifact, Call, Report
 from ..machine.findings import Findings
 from ..machine.status import Status
 from ..machine.warnings import Warn, warnings_of
 from ..masking import mask
 from ..receipt.history import History
+from ..receipt.writer import write_artifact
 from ..store.folders import RunFolder
 from ..text import Next, sample
 from . import handoff
@@ -24,18 +25,7 @@ RESPONSE_LIMIT = 16_000
 CUT_MARK = "\n[Cut here. The whole response is at output_path.]"
 
 
-def write_artifact(role: str, path: Path, text: str | list[str], replace: bool = True) -> Artifact:
-    """Writes a file of the run. Its digest is of the text that we meant, whatever happens to the file after."""
-    files.write_private(path, text, replace)
-    digest = hashlib.sha256()
-    for part in [text] if isinstance(text, str) else text:
-        for piece in files.slices(part):
-            digest.update(piece.encode(errors="backslashreplace"))
-    return Artifact(role, str(path), digest.hexdigest())
-
-
-@dataclass(frozen=True)
-class Publication:
+class Publication(Frozen):
     folder: RunFolder
     status: Status
     history: History

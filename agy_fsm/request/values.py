@@ -1,20 +1,19 @@
 """A request: a task, and all that its options amount to once they are checked."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from ..frozen import Frozen
 from ..machine.terms import Terms
 
 
-@dataclass(frozen=True)
-class Attachment:
+class Attachment(Frozen):
     """Material for agy to read, such as a diff or a log."""
 
     name: str
     text: str
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(Frozen):
     """Who asks for a run, for its receipt."""
 
     host: str = ""  # by default, the program that started ours
@@ -22,8 +21,7 @@ class Caller:
     granted_by: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Frozen):
     task: str
     terms: Terms
     hints: tuple[str, ...] = ()

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import files
 from ..agy import prompt
 from ..agy.settings import Saved
-from ..agy.stream import Stream
 from ..machine.run import Turn
 from ..receipt.history import History
 from ..request.options import agy_flags
@@ -18,6 +18,9 @@ from ..text import go_duration
 from ..workspace.git import Uncomparable
 from ..workspace.listing import list_files
 from .site import Site
+
+if TYPE_CHECKING:
+    from ..agy.stream import Stream
 
 # Windows allows a command line 32,767 characters in all, and quoting may double a value's length.
 LONGEST_ARGUMENT = 6000
@@ -78,8 +81,10 @@ class Briefing:
             *(f"--{name}={value}" for name, value in values.items() if value),
         ]
 
-    def stream(self) -> Stream:
+    def stream(self) -> "Stream":
         """A reader for the output of one launch."""
+        from ..agy.stream import Stream
+
         return Stream(self._site.original, [str(directory) for directory in self._exposed])
 
     @cached_property

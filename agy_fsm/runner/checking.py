@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
 def run_check(command: str, cwd: Path, timeout: float) -> Outcome:
     """Runs a shell command for `timeout` seconds at most. Nothing that it started is left, however this ends."""
-    return follow(Tree(shell_command(command), cwd, {**os.environ, "PWD": str(cwd)}, timeout, merge_output=True))
+    return follow(Tree(merge_output=True).start(shell_command(command), cwd, {**os.environ, "PWD": str(cwd)}, timeout))
 
 
 def follow(tree: Tree) -> Outcome:

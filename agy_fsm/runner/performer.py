@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from .. import files
 from ..agy import prompt
@@ -23,17 +24,22 @@ from ..machine.warnings import Warn
 from ..masking import mask
 from ..process.tree import Tree
 from ..receipt.history import History
+from ..receipt.writer import write_artifact
 from ..report import recovery
-from ..report.publication import Publication, write_artifact
 from ..request.values import Request
 from ..store import claims
 from ..store.folders import RunFolder
-from .attempt import Attempt
 from .briefing import document_of
 from .inbox import Inbox
 from .preparation import Preparation
 from .site import Launch
 
+if TYPE_CHECKING:
+    from ..report.publication import Publication
+    from .attempt import Attempt
+
+# These are imported while the probes wait for git, which makes a short run that much quicker.
+NEEDED_LATER = (".attempt", "..jobs.inspection", "..report.publication")
 KEEPER_MARGIN = 10  # seconds by which a keeper's own deadline trails ours, for a supervisor that is frozen
 THREAD_PATIENCE = 0.5  # seconds
 
@@ -44,6 +50,7 @@ class Performer:
         self._preparation = Preparation(request, folder, saved)
         self._tree_lock = files.hold(folder.tree_lock)
         self._trees: list[Tree] = []
+        self._first_tree: Tree | None = None  # made early, so that it is ready when the probes have passed
         self._attempt: Attempt | None = None
         self._raw: BinaryIO | None = None
         self._warnings: dict[str, str] = {}
@@ -56,7 +63,7 @@ class Performer:
             case Effect.PREFLIGHT:
                 inbox.in_background(preparation.preflight)
             case Effect.PROBE:
-                inbox.in_background(preparation.probe)
+                self._probe()
             case Effect.LAUNCH:
                 self._launch()
             case Effect.CLAIM_CONVERSATION:
@@ -93,10 +100,18 @@ class Performer:
             if self._raw:
                 steps.callback(self._raw.close)
             steps.callback(self._inbox.join, THREAD_PATIENCE)
-            for tree in self._trees:
+            for tree in filter(None, (self._first_tree, *self._trees)):
                 steps.callback(tree.close)
 
+    def _probe(self) -> None:
+        self._first_tree = Tree(lock=self._tree_lock)
+        self._inbox.in_background(self._preparation.probe)
+        for module in NEEDED_LATER:
+            import_module(module, __package__)
+
     def _launch(self) -> None:
+        from .attempt import Attempt
+
         run, preparation, briefing = self._history.run, self._preparation, self._preparation.briefing
         message = briefing.message
         if run.turn.origin is Origin.REPAIR:
@@ -110,7 +125,8 @@ class Performer:
             self._raw = files.open_private(Path(raw_output))
         argv = briefing.command(preparation.cleared.agy, run.turn, preparation.cleared.sends_settings)
         launch = preparation.site.for_agy(argv, environment(self._folder.run_id))
-        tree = self._start(launch, run.hard_deadline - self._history.last_event_at)
+        tree, self._first_tree = self._first_tree or Tree(lock=self._tree_lock), None
+        self._start(tree, launch, run.hard_deadline - self._history.last_event_at)
         self._attempt = Attempt(tree, briefing.stream(), self._inbox, self._copy_raw)
         self._attempt.start(message)
 
@@ -120,15 +136,15 @@ class Performer:
         terms = self._history.run.terms
         try:
             launch = self._preparation.site.for_check(terms.posture.verify, os.environ)
-            tree = self._start(launch, terms.limits.verify_timeout, merge_output=True)
+            tree = self._start(Tree(merge_output=True, lock=self._tree_lock), launch, terms.limits.verify_timeout)
         except Exception:
             self._inbox.post(Verified(None))
             raise
         self._inbox.in_background(lambda: Verified(*follow(tree)), Verified(None))
 
-    def _start(self, launch: Launch, limit: int, merge_output: bool = False) -> Tree:
-        self._trees.append(Tree(*launch, limit / SECOND + KEEPER_MARGIN, merge_output, self._tree_lock))
-        return self._trees[-1]
+    def _start(self, tree: Tree, launch: Launch, limit: int) -> Tree:
+        self._trees.append(tree.start(*launch, limit / SECOND + KEEPER_MARGIN))
+        return tree
 
     def _inspect(self, compare: Callable[[History], Findings]) -> None:
         def inspect() -> Inspected:
@@ -161,7 +177,9 @@ class Performer:
         text, request = mask(self._preparation.briefing.prompt), self._request
         return Published(publication.status, publication.write(text, request.output, request.force))
 
-    def _publication(self) -> Publication:
+    def _publication(self) -> "Publication":
+        from ..report.publication import Publication
+
         warnings = {**dict(self._request.warnings), **self._warnings}
         raw_output = self._request.raw_output if self._raw else ""
         status, artifacts = judge(self._history.run), tuple(self._artifacts.values())

@@ -12,7 +12,7 @@ from ..machine.facts import Artifact
 from ..machine.warnings import Warn
 from ..masking import mask
 from ..problem import invalid
-from ..report.publication import write_artifact
+from ..receipt.writer import write_artifact
 from ..request.values import Request
 from ..store import claims, jobs
 from ..store.folders import RunFolder

@@ -6,9 +6,9 @@ import shlex
 import sys
 import sysconfig
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..frozen import Frozen
 from ..text import pasteable
 from .folder import FROM_WHEEL, SOURCE
 
@@ -26,8 +26,7 @@ PASSED_ON = (
 Advice = dict[str, str | list[str]]
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Frozen):
     skill: Path
     launcher: list[str]  # how the skill's shell commands begin
     server: list[str]  # the command that starts the MCP server
@@ -38,8 +37,7 @@ class Installation:
         return [shlex.join([*self.launcher, command]) for command in READING_COMMANDS]
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(Frozen):
     skills: Callable[[], Path]
     advice: Callable[[Installation], Advice]
 

@@ -3,19 +3,18 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from .. import files
 from ..codec import decode, encode
+from ..frozen import Frozen
 from ..machine.status import Status
 from ..problem import Problem, call_on
 from .folders import LOCK_PATIENCE, RunFolder
 from .homes import homes
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Frozen):
     conversation: str = ""
     workspace: str = ""  # empty for an isolated run
     edits: bool = False

@@ -1,19 +1,19 @@
 """The layout of one run's files."""
 
 import re
+import shutil
 import tempfile
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from .. import files
+from ..frozen import Frozen
 
 RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
 LOCK_PATIENCE = 5.0
 
 
-@dataclass(frozen=True)
-class Shelf:
+class Shelf(Frozen):
     """Where the changes that a comparison found are stored."""
 
     path: Path
@@ -32,8 +32,7 @@ class Shelf:
         return self.path / "late"
 
 
-@dataclass(frozen=True)
-class RunFolder:
+class RunFolder(Frozen):
     """The files of one run, named by its receipt's path."""
 
     receipt: Path
@@ -89,6 +88,10 @@ class RunFolder:
     @property
     def snapshot_of_original(self) -> Path:
         return self.path / "original"
+
+    def discard_snapshots(self) -> None:
+        for snapshot in (self.snapshot, self.snapshot_of_original):
+            shutil.rmtree(snapshot, ignore_errors=True)
 
     @property
     def shelf(self) -> Shelf:

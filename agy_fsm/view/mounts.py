@@ -4,9 +4,10 @@ import os
 import re
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+
+from ..frozen import Frozen
 
 
 class NoView(Exception):
@@ -19,8 +20,7 @@ class Access(Enum):
     LAYERED = "writes succeed, and go to a private layer"
 
 
-@dataclass(frozen=True)
-class Mount:
+class Mount(Frozen):
     """Shows `source`, as it is outside the view, at `target`. Neither path holds a link."""
 
     access: Access
@@ -38,8 +38,7 @@ class Mount:
         return f"{zlib.crc32(target):08x}{zlib.adler32(target):08x}"
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Frozen):
     mounts: tuple[Mount, ...]
     sealed: bool = False  # whether everything else is read-only
 
@@ -57,8 +56,7 @@ class Layout:
         return mount.source / path.relative_to(mount.target) if mount else path
 
 
-@dataclass(frozen=True)
-class FileSystem:
+class FileSystem(Frozen):
     """One line of the kernel's mount table."""
 
     number: int

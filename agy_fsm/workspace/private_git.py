@@ -8,12 +8,12 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import NamedTuple
 
 from ..files import write_private
+from ..frozen import Frozen
 from .git import NO_CONFIG, Repository, Uncomparable, adopted_settings, as_input, git, locate, make_git_dir, names
 from .versions import LARGEST_KEPT
 
@@ -32,8 +32,7 @@ class Staged(NamedTuple):
     blob: str
 
 
-@dataclass(frozen=True)
-class PrivateGit:
+class PrivateGit(Frozen):
     """Paths are relative to `folder`, and git lists nothing outside it."""
 
     git_dir: str

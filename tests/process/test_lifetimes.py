@@ -48,7 +48,7 @@ def nothing_is_left():
 
 def grow(folder, environment="env -i"):
     """A running tree, its stubborn child, and its keeper."""
-    tree = Tree(["/bin/sh", "-c", FAMILY.format(environment)], folder, os.environ, PATIENCE)
+    tree = Tree().start(["/bin/sh", "-c", FAMILY.format(environment)], folder, os.environ, PATIENCE)
     child, keeper = (psutil.Process(int(pid)) for pid in tree.stdout.read(100).split())
     until(lambda: child.name() == "sleep")
     return tree, child, keeper
@@ -60,12 +60,12 @@ def test_a_brief_run_that_answers_is_late_or_cannot_start(tmp_path):
     with pytest.raises(FileNotFoundError):
         run_briefly([str(tmp_path / "missing")], os.environ, PATIENCE)
     with pytest.raises((FileNotFoundError, NotADirectoryError)):
-        Tree(python(""), tmp_path / "missing", os.environ, PATIENCE)
+        Tree().start(python(""), tmp_path / "missing", os.environ, PATIENCE)
 
 
 @pytest.mark.parametrize(("code", "limit", "expired"), [(SLEEP, 0.05, True), ("", PATIENCE, False)])
 def test_expired_tells_a_deadline_from_an_exit(tmp_path, code, limit, expired):
-    with closing(Tree(python(code), tmp_path, os.environ, limit)) as tree:
+    with closing(Tree().start(python(code), tmp_path, os.environ, limit)) as tree:
         tree.wait_for_start()
         tree.wait_for_exit()
 
@@ -73,7 +73,7 @@ def test_expired_tells_a_deadline_from_an_exit(tmp_path, code, limit, expired):
 
 
 def test_a_check_that_had_finished_when_we_asked_it_to_stop_keeps_its_result(tmp_path):
-    tree = Tree(python("print('passed')"), tmp_path, os.environ, PATIENCE, merge_output=True)
+    tree = Tree(merge_output=True).start(python("print('passed')"), tmp_path, os.environ, PATIENCE)
     tree.wait_for_exit()
 
     tree.terminate()
@@ -87,6 +87,21 @@ def test_a_check_that_exits_0_because_someone_signalled_its_keeper_has_not_passe
         run_check("trap 'exit 0' TERM; kill $PPID; sleep 300 & wait", tmp_path, PATIENCE)
 
 
+def test_a_tree_that_is_never_started_leaves_nothing():
+    tree = Tree()
+
+    tree.close()
+
+    assert tree.wait_until_empty() == (0, 0)
+
+
+def test_the_program_gets_an_environment_larger_than_a_pipe_holds():
+    large = {f"LARGE_{number}": "é" * 10_000 for number in range(8)}
+    code = "import os; print(sum(len(value) for name, value in os.environ.items() if 'LARGE_' in name), end='')"
+
+    assert run_briefly(python(code), os.environ | large, PATIENCE) == (0, "80000")
+
+
 def test_a_git_that_hangs_is_ended(tmp_path, monkeypatch):
     monkeypatch.setattr(git, "_program", lambda: sys.executable)
     monkeypatch.setattr(git, "TIME_LIMIT", 1)
@@ -96,7 +111,7 @@ def test_a_git_that_hangs_is_ended(tmp_path, monkeypatch):
 
 
 def test_closing_ends_the_tree_and_frees_whoever_waits_on_it(tmp_path):
-    tree = Tree(python(SLEEP), tmp_path, os.environ, PATIENCE)
+    tree = Tree().start(python(SLEEP), tmp_path, os.environ, PATIENCE)
     tree.wait_for_start()
     waiters = [threading.Thread(target=tree.wait_for_exit), threading.Thread(target=tree.stdout.read, args=[1])]
     for waiter in waiters:

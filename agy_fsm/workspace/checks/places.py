@@ -1,8 +1,9 @@
 """The original and its copy, as a check would meet them."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from ...frozen import Frozen
 
 LARGEST_READ = 256 * 1024
 LAND_INSTEAD = "leave out --verify and land the work with `apply --verify`, which checks the real workspace"
@@ -17,8 +18,7 @@ class WrongCheck(Exception):
         self.advice = f"{instead}; or {LAND_INSTEAD}."
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(Frozen):
     original: Path
     copy: Path
 

@@ -21,7 +21,8 @@ def compare(
 ) -> Changes:
     """Compares once, saves the changes and their patch in place of the snapshot, and afterwards gives that result.
 
-    The arguments are those of `changes_since`. After an `Uncomparable` the snapshot is intact, for another try.
+    The first release kept a run's changes in that way. The arguments are those of `changes_since`. After an
+    `Uncomparable` the snapshot is intact, for another try.
     """
     with _as_uncomparable():
         if saved := Changes.load(folder):

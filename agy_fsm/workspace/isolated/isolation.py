@@ -4,18 +4,18 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...files import is_linkless, write_private
+from ...frozen import Frozen
 from ..comparing.snapshot import relative_to
 from ..git import Repository, Uncomparable, git, head_of, make_git_dir, names
 from ..private_git import mirror, open_private_git
 from ..versions import lies_in, status_of
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Frozen):
     """The workspace's repository or plain folder, or one nested in it. Paths start at the outermost root."""
 
     prefix: str  # empty, or ending in a slash
@@ -24,8 +24,7 @@ class Part:
     ignored: list[str]  # a folder that is ignored whole is one entry
 
 
-@dataclass(frozen=True)
-class Original:
+class Original(Frozen):
     """What an isolated run is given a copy of."""
 
     root: Path

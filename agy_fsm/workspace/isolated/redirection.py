@@ -4,15 +4,15 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from ...frozen import Frozen
 
 # agy finds its sign-in, its state and its scratch space by these, even when they lie in the workspace.
 _KEPT_VARIABLES = re.compile(r"HOME|USERPROFILE|(LOCAL)?APPDATA|TMPDIR|TEMP|TMP|(XDG|AGY|CALL_AGY)_.*")
 
 
-@dataclass(frozen=True)
-class Redirection:
+class Redirection(Frozen):
     places: Mapping[str, Path]  # for each spelling of a folder of the original, its place in the copy
 
     def text(self, text: str) -> str:

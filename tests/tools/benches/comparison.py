@@ -7,12 +7,11 @@ from ...files import git, lay_out, repository
 from ..bench import medians
 
 SNAPSHOTS = """import sys, time, pathlib
-from agy_fsm.workspace.comparing import comparison
-from agy_fsm.workspace.comparing import snapshot
+from agy_fsm.workspace.comparing import comparison, snapshot
 workspace, folder = map(pathlib.Path, sys.argv[1:])
 start = time.perf_counter()
 snapshot.snapshot(workspace, folder)
-comparison.compare(folder)
+comparison.changes_since(folder)
 print(time.perf_counter() - start)"""
 
 
