@@ -28,6 +28,7 @@ class Frozen:
     _shape: ClassVar[_Shape]
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would take its time to write one
         cls._shape = _Shape(dataclass(init=False, eq=False, repr=False, kw_only=kw_only)(cls))
 
     def __init__(self, /, *arguments: Any, **named: Any) -> None:

@@ -1,8 +1,8 @@
 """The keeper: a small process that is a program's parent, and ends its whole tree.
 
-It runs as `python -IS keeper.py`, in a session of its own. It starts before it knows its program, so that a run need
-not wait for it, and reads its orders from a pipe: the lifeline. It acts when the program exits, when its own deadline
-comes, or when the lifeline closes. The kernel closes that however the supervisor dies, so SIGKILL is covered too.
+It runs under `python -IS`, in a session of its own. It starts before it knows its program, so that a run need not wait
+for it, and reads its orders from a pipe: the lifeline. It acts when the program exits, when its own deadline comes,
+or when the lifeline closes. The kernel closes that however the supervisor dies, so SIGKILL is covered too.
 
 On Linux the keeper's own parent is the guardian. Both are subreapers, so whichever of them is killed, the other has
 the whole tree below it, and nothing else. The supervisor therefore adopts no orphan, and never has to tell one run's
@@ -242,6 +242,6 @@ class Keeper:
             os.utime(self._lock)
 
 
-if __name__ == "__main__":
+def main() -> None:
     Keeper(sys.argv[1:]).keep_under_guard()
     os._exit(0)  # The supervisor is waiting, and the interpreter has nothing to tidy.

@@ -19,6 +19,8 @@ assert sys.platform != "win32"
 
 Argv = list[str]
 _PACKAGE_PARENT = str(Path(__file__).parents[2])
+# Imported, since a script would be compiled anew each time.
+_KEEPER = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import keeper; keeper.main()"
 _SNAPSHOT_KEEPER = "import sys; sys.path += {!r}; from agy_fsm.process.descendants import main; main()"
 _KEEPER_PATIENCE = keeper.GRACE + keeper.PATIENCE + 1
 
@@ -141,7 +143,7 @@ class Tree:
 
     def _keeper_command(self) -> list[str]:
         if self._has_guardian:
-            return [sys.executable, "-IS", keeper.__file__]
+            return [sys.executable, "-ISB", "-c", _KEEPER]
         search_path = [_PACKAGE_PARENT, *filter(os.path.isabs, sys.path)]
         return [sys.executable, "-IS", "-c", _SNAPSHOT_KEEPER.format(search_path)]
 

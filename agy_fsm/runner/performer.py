@@ -61,6 +61,7 @@ class Performer:
         preparation, inbox = self._preparation, self._inbox
         match effect:
             case Effect.PREFLIGHT:
+                self._first_tree = Tree(lock=self._tree_lock)
                 inbox.in_background(preparation.preflight)
             case Effect.PROBE:
                 self._probe()
@@ -104,7 +105,6 @@ class Performer:
                 steps.callback(tree.close)
 
     def _probe(self) -> None:
-        self._first_tree = Tree(lock=self._tree_lock)
         self._inbox.in_background(self._preparation.probe)
         for module in NEEDED_LATER:
             import_module(module, __package__)

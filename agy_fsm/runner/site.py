@@ -17,12 +17,10 @@ from ..request.values import Request
 from ..store import copies
 from ..store.folders import RunFolder
 from ..view import support
-from ..view.daemons import without_daemons
-from ..view.layouts import UNCHANGED
-from ..view.mounts import Layout, NoView
-from ..workspace.isolated.redirection import Redirection
+from ..view.mounts import UNCHANGED, Layout, NoView
 
 if TYPE_CHECKING:
+    from ..workspace.isolated.redirection import Redirection
     from .copying import Copy
 
 NOT_NEEDED = "not needed"
@@ -58,8 +56,7 @@ class Site:
         if request.dry_run and (self._posture.isolate or self._posture.confine):
             self._settle_view(self._probe())
         if self._posture.isolate and self.view != support.PRIVATE:
-            spellings = filter(None, (self._posture.workspace, request.workspace_as_typed))
-            self.seen_at, self._redirection = self.directory, Redirection(dict.fromkeys(spellings, self.directory))
+            self.seen_at, self._redirection = self.directory, self._planned_redirection()
 
     def open(self, ours: Sequence[Path]) -> dict[str, str]:
         """Sets the place up, and returns any warnings. Raises `Uncomparable` or a `Problem`."""
@@ -117,6 +114,12 @@ class Site:
         with self._closing:
             self._closed = True
         self._held.close()
+
+    def _planned_redirection(self) -> "Redirection":
+        from ..workspace.isolated.redirection import Redirection
+
+        spellings = filter(None, (self._posture.workspace, self._request.workspace_as_typed))
+        return Redirection(dict.fromkeys(spellings, self.directory))
 
     def _probe(self) -> str:
         """Returns why there will be no view."""
@@ -179,6 +182,8 @@ class Site:
     def _launch(self, argv: Argv, env: Mapping[str, str], view: support.View | None) -> Launch:
         env = self._redirection.environment(env) if self._redirection else env
         if sys.platform == "linux" and view:
+            from ..view.daemons import without_daemons
+
             argv, env = view.wrap(argv, self.seen_at), without_daemons(env, self._workspace)
         return Launch(argv, self.directory, {**env, "PWD": str(self.seen_at)})
 

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from .mounts import Access, Layout, Mount, lies_below, outermost
 
-UNCHANGED = Layout(())
-
 
 def isolated(
     original: Path, copy: Path, lent: Iterable[str], shown: Mapping[str, Path], git_dirs: Iterable[Path]

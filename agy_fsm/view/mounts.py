@@ -56,6 +56,9 @@ class Layout(Frozen):
         return mount.source / path.relative_to(mount.target) if mount else path
 
 
+UNCHANGED = Layout(())
+
+
 class FileSystem(Frozen):
     """One line of the kernel's mount table."""
 

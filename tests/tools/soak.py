@@ -50,7 +50,7 @@ def press_ctrl_c_twice(call):
 
 def kill_the_keeper(call):
     for child in psutil.Process(call.pid).children():
-        if any("keeper.py" in word for word in child.cmdline()):
+        if any("keeper.main" in word for word in child.cmdline()):
             child.kill()
     call.terminate()
 

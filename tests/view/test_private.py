@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from agy_fsm.view import layouts
-from agy_fsm.view.mounts import NoView
+from agy_fsm.view.mounts import UNCHANGED, NoView
 from agy_fsm.view.support import SWITCH, open_view, why_no_view
 
 from ..files import lay_out, repository
@@ -43,7 +43,7 @@ def opened(tmp_path):
 
 
 def discarding(*folders):
-    return layouts.discarding(layouts.UNCHANGED, folders)
+    return layouts.discarding(UNCHANGED, folders)
 
 
 def shell(view, cwd, script, **options):
@@ -168,7 +168,7 @@ def test_a_folder_that_is_passed_stays_real(opened, workspace):
 
 def test_confinement_leaves_only_what_is_named_writable(opened, workspace):
     protected = [workspace / ".git/hooks", workspace / ".git/config"]
-    view = opened(layouts.confined(layouts.UNCHANGED, [workspace], protected))
+    view = opened(layouts.confined(UNCHANGED, [workspace], protected))
     output(view, workspace, "echo new > a.txt; git -c user.name=n -c user.email=e commit -qam new; echo > /dev/null")
     output(view, workspace, f"{sys.executable} -c 'import multiprocessing, os; multiprocessing.Lock(); os.openpty()'")
     before = everything_in(workspace)
@@ -188,7 +188,7 @@ def test_confinement_leaves_only_what_is_named_writable(opened, workspace):
 
 def test_a_protected_folder_inside_a_writable_one_is_reached_by_no_second_mount(opened, workspace, tmp_path):
     (store := tmp_path / "a/b/store").mkdir(parents=True)
-    view = opened(layouts.confined(layouts.UNCHANGED, [tmp_path], [store]), store / "layers")
+    view = opened(layouts.confined(UNCHANGED, [tmp_path], [store]), store / "layers")
     assert output(view, workspace, "grep -c /a/b/store /proc/self/mountinfo") == "1\n"
     assert shell(view, store, "touch made").returncode != 0
 
