@@ -46,9 +46,14 @@ def visible(text: str) -> str:
 
 
 def fenced(text: str) -> str:
+    return "".join(fenced_in_parts(text))
+
+
+def fenced_in_parts(text: str) -> list[str]:
+    """The opening fence, the text and the closing fence, so that a long text need not be copied."""
     fence = "`" * max(3, _longest_backtick_run(text) + 1)
     line_end = "" if text.endswith("\n") else "\n"
-    return f"{fence}text\n{visible(text)}{line_end}{fence}"
+    return [f"{fence}text\n", visible(text), f"{line_end}{fence}"]
 
 
 def span(text: str) -> str:

@@ -94,14 +94,14 @@ def note_diagnostic(run: Run, event: Diagnosed) -> Run:
 def note_result(run: Run, event: Answered) -> Run:
     """Take it as the turn's result."""
     run = _with_signs(note_extra_result(run, event), set(event.signs))
-    has_response, no_usage = bool(event.response.strip()), event.usage == Usage()
+    has_response, no_usage = event.has_response, event.usage == Usage()
     evidence = replace(run.evidence, status=event.status, has_response=has_response, reported_no_usage=no_usage)
     return replace(run, evidence=evidence)
 
 
 def note_extra_result(run: Run, event: Answered) -> Run:
     """Count it as evidence of work and of usage, and as nothing else."""
-    if event.response.strip() or event.structured or _is_spending(event.usage):
+    if event.has_response or event.structured or _is_spending(event.usage):
         run = replace(run, evidence=replace(run.evidence, worked=True))
     # A result's usage covers its whole conversation, so it tells of this run only if this run began that.
     if event.usage and not run.terms.resumes and event.usage.tokens > run.spent.tokens:

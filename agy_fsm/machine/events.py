@@ -74,6 +74,10 @@ class Answered(Event):
     usage: Usage | None = None
     structured: str = ""
 
+    @property
+    def has_response(self) -> bool:
+        return bool(self.response) and not self.response.isspace()  # `strip` would copy a long one.
+
 
 class Exited(Event):
     """agy's own process ended."""

@@ -67,7 +67,7 @@ class Summary:
                     self._note_tool(event.tool)
                 if event.text:
                     self._note_text(event.text)
-            case events.Answered() if not self.answer_chars and event.response.strip():
+            case events.Answered() if not self.answer_chars and event.has_response:
                 self.answer_chars, self.tail = len(event.response), event.response[-TAIL:]
             case events.Passed():
                 self.warnings.update(event.warnings)
@@ -124,7 +124,7 @@ class History(Summary):
 
     @property
     def response(self) -> str:
-        return self.result.response if self.result and self.result.response.strip() else ""
+        return self.result.response if self.result and self.result.has_response else ""
 
     @property
     def may_write_anywhere(self) -> bool:

@@ -1,16 +1,18 @@
 """The handoff: what a host reads after a run. The most useful part is first, and each thing is said once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..machine.facts import Report
 from ..machine.status import Status
 from ..masking import mask
 from ..receipt.history import History
-from ..text import Next, bullets, fenced, span
+from ..text import Next, bullets, fenced, fenced_in_parts, span
 from .changes import changes
 from .outcomes import OUTCOMES, recovery_prompt
 from .recovery import got_the_task, resume_call
+
+Block = str | list[str]  # whole, or in parts
 
 
 class Answer(NamedTuple):
@@ -41,10 +43,10 @@ def render(
     `document` is what agy wrote in its own folder in place of a reply.
     """
     answer = answer_of(status, history)
-    response = [answer.note, fenced(answer.text) if answer.text else ""]
+    response: list[Block] = [answer.note, fenced_in_parts(answer.text) if answer.text else ""]
     if document:
         response += ["agy put the rest in a file of its own:", fenced(document)]
-    sections = {
+    sections: dict[str, Sequence[Block]] = {
         "Response (partial)" if answer.partial else "Response": response,
         "Warnings": [bullets(f"`{code}`: {span(text)}" for code, text in warnings.items())],
         "Changes": list(changes(history, report)),
@@ -55,11 +57,14 @@ def render(
         "Diagnostics": _lines(_diagnostics(report, history)),
         "Prompt": [fenced(prompt)],
     }
-    blocks = [f"# {status}", bullets(_summary(report, history))]
+    blocks: list[Block] = [f"# {status}", bullets(_summary(report, history))]
     for title, parts in sections.items():
         if any(parts):
             blocks += [f"## {title}", *filter(None, parts)]
-    return [*(part for block in blocks[:-1] for part in (block, "\n\n")), blocks[-1], "\n"]
+    pieces = []
+    for block in blocks:
+        pieces += [block, "\n\n"] if isinstance(block, str) else [*block, "\n\n"]
+    return [*pieces[:-1], "\n"]
 
 
 def _summary(report: Report, history: History) -> Iterator[str]:
