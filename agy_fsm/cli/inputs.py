@@ -31,7 +31,8 @@ def read_input(
     if attached + task_on_stdin > 1:
         raise invalid("stdin can serve only one thing: the task, or one --attach.", "Give the task as an argument.")
     if (attached or task_on_stdin) and os.isatty(0):
-        raise invalid("Nothing is piped to --attach -." if attached else "No task is given.", HOW_TO_GIVE_A_TASK)
+        reason = "--attach - would be empty, since nothing is piped to it." if attached else "No task is given."
+        raise invalid(reason, HOW_TO_GIVE_A_TASK)
     if attached:
         from ..request.attachments import from_bytes
 

@@ -71,18 +71,18 @@ def test_undo_reverses_what_a_formatter_made_of_the_files_and_names_its_other_wr
     assert undone["still_changed"].startswith("src/b.txt")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_check_that_is_stopped_has_not_passed(host, stop):
     run, before, started = host.run(doing(edit(3, "agy")), "--isolate"), everything(host), host.folder / "started"
     check = f"test -e '{started}' || {{ touch '{started}'; sleep 100; }}; false"
     call = host.start("apply", run["run_id"], "--verify", check)
     until(started.exists)
 
-    call.send_signal(stop)
+    call.send_signal(signal.Signals[stop])
 
     stopped = call.reply()
     assert host.call("prune", "--older-than", "1ms")["kept_unapplied"] == run["run_id"]
-    if stop == signal.SIGKILL:
+    if stop == "SIGKILL":
         assert host.call("apply", run["run_id"], "--verify", check)["status"] == "VERIFY_FAILED"
     else:
         assert (stopped["status"], everything(host)) == ("INTERRUPTED", before)
