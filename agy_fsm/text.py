@@ -71,6 +71,11 @@ def sample(items: Sequence[str], total: int | None = None) -> str:
     return ", ".join(shortened(item, 160) for item in items[:3]) + (f" and {more} more" if more > 0 else "")
 
 
+def bounded(items: Sequence[str], most: int) -> list[str]:
+    """The first `most` items, and then a count of any others."""
+    return [*items[:most], f"and {len(items) - most} more"] if len(items) > most else [*items]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 

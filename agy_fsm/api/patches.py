@@ -22,7 +22,7 @@ from ..receipt.reader import header_of
 from ..report.outcomes import exit_code
 from ..store import claims
 from ..store.runs import find_run
-from ..text import Next, counted, one_line, sample, shortened
+from ..text import Next, bounded, counted, one_line, sample, shortened
 from ..workspace.changes import Changes, FileChange
 from ..workspace.writing import transfer
 from .reply import Reply, verb
@@ -202,7 +202,7 @@ def _named(obstacles: dict[str, str]) -> str:
 
 
 def _bounded(lines: list[str]) -> list[str]:
-    return [*lines[:MOST_NAMED], f"and {len(lines) - MOST_NAMED} more"] if len(lines) > MOST_NAMED else lines
+    return bounded(lines, MOST_NAMED)
 
 
 def _subject(line: str) -> str:

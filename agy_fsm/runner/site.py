@@ -16,6 +16,7 @@ from ..process.tree import Argv, shell_command
 from ..request.values import Request
 from ..store import copies
 from ..store.folders import RunFolder
+from ..text import bounded
 from ..view import support
 from ..view.mounts import UNCHANGED, Layout, NoView
 
@@ -77,7 +78,7 @@ class Site:
             copy.discard_if_new()
             raise
         copies.join(self.directory, self._folder)
-        left_out = ", ".join(_sample(copy.left_out))
+        left_out = ", ".join(bounded(copy.left_out, MOST_LISTED))
         return {Warn.IGNORED_LEFT_OUT.code: f"These ignored paths are not in the copy: {left_out}."} if left_out else {}
 
     def redirect(self, text: str) -> str:
@@ -196,10 +197,4 @@ def with_discarded_by_abandoned(findings: Findings, folder: RunFolder, workspace
 def _with_writes(findings: Findings, paths: Sequence[Path], workspace: Path) -> Findings:
     files_first = sorted(paths, key=lambda path: ".git" in path.parts)
     names = [str(path.relative_to(workspace) if path.is_relative_to(workspace) else path) for path in files_first]
-    return replace(findings, discarded_writes=_sample(names))
-
-
-def _sample(names: Sequence[str]) -> tuple[str, ...]:
-    if len(names) <= MOST_LISTED:
-        return tuple(names)
-    return (*names[:MOST_LISTED], f"and {len(names) - MOST_LISTED} more")
+    return replace(findings, discarded_writes=tuple(bounded(names, MOST_LISTED)))
