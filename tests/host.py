@@ -126,7 +126,10 @@ class Host:
         return file
 
     def script(self, *launches, **traits):
-        """The steps of each further launch; the last is repeated."""
+        """The steps of each further launch; the last is repeated.
+
+        agy reads them as it starts, which for a detached run may be after the command has returned.
+        """
         played = [[]] * len(list(self.stage.glob("launch-*")))
         (self.stage / "scenario.json").write_text(json.dumps({"launches": [*played, *launches], **traits}))
         if traits:  # Such as another version, which a real agy gets only with another binary.

@@ -24,9 +24,9 @@ def test_every_command_runs_as_written(rig):
     agent.turn(agent.load_skill(), PROMPT)
     assert "Never acknowledge for them" in json.dumps(rig.model.requests[-1])
 
+    rig.script(GOOD, GOOD, FIX)  # The smoke test, the review and the fix.
     seen, run = [], {}
     for command in commands:
-        rig.script(FIX if "accept-edits" in command else GOOD)
         reply = shell(agent, command.replace("RUN", run.get("run_id", "")), escalate=True)
         run = reply if "receipt_path" in reply else run
         seen.append((reply.get("status") or reply.stdout.splitlines()[-1], app.read_text() == "fixed\n"))
