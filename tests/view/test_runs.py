@@ -196,6 +196,14 @@ def test_confinement(host, user, isolate):
     assert host.call("resume", reply["run_id"], "Go on.", "--trust-workspace", **as_user(user)).code == 0
 
 
+def test_a_new_file_that_points_git_elsewhere_is_reported_and_undone(host):
+    host.env |= stage_in_temp(host)
+    reply = host.run(doing("cp -r .git $TMPDIR/other && echo $TMPDIR/other > .git/commondir"), *CONFINE)
+    assert ("git_changed" in reply.warnings, "config .git/commondir" in reply.handoff) == (True, True)
+    assert host.call("undo", reply["run_id"]).verdict == ("UNDONE", 0)
+    assert not (host.workspace / ".git/commondir").exists()
+
+
 def test_where_the_set_up_fails_the_run_says_so_and_confinement_is_refused(host):
     limit = 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"'
     forbidden = {"command": ["unshare", "-Ur", "sh", "-ec", limit, "sh", *COMMAND]}
