@@ -51,12 +51,12 @@ def diff(run: str, turn: bool = False) -> Reply:
 
 
 @verb
-def undo(run: str) -> Reply:
-    """Reverses the job's changes, and names what it could not."""
-    with _job_for(call_on("undo", run)) as (job, run_id):
-        undone, root = undoing.undo(job), job.root
+def undo(run: str, partial: bool = False) -> Reply:
+    """Reverses the job's changes, and names what it could not. `partial` goes on without the files that we lack."""
+    with _job_for(call_to_undo(run, partial)) as (job, run_id):
+        undone, root = undoing.undo(job, partial), job.root
     reason = _did("Reversed", undone.written, "undo")
-    step = Next("To reverse this:", call_on("apply", run_id)) if undone.written else Next()
+    step = Next("To reverse this:", call_on("apply", run_id)) if undone.can_be_reapplied else Next()
     if undone.set_aside:
         reason += " What that replaced in ignored files, hooks and config is kept at set_aside."
     if undone.still_changed:
@@ -102,6 +102,10 @@ def apply(run: str, verify: str | None = None, merge: bool = False) -> Reply:
         "warnings": Warn.VERIFY_WROTE.code if landed.check_wrote else "",
     }
     return Reply({**keys, "reason": reason, "next": step, "status": "APPLIED"})
+
+
+def call_to_undo(run: str, partial: bool) -> Call:
+    return call_on("undo", run, ("partial", "")) if partial else call_on("undo", run)
 
 
 def call_to_apply(run: str, verify: str | None, merge: bool) -> Call:
@@ -180,6 +184,9 @@ def _refusal(call: Call, run_id: str, refusal: transfer.Refused, changes: Change
     if call.verb == "apply" and set(refusal.obstacles.values()) == {transfer.IN_THE_WAY}:
         advice = "Ask the user; or to write conflict markers and resolve them yourself:"
         return Problem(REFUSED, reason, advice, call_on("apply", run_id, ("merge", "")))
+    if call.verb == "undo" and refusal.obstacles.keys() <= {file.path for file in changes.files if file.lost}:
+        advice = "Ask the user to put that right by hand, and repeat this; or to reverse all the other files:"
+        return Problem(REFUSED, reason, advice, call_to_undo(run_id, partial=True))
     advice = f"Ask the user. Repeat this once the way is clear, or {call.verb} it by hand from:"
     return Problem(REFUSED, reason, advice, call_on("diff", run_id))
 

@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Option
 
 from .. import api
-from ..api.patches import call_to_apply
+from ..api.patches import call_to_apply, call_to_undo
 from ..api.reply import Reply
 from ..machine.facts import Call
 from ..machine.status import Status
-from ..problem import Problem, call_on
+from ..problem import Problem
 from ..process.interrupts import Interrupted, raise_on_signal
 from . import parameters as p
 from .output import show
@@ -25,9 +25,13 @@ def diff_command(
     return show(api.diff(run, turn), as_json)
 
 
-def undo_command(run: p.Run, as_json: p.Json = False) -> int:
+def undo_command(
+    run: p.Run,
+    partial: Annotated[bool, Option("--partial", help="Go on without the files of which there is no copy.")] = False,
+    as_json: p.Json = False,
+) -> int:
     """Reverse a job's changes: all or nothing, and never over later work."""
-    return show(_stoppable(lambda: api.undo(run), call_on("undo", run)), as_json)
+    return show(_stoppable(lambda: api.undo(run, partial), call_to_undo(run, partial)), as_json)
 
 
 def apply_command(

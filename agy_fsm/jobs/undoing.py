@@ -25,17 +25,18 @@ from .tool_writes import is_scratch
 @dataclass
 class Undone:
     written: list[str]  # shown from the workspace
+    can_be_reapplied: bool  # some of those are files of the patch
     still_changed: list[str]  # a few words on each
     git_commands: list[str]  # that would put git's state back, to be run at the job's root
     set_aside: Path | None  # holds what was replaced in ignored files, hooks and config
 
 
-def undo(job: Job) -> Undone:
-    """Raises `transfer.Refused`."""
+def undo(job: Job, partial: bool = False) -> Undone:
+    """Raises `transfer.Refused`. With `partial`, a file that we could not store is no reason to."""
     stored, folder, root = job.in_workspace(), job.last.folder, job.root
     changes, record = stored.changes, folder.path / "undo"
     runs = [run.folder for run in job.applied()] if job.is_isolated else [folder]
-    plan, passed_over = _plan(stored, root, record)
+    plan, passed_over = _plan(stored, root, record, partial)
     set_aside = _write(plan, changes, record, root, runs if job.is_isolated else []) if plan.paths else None
     if folder.is_stored:
         _forget_landings(runs)
@@ -56,17 +57,21 @@ def undo(job: Job) -> Undone:
     ]
     commands = [change.restore for change in reversed(git) if change.restore]
     written = [shown(path, changes) for path in plan.paths]
-    return Undone(written, list(dict.fromkeys(still_changed)), commands, set_aside)
+    can_be_reapplied = not {file.path for file in changes.files}.isdisjoint(plan.paths)
+    return Undone(written, can_be_reapplied, list(dict.fromkeys(still_changed)), commands, set_aside)
 
 
-def _plan(stored: StoredChanges, root: Path, record: Path) -> tuple[transfer.Plan, dict[FileChange, str]]:
+def _plan(
+    stored: StoredChanges, root: Path, record: Path, partial: bool
+) -> tuple[transfer.Plan, dict[FileChange, str]]:
     """Also gives the files that are passed over and not refused, since the user could never clear the way for them.
 
     Those are private files, which no patch shows; and files that we could not store, once the user has seen to them.
     """
     changes, vault = stored.changes, Vault(stored.folder)
-    passable = {file.path: file for file in changes.files if file.lost and _was_touched_since(file, root)}
-    passable |= {file.path: file for file in changes.private}
+    lost = [file for file in changes.files if file.lost]
+    seen_to = [file for file in lost if _was_touched_since(file, root)]
+    passable = {file.path: file for file in (*(lost if partial else seen_to), *changes.private)}
 
     def plan_without(passed_over: dict[FileChange, str]) -> transfer.Plan:
         files = [file for file in files_of(changes).values() if file not in passed_over]
@@ -79,6 +84,8 @@ def _plan(stored: StoredChanges, root: Path, record: Path) -> tuple[transfer.Pla
         passed_over = {passable[path]: why for path, why in refusal.obstacles.items() if path in passable}
         if not passed_over:
             raise
+    for file in passed_over.keys() & {file for file in seen_to if file.before}:
+        passed_over[file] = f"changed since the run; being {file.lost}, it may or may not be as it was before"
     return plan_without(passed_over), passed_over
 
 

@@ -66,7 +66,7 @@ def with_parameter_names(text: str) -> str:
 
     def spelt(flag: re.Match[str]) -> str:
         name = flag[1].replace("-", "_")
-        return f"`{name}`" if name in BY_NAME or name in ("merge", "turn", "for", "all") else flag[0]
+        return f"`{name}`" if name in BY_NAME or name in ("merge", "partial", "turn", "for", "all") else flag[0]
 
     return re.sub(r"(?<![^\s])`?--([a-z][a-z-]*)`?(?=[\s.,:;]|$)", spelt, text)
 
@@ -217,7 +217,7 @@ _ALL = (
     Tool(
         "undo",
         "Reverse a job's patch in its workspace. It never overwrites later work.",
-        _RUN,
+        _RUN | {"partial": _switch("Go on without the files of which there is no copy.")},
         required=("run",),
         destructive=True,
         idempotent=True,

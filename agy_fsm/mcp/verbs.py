@@ -99,7 +99,7 @@ class ToolCall:
         return await self._transfer("apply", verb, arguments)
 
     async def _undo_tool(self, arguments: Arguments) -> Reply:
-        return await self._transfer("undo", api.undo, arguments)
+        return await self._transfer("undo", partial(api.undo, partial="partial" in arguments), arguments)
 
     async def _new_run(self, tool: str, mode: str, arguments: Arguments) -> Reply:
         verb = partial(api.run, arguments.pop("task"))

@@ -278,8 +278,48 @@ def test_a_file_too_large_to_restore_holds_undo_up_until_the_user_has_seen_to_it
 
     assert "large: it cannot be restored" in host.call("undo", reply["run_id"])["reason"]
     (host.workspace / "large").write_bytes(bytes(17 * 1024**2))
-    assert host.call("undo", reply["run_id"])["still_changed"].startswith("large (")
+    assert host.call("undo", reply["run_id"])["still_changed"].startswith("large (changed since the run; ")
     assert text(host) == DIRTY
+
+
+@pytest.mark.parametrize(
+    ("command", "refusal", "left"),
+    [
+        ("rm large", "large: it cannot be restored", []),
+        ("echo >> large", "large: it cannot be restored", ["large"]),
+        ("mv large larger", "only you may remove it", ["larger"]),
+    ],
+)
+def test_the_other_files_can_be_undone_without_one_that_is_too_large(host, command, refusal, left):
+    (host.workspace / "large").write_bytes(bytes(17 * 1024**2))
+    reply = host.run(doing(edit(3, "agy"), ("shell", command)))
+
+    refused = host.call("undo", reply["run_id"])
+    assert (refused.verdict, refusal in refused["reason"], "agy" in text(host)) == (("REFUSED", 1), True, True)
+    undone = follow(host, refused)
+
+    assert (undone.verdict, text(host)) == (("UNDONE", 0), DIRTY)
+    assert "Still changed: large" in undone["reason"]
+    assert [file.name for file in host.workspace.glob("large*")] == left
+    resumed = resume(host, reply, GOOD)
+    assert (resumed["status"], resumed["changed_files"]) == ("SUCCESS", "0")
+
+
+def test_a_partial_undo_still_keeps_off_later_work(host):
+    (host.workspace / "large").write_bytes(bytes(17 * 1024**2))
+    reply = host.run(doing(("write", "src/b.txt", "agy\n"), ("shell", "rm large")))
+    (host.workspace / "src/b.txt").write_text("the user's\n")
+
+    refused = host.call("undo", reply["run_id"], "--partial")
+
+    assert (refused.verdict, text(host, "src/b.txt")) == (("REFUSED", 1), "the user's\n")
+    assert "--partial" not in refused["next"]
+
+
+def test_undo_offers_no_apply_when_it_wrote_only_what_apply_does_not(host):
+    undone = host.call("undo", host.run(doing(("shell", "rm .env")))["run_id"])
+
+    assert (undone["changed_files"], text(host, ".env"), "next" in undone) == ("1", "secret", False)
 
 
 # Digests

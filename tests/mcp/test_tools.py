@@ -109,6 +109,19 @@ def test_a_review_becomes_a_fix_and_diff_names_what_no_patch_shows(host, connect
     assert [".env" in notice for notice in diff["notices"]] == [True]
 
 
+def test_a_refused_undo_leads_to_a_partial_one(host, connect):
+    session = connect()
+    (host.workspace / "large").write_bytes(bytes(17 * 1024**2))
+    host.script([INIT, ("shell", "rm large"), *FIX[1:]])
+
+    refused = session.call("undo", run=session.finish("delegate")["run_id"])
+    undone = session.follow(refused)
+
+    assert (refused["status"], undone["status"]) == ("REFUSED", "UNDONE")
+    assert [line.startswith("large (") for line in undone["still_changed"]] == [True]
+    assert (host.workspace / "app.py").read_text() == "broken\n"
+
+
 def test_several_runs_at_once_each_with_a_next_that_is_a_tool_call(host, connect):
     session = connect()
     host.script(FIX)

@@ -128,7 +128,7 @@ class Plan:
         source, target = (change.before, change.after) if forwards else (change.after, change.before)
         if change.lost:
             if target is not None or os.path.lexists(self._root / path):
-                raise Refused({path: f"it cannot be restored, being {change.lost}"})
+                raise Refused({path: _why_by_hand(change.lost, must_go=target is None)})
             return
         now = self._now(path)
         try:
@@ -208,6 +208,12 @@ class Plan:
         """Whether the file has this very name. Where case does not count, `A` would otherwise be found as `a`."""
         place = self._root / path
         return place.name in os.listdir(place.parent)
+
+
+def _why_by_hand(lost: str, must_go: bool) -> str:
+    if must_go:
+        return f"it is {lost}, so we could not bring it back, and only you may remove it"
+    return f"it cannot be restored, being {lost}"
 
 
 def _is_outside(file: FileChange, git_files: bool) -> bool:
