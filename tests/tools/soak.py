@@ -86,6 +86,8 @@ def one_run(folder, seed):
     status, audit = host.call("status", receipt), host.call("audit", receipt, "--json")
     host.close()
     unreadable = audit.code != 0 or status.code == 2 or "output_path" not in status
+    if unreadable:
+        print(f"Seed {seed}:\n{status.stdout}{audit['reason']}\n{receipt.read_text()}", flush=True)
     return Counter({status["status"]: 1, "survivors": survivors, "unreadable": unreadable})
 
 
