@@ -18,6 +18,7 @@ class Inbox:
     def __init__(self) -> None:
         self._parcels: queue.SimpleQueue[Parcel] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
+        self._overtaken: set[threading.Thread] = set()
 
     def put(self, parcel: Parcel) -> None:
         self._parcels.put(parcel)
@@ -40,12 +41,16 @@ class Inbox:
                 events = [event] if (event := work()) else []
             except Exception as error:
                 events = [failure_of(error), *after_fault]
-            self.post(*events)
+            self.put(lambda: () if thread in self._overtaken else events)
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
         self._threads.append(thread)
         return thread
+
+    def drop_work_under_way(self) -> None:
+        """Whatever the work that has been started so far returns or raises is no longer delivered."""
+        self._overtaken = set(self._threads)
 
     def join(self, patience: float) -> None:
         """Waits for the threads. Only work that a cancel or a timer overtook can still be going on."""

@@ -82,6 +82,7 @@ class Performer:
             case Effect.VERIFY:
                 self._verify()
             case Effect.PUBLISH:
+                inbox.drop_work_under_way()  # A fault in what a cancel or a timer overtook is no fault in publishing.
                 inbox.in_background(self._publish)
             case Effect.SALVAGE:
                 inbox.post(self.without_handoff())

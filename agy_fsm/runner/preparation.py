@@ -1,5 +1,6 @@
 """The work of `preflight` and `probe`: all that is checked and set up before a token is spent."""
 
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Preparation:
         self._request, self._folder, self._saved, self._posture = request, folder, saved, request.terms.posture
         self._claim = claims.Claim()
         self._briefing: Briefing | None = None
+        self._choosing_briefing = threading.Lock()
         self._recorded: tuple[Artifact, ...] = ()
         self.site, self.tracking = Site(request, folder), Tracking(folder, self._posture)
 
@@ -54,8 +56,7 @@ class Preparation:
                 advice = f"Ask the user to fix that, or whether to run without {option}."
                 raise invalid(f"{option} needs to compare the workspace, but {why}.", advice) from why
             warnings[Warn.CHANGES_UNKNOWN.code] = str(why)
-        self._briefing = self._brief(mapped=True)
-        self._briefing.stage()
+        self._brief(mapped=True).stage()
         artifacts = self.record_prompt()
         if self._request.job:  # Only now, so that a refused run never passes for its job's latest.
             jobs.join(self._folder, self._request.job)
@@ -65,8 +66,7 @@ class Preparation:
     @property
     def briefing(self) -> Briefing:
         """The one that `probe` made; or for a run that was refused before that, one for the handoff to show."""
-        self._briefing = self._briefing or self._brief(mapped=False)
-        return self._briefing
+        return self._briefing or self._brief(mapped=False)
 
     def record_prompt(self) -> tuple[Artifact, ...]:
         """Stores the prompt and its attachments, once."""
@@ -87,7 +87,11 @@ class Preparation:
             self._stake(replace(self._claim, conversation=conversation))
 
     def _brief(self, mapped: bool) -> Briefing:
-        return Briefing(self._request, self.site, self._folder.staging, self._saved, mapped)
+        """The first one stands. After a cancel, `probe` may still be at work while the run is being published."""
+        briefing = Briefing(self._request, self.site, self._folder.staging, self._saved, mapped)
+        with self._choosing_briefing:
+            self._briefing = self._briefing or briefing
+            return self._briefing
 
     def _stake(self, claim: claims.Claim) -> None:
         claims.stake(self._folder, claim)

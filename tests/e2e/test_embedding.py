@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -10,9 +11,11 @@ import pytest
 
 from agy_fsm import api, files
 from agy_fsm.machine.events import Identified
+from agy_fsm.problem import invalid
+from agy_fsm.runner import preparation
 
 from ..files import git, repository
-from ..host import GOOD, HANG, INIT, failure, until
+from ..host import GOOD, HANG, INIT, PATIENCE, failure, until
 from ..leftovers import holdings
 
 THREADS = 5
@@ -74,6 +77,51 @@ def nothing_is_left(host):
 def in_threads(work, items):
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(work, items))
+
+
+class Overtaking(api.Observer):
+    """Cancels in the middle of the set-up, which then goes on and ends while the run is being published."""
+
+    def __init__(self, monkeypatch, step, fault=None):
+        self._fault, self._publishing = fault, threading.Event()
+        self._write = preparation.write_artifact
+        monkeypatch.setattr(step, self._hold_up)
+        monkeypatch.setattr(preparation, "write_artifact", self._write_and_let_go)
+
+    def may_cancel(self, cancel):
+        self._cancel = cancel
+
+    def _hold_up(self, *_):
+        self._set_up = threading.current_thread()
+        self._cancel("the embedder")
+        assert self._publishing.wait(PATIENCE)
+        if self._fault:
+            raise self._fault
+
+    def _write_and_let_go(self, *arguments):
+        artifact = self._write(*arguments)
+        if not self._publishing.is_set():
+            self._publishing.set()
+            self._set_up.join(PATIENCE)
+        return artifact
+
+
+@pytest.mark.parametrize(
+    ("step", "fault"),
+    [
+        ("agy_fsm.runner.preparation.clear", invalid("The same signal killed the probe of agy's version.")),
+        ("agy_fsm.agy.host.check_loopback", OSError("too late")),
+        ("agy_fsm.agy.host.check_loopback", None),  # It goes on to make a prompt with a map of the workspace.
+    ],
+)
+@pytest.mark.git
+def test_a_set_up_that_a_cancel_overtook_spoils_neither_handoff_nor_receipt(host, monkeypatch, step, fault):
+    options = {"workspace": str(repository(host.workspace, {"a.txt": ""})), "mode": "accept-edits"}
+
+    keys = api.run("Do it.", options, observer=Overtaking(monkeypatch, step, fault)).keys
+
+    assert (keys["status"], "output_path" in keys, host.launches) == ("INTERRUPTED", True, [])
+    assert (audit := api.audit(keys["run_id"]).keys)["agrees"], audit["reason"]
 
 
 def test_a_hundred_runs(host):
