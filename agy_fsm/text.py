@@ -67,8 +67,13 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def sample(items: Sequence[str], total: int | None = None) -> str:
-    more = (len(items) if total is None else total) - 3
-    return ", ".join(shortened(item, 160) for item in items[:3]) + (f" and {more} more" if more > 0 else "")
+    return listed([shortened(item, 160) for item in items[:3]], 3, len(items) if total is None else total)
+
+
+def listed(items: Sequence[str], most: int, total: int | None = None) -> str:
+    """The first `most` items in a row, and then a count of any others. `total` is for a list that is cut already."""
+    more = (len(items) if total is None else total) - most
+    return ", ".join(items[:most]) + (f" and {more} more" if more > 0 else "")
 
 
 def bounded(items: Sequence[str], most: int) -> list[str]:

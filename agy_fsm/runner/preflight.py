@@ -12,7 +12,7 @@ from ..masking import reread_environment
 from ..problem import Problem, invalid
 from ..request.values import Request
 from ..store.homes import writable_home
-from ..text import our_command
+from ..text import listed, our_command
 
 AUTO_APPROVAL = "auto-approves every tool call, and --sandbox does not contain that."
 MOST_FILES_NAMED = 10
@@ -61,8 +61,7 @@ def check_trust(directories: Iterable[Path], posture: Posture, saved: settings.S
     places = {place: place if str(place) in posture.add_dirs else Path(posture.workspace) for place in directories}
     found = [str(file) for place, original in places.items() for file in _untrusted_files(place, original, saved)]
     if found := list(dict.fromkeys(found)):
-        more = f" and {len(found) - MOST_FILES_NAMED} more" if len(found) > MOST_FILES_NAMED else ""
-        reason = f"At start-up agy would execute, unasked, what is in {', '.join(found[:MOST_FILES_NAMED])}{more}."
+        reason = f"At start-up agy would execute, unasked, what is in {listed(found, MOST_FILES_NAMED)}."
         advice = "Ask the user whether they trust what it runs; if so, add --trust-workspace."
         raise Problem(Status.WORKSPACE_UNTRUSTED, reason, advice)
 

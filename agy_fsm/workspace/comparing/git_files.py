@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from ...text import listed
 from ..changes import FileChange, GitChange
 from ..git import git, names
 from ..versions import Content, Vault, Version, git_mode, read, status_of
@@ -58,8 +59,7 @@ def _changed_keys(old: dict[str, list[str]], new: dict[str, list[str]]) -> str:
         return "set" if key not in old else "unset" if key not in new else "changed"
 
     keys = [f"{_shown_key(key)} {verb(key)}" for key in sorted(old | new) if old.get(key) != new.get(key)]
-    more = f" and {len(keys) - KEYS_NAMED} more" if len(keys) > KEYS_NAMED else ""
-    return ", ".join(keys[:KEYS_NAMED]) + more
+    return listed(keys, KEYS_NAMED)
 
 
 def _shown_key(key: str) -> str:

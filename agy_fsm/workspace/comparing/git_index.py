@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from ...text import listed
 from ..git import Repository, Uncomparable
 from ..private_git import Listing, PrivateGit, Staged, mirror
 
@@ -73,9 +74,8 @@ def _worded(commit: str, staged: list[Staged] | None) -> str:
     base = f"as in {commit[:7]}" if commit else "empty"
     if not staged:
         return f"{base}, nothing staged"
-    more = f" and {len(staged) - PATHS_NAMED} more" if len(staged) > PATHS_NAMED else ""
-    paths = ", ".join(entry.path for entry in staged[:PATHS_NAMED])
-    return f"{base}, with {paths}{more} staged (#{hashlib.sha256(repr(staged).encode()).hexdigest()[:8]})"
+    paths = listed([entry.path for entry in staged], PATHS_NAMED)
+    return f"{base}, with {paths} staged (#{hashlib.sha256(repr(staged).encode()).hexdigest()[:8]})"
 
 
 def _restaging(commit: str, staged: list[Staged] | None) -> list[list[str]]:
