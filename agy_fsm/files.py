@@ -17,6 +17,12 @@ def slices(text: str) -> Iterator[str]:
     return (text[start : start + SLICE] for start in range(0, len(text), SLICE))
 
 
+def encoded(text: str | list[str]) -> Iterator[bytes]:
+    """The bytes that `write_private` stores for a text, which may be given in parts."""
+    for part in [text] if isinstance(text, str) else text:
+        yield from (piece.encode(errors="backslashreplace") for piece in slices(part))
+
+
 def is_linkless(path: Path) -> bool:
     """Whether the path is reached through no link or junction."""
     return Path(os.path.realpath(path)) == path
@@ -45,11 +51,7 @@ def write_private(path: Path, content: bytes | str | list[str], replace: bool = 
     draft = path.with_name(f".agy-fsm-{os.urandom(4).hex()}")
     try:
         with open_private(draft) as file:
-            if isinstance(content, bytes):
-                file.write(content)
-            else:
-                for text in [content] if isinstance(content, str) else content:
-                    file.writelines(piece.encode(errors="backslashreplace") for piece in slices(text))
+            file.writelines([content] if isinstance(content, bytes) else encoded(content))
         if not replace:
             open_private(path).close()
         os.replace(draft, path)

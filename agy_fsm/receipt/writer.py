@@ -64,7 +64,6 @@ def write_artifact(role: str, path: Path, text: str | list[str], replace: bool =
     """Writes a file of the run. Its digest is of the text that we meant, whatever happens to the file after."""
     files.write_private(path, text, replace)
     digest = hashlib.sha256()
-    for part in [text] if isinstance(text, str) else text:
-        for piece in files.slices(part):
-            digest.update(piece.encode(errors="backslashreplace"))
+    for piece in files.encoded(text):
+        digest.update(piece)
     return Artifact(role, str(path), digest.hexdigest())
