@@ -84,8 +84,9 @@ def _plan(
         passed_over = {passable[path]: why for path, why in refusal.obstacles.items() if path in passable}
         if not passed_over:
             raise
-    for file in passed_over.keys() & {file for file in seen_to if file.before}:
-        passed_over[file] = f"changed since the run; being {file.lost}, it may or may not be as it was before"
+    for file in seen_to:
+        if file.before and file in passed_over:
+            passed_over[file] = f"changed since the run; being {file.lost}, it may or may not be as it was before"
     return plan_without(passed_over), passed_over
 
 
