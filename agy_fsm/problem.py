@@ -5,6 +5,7 @@ from .machine.facts import Call
 from .machine.status import Status
 
 REFUSED = "REFUSED"  # the status of an `undo` or `apply` that found later work in its way
+SANDBOX_ADVICE = "Ask the user to let this one command run outside the host's sandbox."
 
 
 class Problem(Exception):
@@ -23,8 +24,7 @@ def invalid(reason: str, next: str = "Correct the command; --help lists its opti
 
 
 def unwritable(reason: str) -> Problem:
-    advice = "Ask the user to let this one command run outside the host's sandbox."
-    return Problem(Status.HOST_SANDBOX_BLOCKED, reason, advice)
+    return Problem(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE)
 
 
 def call_on(verb: str, run_id: str, *arguments: tuple[str, str]) -> Call:

@@ -5,10 +5,9 @@ import socket
 from pathlib import Path
 
 from ..machine.status import Status
-from ..problem import Problem
+from ..problem import SANDBOX_ADVICE, Problem
 
 RUNTIME_FOLDERS = ("brain", "cache", "conversations", "crashes", "log", "presence", "scratch", "updater")
-SANDBOX_ADVICE = "Ask the user to let this one command run outside the host's sandbox."
 
 
 def state_folder() -> Path:

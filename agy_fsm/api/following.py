@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..machine.status import Status
-from ..problem import Problem, call_on, invalid
+from ..problem import SANDBOX_ADVICE, Problem, call_on, invalid
 from ..receipt.reader import age_of, ending_of, header_of, summary_of
 from ..report.outcomes import exit_code
 from ..request.durations import duration
@@ -55,8 +55,7 @@ def cancel(run: str) -> Reply:
     except OSError as error:
         if _goes_on(folder):
             reason = f"Run {folder.run_id} cannot be reached from here: {error.strerror}."
-            advice = "Ask the user to let this one command run outside the host's sandbox."
-            raise Problem(Status.HOST_SANDBOX_BLOCKED, reason, advice) from error
+            raise Problem(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error
     [standing] = _ended_or_late([folder], CANCEL_PATIENCE)
     return standing.reply(code=None if standing.status is Status.RUNNING else 0)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..machine.status import Status
+from ..problem import SANDBOX_ADVICE
 from ..text import Next, one_line
 from . import next_steps as do
 from . import reasons as why
@@ -43,7 +44,7 @@ OUTCOMES = {
         3,
         "The host's sandbox keeps agy, or us, from writing or listening",
         why.sandboxed,
-        "Ask the user to let this one command run outside the host's sandbox.",
+        SANDBOX_ADVICE,
     ),
     Status.AUTH_REQUIRED: Outcome(
         3,
