@@ -10,42 +10,42 @@ if TYPE_CHECKING:
     from ..problem import Problem as Problem
     from ..request.values import Caller as Caller
     from ..runner.observer import Observer as Observer
-    from .auditing import audit as audit
-    from .delegating import run as run
-    from .drawing import diagram as diagram
-    from .examining import doctor as doctor
-    from .exporting import export as export
-    from .following import cancel as cancel
-    from .following import glance as glance
-    from .following import status as status
-    from .following import wait as wait
-    from .listing import list_runs as list_runs
-    from .patches import apply as apply
-    from .patches import diff as diff
-    from .patches import undo as undo
-    from .pruning import prune as prune
+    from .commands.apply import apply as apply
+    from .commands.apply import diff as diff
+    from .commands.apply import undo as undo
+    from .commands.audit import audit as audit
+    from .commands.diagram import diagram as diagram
+    from .commands.doctor import doctor as doctor
+    from .commands.export import export as export
+    from .commands.list import list_runs as list_runs
+    from .commands.prune import prune as prune
+    from .commands.resume import resume as resume
+    from .commands.run import run as run
+    from .commands.skill import install_skill as install_skill
+    from .commands.usage import usage as usage
+    from .commands.wait import cancel as cancel
+    from .commands.wait import glance as glance
+    from .commands.wait import status as status
+    from .commands.wait import wait as wait
     from .reply import Reply as Reply
-    from .resuming import resume as resume
-    from .skill import install_skill as install_skill
-    from .spending import usage as usage
 
 _MODULES = {
     "..problem": ("Problem",),
     "..request.values": ("Caller",),
     "..runner.observer": ("Observer",),
-    ".auditing": ("audit",),
-    ".delegating": ("run",),
-    ".drawing": ("diagram",),
-    ".examining": ("doctor",),
-    ".exporting": ("export",),
-    ".following": ("cancel", "glance", "status", "wait"),
-    ".listing": ("list_runs",),
-    ".patches": ("apply", "diff", "undo"),
-    ".pruning": ("prune",),
+    ".commands.audit": ("audit",),
+    ".commands.run": ("run",),
+    ".commands.diagram": ("diagram",),
+    ".commands.doctor": ("doctor",),
+    ".commands.export": ("export",),
+    ".commands.wait": ("cancel", "glance", "status", "wait"),
+    ".commands.list": ("list_runs",),
+    ".commands.apply": ("apply", "diff", "undo"),
+    ".commands.prune": ("prune",),
     ".reply": ("Reply",),
-    ".resuming": ("resume",),
-    ".skill": ("install_skill",),
-    ".spending": ("usage",),
+    ".commands.resume": ("resume",),
+    ".commands.skill": ("install_skill",),
+    ".commands.usage": ("usage",),
 }
 
 if not TYPE_CHECKING:

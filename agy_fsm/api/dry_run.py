@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..agy import installation, settings
+from ..isolation.site import Site
 from ..machine.run import Origin, Turn
 from ..machine.terms import MINUTE
 from ..machine.warnings import Warn
@@ -11,7 +12,6 @@ from ..problem import Problem
 from ..request.values import Request
 from ..runner.briefing import Briefing
 from ..runner.preflight import warnings_about
-from ..runner.site import Site
 from ..store.folders import RunFolder
 from ..store.homes import usual_home
 from ..text import go_duration, pasteable

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .. import api
-from ..api.following import glance_at
+from ..api.commands.wait import glance_at
 from ..machine.events import Event
 from ..machine.places import LIVE, State
 from ..machine.step import Step

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from .. import api
-from ..api.patches import call_to_apply, call_to_undo
+from ..api.commands.apply import call_to_apply, call_to_undo
 from ..api.reply import Reply
 from ..machine.facts import Call
 from ..machine.status import Status

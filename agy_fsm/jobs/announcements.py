@@ -64,8 +64,8 @@ def _leave_notes(name: str, record: Path, root: Path) -> list[Path]:
     for run in claims.live_runs():
         with suppress(OSError, Problem):  # It may have ended, or live in a home that we cannot write.
             workspace = Path(header_of(run).posture.workspace)
-            if run.snapshot.is_dir() and (workspace.is_relative_to(root) or root.is_relative_to(workspace)):
-                notes.append(_copy_note(record, root, run.snapshot / "notes" / name))
+            if run.changes.is_dir() and (workspace.is_relative_to(root) or root.is_relative_to(workspace)):
+                notes.append(_copy_note(record, root, run.changes / "notes" / name))
     return notes
 
 

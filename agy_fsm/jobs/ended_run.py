@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import files
 from ..codec import decode, encode
+from ..isolation import copies
 from ..machine.findings import Findings
 from ..machine.places import Stage
 from ..machine.status import Status
@@ -15,7 +16,6 @@ from ..machine.terms import Posture
 from ..problem import Problem, call_on
 from ..receipt.history import History
 from ..receipt.reader import ending_of, header_of, history_of
-from ..store import copies
 from ..store.folders import RunFolder, Shelf
 from ..workspace.changes import Changes
 from ..workspace.comparing.comparison import compare
@@ -80,7 +80,7 @@ class EndedRun:
         """The job up to and with this run."""
         if self.findings.changed is None:
             raise self._unknown(self.findings.unknown_because)
-        return self._load(self._shelf.job, self.findings.changes_sha256)
+        return self._load(self._shelf.patch, self.findings.changes_sha256)
 
     @cached_property
     def turn_changes(self) -> StoredChanges:
@@ -100,7 +100,7 @@ class EndedRun:
         if self._header.format > 1:
             return StoredChanges.load(place, digest)
         # Format 1 has no digest, and its paths start at the workspace. Only a copy still tells where the root was.
-        stored = StoredChanges.load(self.folder.snapshot)
+        stored = StoredChanges.load(self.folder.changes)
         prefix = copies.prefix_of(Path(self.history.directory), self.folder.home)
         return replace(stored, changes=rooted_at(stored.changes, prefix))
 
@@ -123,7 +123,7 @@ def findings_long_after(folder: RunFolder, history: History, ended_at: float) ->
         return unknown
     if header_of(folder).format == 1:
         return _of_format_1(folder, history, ended_at)
-    if not folder.snapshot.exists():
+    if not folder.changes.exists():
         return _kept_findings(folder) or unknown
     try:
         (folder.path / "comparison.lock").touch(0o600)
@@ -155,10 +155,10 @@ def _kept_findings(folder: RunFolder) -> Findings | None:
 
 def _of_format_1(folder: RunFolder, history: History, ended_at: float) -> Findings:
     """Such a run has no ledger: all that differs from its snapshot is its own."""
-    if (recorded := history.run.findings) and (recorded.changed is not None or not folder.snapshot.exists()):
+    if (recorded := history.run.findings) and (recorded.changed is not None or not folder.changes.exists()):
         return recorded
     try:
-        changes = compare(folder.snapshot, ended_at=None if history.run.terms.posture.isolate else ended_at)
+        changes = compare(folder.changes, ended_at=None if history.run.terms.posture.isolate else ended_at)
     except Uncomparable as why:
         return recorded or Findings(unknown_because=str(why))
-    return describe(StoredChanges(changes, folder.snapshot))
+    return describe(StoredChanges(changes, folder.changes))

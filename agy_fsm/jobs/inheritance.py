@@ -18,12 +18,12 @@ class Inheritance(Frozen):
     secret_sources: tuple[str, ...] = ()  # folders of saved changes, whose secrets stay out of this patch too
 
     def save(self, folder: RunFolder) -> None:
-        files.write_private(folder.snapshot / "inheritance.json", json.dumps(encode(self)))
+        files.write_private(folder.changes / "inheritance.json", json.dumps(encode(self)))
 
     @classmethod
     def load(cls, folder: RunFolder) -> "Inheritance":
         try:
-            inheritance: Inheritance = decode(cls, json.loads((folder.snapshot / "inheritance.json").read_bytes()))
+            inheritance: Inheritance = decode(cls, json.loads((folder.changes / "inheritance.json").read_bytes()))
         except FileNotFoundError:
             return cls()
         return inheritance

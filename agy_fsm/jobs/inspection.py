@@ -30,7 +30,7 @@ class Inspection:
         self._folder, self._history, self._posture = folder, history, history.run.terms.posture
         self._directory, self._ended_at = Path(history.directory), None if self._posture.isolate else ended_at
         self._shelf = folder.shelf if ended_at is None else folder.late_shelf
-        self._ledger, self._earlier = Ledger(folder.snapshot, self._directory), Inheritance.load(folder)
+        self._ledger, self._earlier = Ledger(folder.changes, self._directory), Inheritance.load(folder)
         self._written = tool_writes.completed_writes(folder, history)
         self._private_view = history.view == "private"
         self._all_discarded = self._private_view and self._posture.read_only
@@ -69,8 +69,8 @@ class Inspection:
 
     def _compare(self, activity: Activity) -> Findings:
         related = [*map(Path, self._earlier.secret_sources)]
-        if self._folder.snapshot_of_original.exists():
-            related.append(self._folder.snapshot_of_original)
+        if self._folder.original.exists():
+            related.append(self._folder.original)
         written = [] if self._all_discarded else self._written
         account = self._ledger.enter(len(self._history.run.turns), activity, written, self._ended_at, related)
         self._root = account.job.root(self._directory)
@@ -88,8 +88,8 @@ class Inspection:
         )
 
     def _save(self, account: Account) -> Findings:
-        shelf, sources = self._shelf, [self._folder.snapshot]
-        findings = describe(StoredChanges.of(account.job, shelf.job, sources))
+        shelf, sources = self._shelf, [self._folder.changes]
+        findings = describe(StoredChanges.of(account.job, shelf.patch, sources))
         if self._earlier.runs:  # Otherwise the job is this run alone.
             StoredChanges.of(account.turn, shelf.turn, sources)
             findings = replace(findings, turn_sha256=digest_of(shelf.turn))
@@ -137,9 +137,9 @@ class Inspection:
 
     def _with_original(self, findings: Findings) -> Findings:
         """The user may go on working in the original, so a change there is agy's only if one of its steps named it."""
-        snapshot, root = self._folder.snapshot_of_original, tool_writes.root_of_original(self._folder, self._history)
+        snapshot, root = self._folder.original, tool_writes.root_of_original(self._folder, self._history)
         try:
-            notes = announcements.notes_in(self._folder.snapshot)
+            notes = announcements.notes_in(self._folder.changes)
             changed = names_in(announcements.take_out(changes_since(snapshot), root, notes, Vault(snapshot))[0])
         except (OSError, Uncomparable):
             changed = ["(it could not be compared)"]

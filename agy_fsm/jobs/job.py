@@ -11,9 +11,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from ..isolation import copies
 from ..machine.status import Status
 from ..problem import Problem, call_on
-from ..store import copies
 from ..store.folders import RunFolder
 from ..store.jobs import runs_of
 from ..workspace.changes import Changes

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..isolation import copies
 from ..problem import REFUSED, Problem, invalid
 from ..receipt.reader import header_of
-from ..store import copies
 from ..store.folders import RunFolder
 from ..store.jobs import runs_of
 from ..store.runs import stored_run
@@ -25,7 +25,7 @@ def take_over(folder: RunFolder, directory: Path) -> None:
     runs = [run for run in map(EndedRun, _earlier_runs(folder, directory)) if run.launched]
     sources = dict.fromkeys(filter(None, [resumed, *(run.folder for run in runs)]))
     shelves = [shelf for run in sources for shelf in (run.shelf, run.late_shelf)]
-    inheritance = Inheritance(secret_sources=tuple(str(shelf.job) for shelf in shelves))
+    inheritance = Inheritance(secret_sources=tuple(str(shelf.patch) for shelf in shelves))
     if standing := [run for run in runs if not marks.is_applied(run.folder) or not run.posture.isolate]:
         inheritance = replace(
             inheritance,
@@ -51,7 +51,7 @@ def _earlier_runs(folder: RunFolder, directory: Path) -> list[RunFolder]:
 def _bring_forward(runs: list[EndedRun], folder: RunFolder, directory: Path) -> str:
     """Returns why their changes are unknown, if they are."""
     try:
-        stored = sum_of_runs(runs, lambda: folder.snapshot / "earlier")
+        stored = sum_of_runs(runs, lambda: folder.changes / "earlier")
     except Problem as problem:
         if problem.status == REFUSED:
             raise invalid(problem.reason, "Start a new run with the whole task.") from problem
@@ -61,5 +61,5 @@ def _bring_forward(runs: list[EndedRun], folder: RunFolder, directory: Path) -> 
     if marks.is_undone(runs[-1].folder):
         files, left = files_of(changes), marks.passed_over_by_undo(runs[-1].folder)
         changes = with_files(changes, {path: files[path] for path in left})
-    Ledger(folder.snapshot, directory).bring_forward(changes, stored.folder)
+    Ledger(folder.changes, directory).bring_forward(changes, stored.folder)
     return ""

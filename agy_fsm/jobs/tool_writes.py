@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..agy.host import state_folder
+from ..isolation import copies
 from ..machine.facts import Sign
 from ..masking import MASK
 from ..receipt.history import History
-from ..store import copies
 from ..store.folders import RunFolder
 
 _SYSTEM_TEMP = () if os.name == "nt" else ("/tmp", "/var/tmp")

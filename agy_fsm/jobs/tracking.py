@@ -22,8 +22,8 @@ class Tracking:
     def begin(self, directory: Path, ours: Sequence[Path]) -> None:
         """Takes the snapshot, or raises `Uncomparable`. `ours` are our own files, which are never a change."""
         if self._posture.isolate:  # Behind a view the original cannot change, but its ignored files are still secrets.
-            snapshot(Path(self._posture.workspace), self._folder.snapshot_of_original, ours)
-        snapshot(directory, self._folder.snapshot, [] if self._posture.isolate else ours)
+            snapshot(Path(self._posture.workspace), self._folder.original, ours)
+        snapshot(directory, self._folder.changes, [] if self._posture.isolate else ours)
         if header_of(self._folder).continues:
             from .resumption import take_over
 

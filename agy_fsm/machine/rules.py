@@ -15,7 +15,7 @@ be read off this file:
 4. The runner appends the transition to the receipt, and only then carries out the effects. Whatever comes of them
    returns as another event.
 
-Every (place, event) pair has a rule or is listed in `IGNORED`, and step.py refuses a table in which that is not so.
+Every (place, event) pair has a rule or is listed in `IGNORED`, and table.py refuses a table in which that is not so.
 The verdict is no place. It is worked out from the run's memory, by the ordered table in status.py.
 
 Turns
@@ -69,6 +69,7 @@ from .events import (
 from .places import DRAINING, LIVE, SETUP, Place, Stage, State
 from .run import RETRY_PAUSE, SETUP_LIMIT, Run
 from .status import Status
+from .table import Ignored
 from .terms import MINUTE, SECOND
 
 # Names the machine's behaviour in each receipt, so that `audit` replays a receipt only through the rules that wrote
@@ -95,12 +96,6 @@ class Rule(NamedTuple):
 class Arrival(NamedTuple):
     limit: int | str | None  # milliseconds, or the name of the limit that gives them
     effect: Effect | None = None
-
-
-class Ignored(NamedTuple):
-    places: tuple[Place, ...]
-    events: tuple[type[Event], ...]
-    because: str
 
 
 PREFLIGHT, PROBE, RETRYING, DONE = State.PREFLIGHT, State.PROBE, State.RETRYING, State.DONE

@@ -10,7 +10,7 @@ import anyio.lowlevel
 
 from .. import api
 from ..agy.permissions import READ_ONLY_WORD
-from ..api.listing import NEWEST
+from ..api.commands.list import NEWEST
 from ..api.reply import Reply
 from ..machine.status import Status
 from ..problem import Problem, call_on, invalid

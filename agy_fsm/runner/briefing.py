@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from .. import files
 from ..agy import prompt
 from ..agy.settings import Saved
+from ..isolation.site import Site
 from ..machine.run import Turn
 from ..receipt.history import History
 from ..request.options import agy_flags
@@ -17,7 +18,6 @@ from ..request.values import Request
 from ..text import go_duration
 from ..workspace.git import Uncomparable
 from ..workspace.listing import list_files
-from .site import Site
 
 if TYPE_CHECKING:
     from ..agy.stream import Stream

@@ -13,6 +13,7 @@ from .. import files
 from ..agy import prompt
 from ..agy.installation import environment
 from ..agy.settings import Saved
+from ..isolation.site import Launch
 from ..machine.effects import Effect
 from ..machine.events import Inspected, Published, Reaped, Verified
 from ..machine.facts import Artifact
@@ -31,8 +32,7 @@ from ..store import claims
 from ..store.folders import RunFolder
 from .briefing import document_of
 from .inbox import Inbox
-from .preparation import Preparation
-from .site import Launch
+from .probe import Preparation
 
 if TYPE_CHECKING:
     from ..report.publication import Publication
@@ -132,7 +132,7 @@ class Performer:
         self._attempt.start(message)
 
     def _verify(self) -> None:
-        from .checking import follow
+        from .check import follow
 
         terms = self._history.run.terms
         try:

@@ -18,6 +18,7 @@ class Claim(Frozen):
     conversation: str = ""
     workspace: str = ""  # empty for an isolated run
     edits: bool = False
+    read_only: bool = False
 
     def shares_files_with(self, other: "Claim") -> bool:
         ours, theirs = Path(self.workspace), Path(other.workspace)

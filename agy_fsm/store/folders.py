@@ -19,7 +19,7 @@ class Shelf(Frozen):
     path: Path
 
     @property
-    def job(self) -> Path:
+    def patch(self) -> Path:
         return self.path / "patch"
 
     @property
@@ -82,15 +82,17 @@ class RunFolder(Frozen):
         return self.path / "job"
 
     @property
-    def snapshot(self) -> Path:
+    def changes(self) -> Path:
+        """The snapshot from before the launch, and the ledger of what has changed since."""
         return self.path / "changes"
 
     @property
-    def snapshot_of_original(self) -> Path:
+    def original(self) -> Path:
+        """The snapshot of the workspace that an isolated run has copied."""
         return self.path / "original"
 
     def discard_snapshots(self) -> None:
-        for snapshot in (self.snapshot, self.snapshot_of_original):
+        for snapshot in (self.changes, self.original):
             shutil.rmtree(snapshot, ignore_errors=True)
 
     @property
@@ -109,6 +111,16 @@ class RunFolder(Frozen):
     @property
     def applied_mark(self) -> Path:
         return self.path / "applied"
+
+    @property
+    def journal(self) -> Path:
+        """Only the first run of a job, or of an isolated copy, has one."""
+        return self.path / "journal.md"
+
+    @property
+    def journal_lock(self) -> Path:
+        """Held throughout an `apply`, an `undo` or a `discard`."""
+        return self.path / "journal.lock"
 
     @property
     def abandoned_report(self) -> Path:

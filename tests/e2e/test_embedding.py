@@ -12,7 +12,7 @@ import pytest
 from agy_fsm import api, files
 from agy_fsm.machine.events import Identified
 from agy_fsm.problem import invalid
-from agy_fsm.runner import preparation
+from agy_fsm.runner import probe
 
 from ..files import git, repository
 from ..host import GOOD, HANG, INIT, PATIENCE, failure, until
@@ -84,9 +84,9 @@ class Overtaking(api.Observer):
 
     def __init__(self, monkeypatch, step, fault=None):
         self._fault, self._publishing = fault, threading.Event()
-        self._write = preparation.write_artifact
+        self._write = probe.write_artifact
         monkeypatch.setattr(step, self._hold_up)
-        monkeypatch.setattr(preparation, "write_artifact", self._write_and_let_go)
+        monkeypatch.setattr(probe, "write_artifact", self._write_and_let_go)
 
     def may_cancel(self, cancel):
         self._cancel = cancel
@@ -109,7 +109,7 @@ class Overtaking(api.Observer):
 @pytest.mark.parametrize(
     ("step", "fault"),
     [
-        ("agy_fsm.runner.preparation.clear", invalid("The same signal killed the probe of agy's version.")),
+        ("agy_fsm.runner.probe.clear", invalid("The same signal killed the probe of agy's version.")),
         ("agy_fsm.agy.host.check_loopback", OSError("too late")),
         ("agy_fsm.agy.host.check_loopback", None),  # It goes on to make a prompt with a map of the workspace.
     ],

@@ -7,9 +7,11 @@ import pytest
 from agy_fsm.machine import actions, guards
 from agy_fsm.machine import step as step_module
 from agy_fsm.machine.effects import Effect
-from agy_fsm.machine.places import Stage, State
+from agy_fsm.machine.events import EVENTS
+from agy_fsm.machine.places import PLACES, Stage, State
 from agy_fsm.machine.rules import IGNORED, RULES
 from agy_fsm.machine.status import Status
+from agy_fsm.machine.table import Table
 
 from .examples import terms
 from .walk import ESSENTIAL, WORLDS, Walk
@@ -56,7 +58,7 @@ FAULTS = [
 
 def plant(monkeypatch, rule_name, **change):
     rules = [rule._replace(**change) if rule.name == rule_name else rule for rule in RULES]
-    monkeypatch.setattr(step_module, "_MACHINE", step_module.build(rules, IGNORED))
+    monkeypatch.setattr(step_module, "_TABLE", Table(PLACES, EVENTS, rules, IGNORED))
 
 
 def small_digest():

@@ -27,6 +27,7 @@ from agy_fsm.machine.rules import IGNORED, RULES, Ignored
 from agy_fsm.machine.run import Evidence, Origin, Turn
 from agy_fsm.machine.status import Status, judge
 from agy_fsm.machine.step import begin
+from agy_fsm.machine.table import Table
 from agy_fsm.machine.terms import Limits
 
 from .examples import (
@@ -54,7 +55,7 @@ MINUTE = 60_000
 @pytest.fixture(autouse=True)
 def machine_built_here(monkeypatch):
     """So that mutation testing reaches the code that otherwise runs only on import."""
-    monkeypatch.setattr(step_module, "_MACHINE", step_module.build(RULES, IGNORED))
+    monkeypatch.setattr(step_module, "_TABLE", Table(PLACES, EVENTS, RULES, IGNORED))
 
 
 def timeline(trace):
@@ -140,9 +141,9 @@ def test_more_text_does_not_put_off_the_progress_report():
 
 
 def test_the_machine_has_the_places_of_eight_states_and_no_way_round_the_table():
-    assert list(step_module._MACHINE.states) == list(PLACES)
+    assert list(step_module._TABLE._machine.states) == list(PLACES)
     assert len(State) == 8
-    assert set(step_module._MACHINE.events) == {event.kind() for event in EVENTS}
+    assert set(step_module._TABLE._machine.events) == {event.kind() for event in EVENTS}
 
 
 def test_an_ignored_event_changes_nothing():
@@ -379,6 +380,6 @@ def test_a_result_with_no_more_usage_than_the_steps_changes_nothing():
 
 def test_a_table_with_a_gap_or_a_contradiction_cannot_be_built():
     with pytest.raises(ValueError, match="`cancelled` at verify must"):
-        step_module.build([rule for rule in RULES if rule.name != "cancel-verify"], IGNORED)
+        Table(PLACES, EVENTS, [rule for rule in RULES if rule.name != "cancel-verify"], IGNORED)
     with pytest.raises(ValueError, match="`cancelled` at streaming must"):
-        step_module.build(RULES, [*IGNORED, Ignored((State.STREAMING,), (Cancelled,), "no reason")])
+        Table(PLACES, EVENTS, RULES, [*IGNORED, Ignored((State.STREAMING,), (Cancelled,), "no reason")])

@@ -17,7 +17,7 @@ from agy_fsm import files
 from agy_fsm.process.detached import start_detached
 from agy_fsm.process.interrupts import Doorbell, ring
 from agy_fsm.process.tree import Tree, run_briefly
-from agy_fsm.runner.checking import follow, run_check
+from agy_fsm.runner.check import follow, run_check
 from agy_fsm.workspace import git
 
 from ..host import PATIENCE, ROOT, until

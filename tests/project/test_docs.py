@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 import pytest
 from typer.main import get_command
 
-from agy_fsm.api.standing import Standing
+from agy_fsm.api.commands.status import Standing
 from agy_fsm.cli import app
 from agy_fsm.machine.facts import Report
 from agy_fsm.machine.status import Status

@@ -1,6 +1,6 @@
 import pytest
 
-from agy_fsm.view.support import SWITCH, why_no_view
+from agy_fsm.isolation.view.support import SWITCH, why_no_view
 
 from ..needs import need
 from .runs import project

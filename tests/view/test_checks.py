@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from agy_fsm.workspace.checks.places import Places, WrongCheck
-from agy_fsm.workspace.checks.rehearsal import rehearse
-from agy_fsm.workspace.isolated.redirection import Redirection
+from agy_fsm.isolation.checks.places import Places, WrongCheck
+from agy_fsm.isolation.checks.probe import rehearse
+from agy_fsm.isolation.copy.redirection import Redirection
 
 from ..files import lay_out
 

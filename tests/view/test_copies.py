@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from agy_fsm.workspace.isolated import furnishing
-from agy_fsm.workspace.isolated.furnishing import Furnishing
-from agy_fsm.workspace.isolated.isolation import copy_to, survey
-from agy_fsm.workspace.isolated.redirection import Redirection
+from agy_fsm.isolation.copy import ignored_files
+from agy_fsm.isolation.copy.ignored_files import Furnishing
+from agy_fsm.isolation.copy.redirection import Redirection
+from agy_fsm.isolation.copy.repositories import copy_to, survey
 
 from ..files import git, lay_out, repository
 
@@ -63,15 +63,15 @@ def test_for_a_view_small_ignored_things_are_copied_and_large_ones_and_venvs_len
 
 
 def test_what_exceeds_the_limits_is_named(workspace, copy, monkeypatch):
-    monkeypatch.setattr(furnishing, "MOST_COPIED", furnishing.Size(2, 10**6))
-    monkeypatch.setattr(furnishing, "MOST_LENT", 2)
+    monkeypatch.setattr(ignored_files, "MOST_COPIED", ignored_files.Size(2, 10**6))
+    monkeypatch.setattr(ignored_files, "MOST_LENT", 2)
     furnished = turn(workspace, copy, view=True)
     assert (furnished.lent, furnished.left_out) == ([".venv", "logs/a.log"], [".env"])
 
 
 def test_what_the_check_removes_is_copied_if_it_fits_and_never_lent(workspace, copy, monkeypatch):
-    monkeypatch.setattr(furnishing, "SMALL_FOLDER", furnishing.Size(1, 10**6))
-    monkeypatch.setattr(furnishing, "MOST_COPIED", furnishing.Size(20, 10**6))
+    monkeypatch.setattr(ignored_files, "SMALL_FOLDER", ignored_files.Size(1, 10**6))
+    monkeypatch.setattr(ignored_files, "MOST_COPIED", ignored_files.Size(20, 10**6))
     lay_out(workspace, {f"node_modules/{number}": "" for number in range(30)})
     copy_to(original := survey(workspace, copy.parent), copy, workspace)
     furnished = Furnishing(original, copy, resumed=False)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agy_fsm.workspace.checks.demands import demands_of
+from agy_fsm.isolation.checks.demands import demands_of
 
 from ..files import lay_out
 

@@ -9,9 +9,9 @@ import sys
 import psutil
 import pytest
 
-from agy_fsm.view import layouts
-from agy_fsm.view.mounts import UNCHANGED, NoView
-from agy_fsm.view.support import SWITCH, open_view, why_no_view
+from agy_fsm.isolation.view import layouts
+from agy_fsm.isolation.view.mounts import UNCHANGED, NoView
+from agy_fsm.isolation.view.support import SWITCH, open_view, why_no_view
 
 from ..files import lay_out, repository
 from ..host import ROOT
@@ -208,7 +208,7 @@ def test_the_switch_turns_it_off(monkeypatch):
 @pytest.mark.parametrize(("namespaces", "reason"), [(0, "unshare failed"), (1, "sandbox could not start")])
 def test_the_probe_names_a_machine_that_allows_too_few_namespaces(namespaces, reason):
     limit = f'echo {namespaces} > /proc/sys/user/max_user_namespaces; exec "$@"'
-    probe = [sys.executable, "-c", "from agy_fsm.view.support import why_no_view; print(why_no_view())"]
+    probe = [sys.executable, "-c", "from agy_fsm.isolation.view.support import why_no_view; print(why_no_view())"]
     assert reason in subprocess.check_output(["unshare", "-Ur", "sh", "-ec", limit, "sh", *probe], cwd=ROOT, text=True)
 
 

@@ -235,7 +235,7 @@ def test_of_two_saves_around_a_death_both_are_kept(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, suppress(Death):
         patch.setattr(renames, "_rename_with", save_exchange_and_die)
-        patch.setattr("agy_fsm.workspace.writing.replacing._roll_back", lambda *_: None)
+        patch.setattr("agy_fsm.workspace.writing.replace._roll_back", lambda *_: None)
         scene.apply()
     lay_out(scene.root, {"a": b"saved again"})
 

@@ -9,8 +9,8 @@ from ..changes import Changes, FileChange
 from ..versions import Vault
 from .ignored import is_output_file
 from .reserve import LARGEST_RESERVED, Reserve
+from .secret_copies import Secret, withhold
 from .snapshot import has_snapshot, load_parts, scratch_of
-from .withholding import Secret, withhold
 
 
 def with_secrets_withheld(

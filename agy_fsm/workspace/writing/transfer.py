@@ -12,8 +12,9 @@ from ...files import is_linkless
 from ..changes import FileChange
 from ..git import Uncomparable
 from ..versions import Content, Vault, owner_of, parents, read, status_of
-from . import drafts, merging
-from .replacing import (
+from . import drafts
+from .merge import three_way
+from .replace import (
     READ_ONLY_FOLDER,
     Edit,
     Refused,
@@ -160,7 +161,7 @@ class Plan:
         self, path: str, now: Content | None, old: Content | None, new: Content | None, allow_conflict: bool
     ) -> Content | None:
         try:
-            content, conflict = merging.merge(now, old, new, self._record.scratch)
+            content, conflict = three_way(now, old, new, self._record.scratch)
         except Uncomparable as error:
             raise Refused({path: f"its later edits cannot be merged: {error}"}) from error
         if conflict and not allow_conflict:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...files import make_folder, write_private
 from ..changes import Changes, FileChange
 from ..versions import Content, Vault, Version
-from .replacing import Edit, Refused, same
+from .replace import Edit, Refused, same
 
 
 class TransferRecord:

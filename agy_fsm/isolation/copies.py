@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 from .. import files
-from .folders import RunFolder
+from ..store.folders import RunFolder
 
 
 def places_in(home: Path) -> list[Path]:

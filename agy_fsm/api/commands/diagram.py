@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from ..machine.step import begin, step
-from ..problem import invalid
-from ..receipt.format import Damaged, read
-from ..receipt.reader import header_of, opened
-from ..report.diagram import Move, dot, mermaid
-from ..store.folders import RunFolder
-from ..store.runs import find_run
-from .reply import Reply, verb
+from ...machine.step import begin, step
+from ...problem import invalid
+from ...receipt.format import Damaged, read
+from ...receipt.reader import header_of, opened
+from ...report.diagram import Move, dot, mermaid
+from ...store.folders import RunFolder
+from ...store.runs import find_run
+from ..reply import Reply, verb
 
 LANGUAGES = {"mermaid": mermaid, "dot": dot}
 

@@ -6,15 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..problem import Problem, invalid
-from ..receipt.artifacts import CheckedFile
-from ..receipt.bundle import RECEIPT, REPORT, STATEMENT, BundleOpinion, audit_bundle, covered_by, is_bundle
-from ..receipt.opinion import Opinion, as_reason, of_exported_run, of_run
-from ..receipt.trail import Deed
-from ..store.folders import RunFolder
-from ..store.runs import find_run, stored_run
-from ..text import counted
-from .reply import Reply, verb
+from ...problem import Problem, invalid
+from ...receipt.artifacts import CheckedFile
+from ...receipt.bundle import RECEIPT, REPORT, STATEMENT, BundleOpinion, audit_bundle, covered_by, is_bundle
+from ...receipt.opinion import Opinion, as_reason, of_exported_run, of_run
+from ...receipt.trail import Deed
+from ...store.folders import RunFolder
+from ...store.runs import find_run, stored_run
+from ...text import counted
+from ..reply import Reply, verb
 
 
 @verb
@@ -50,7 +50,7 @@ def _objections_to_stored_changes(folder: RunFolder, opinion: Opinion) -> list[s
     findings = opinion.audit.history and opinion.audit.history.run.findings
     if not (folder.is_stored and opinion.audit.trail.published and findings and findings.changes_sha256):
         return []
-    from ..jobs.ended_run import EndedRun
+    from ...jobs.ended_run import EndedRun
 
     try:
         ended = EndedRun(folder)

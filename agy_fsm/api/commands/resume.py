@@ -4,23 +4,24 @@ from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
 
-from ..machine.status import Status
-from ..machine.warnings import Warn
-from ..problem import Problem, call_on, invalid
-from ..receipt.history import History
-from ..receipt.reader import digest_of, header_of, history_of
-from ..report.outcomes import recovery_prompt
-from ..report.recovery import CUT_OFF, got_the_task
-from ..request.options import BY_NAME, grants
-from ..request.validation import Options, resumed_request
-from ..request.values import Attachment, Caller, Request
-from ..runner.observer import Observer
-from ..store import copies, jobs
-from ..store.folders import RunFolder
-from ..store.runs import find_run, stored_run
-from .delegating import start
-from .reply import Reply, verb
-from .standing import standing_of
+from ...isolation import copies
+from ...machine.status import Status
+from ...machine.warnings import Warn
+from ...problem import Problem, call_on, invalid
+from ...receipt.history import History
+from ...receipt.reader import digest_of, header_of, history_of
+from ...report.outcomes import recovery_prompt
+from ...report.recovery import CUT_OFF, got_the_task
+from ...request.options import BY_NAME, grants
+from ...request.validation import Options, resumed_request
+from ...request.values import Attachment, Caller, Request
+from ...runner.observer import Observer
+from ...store import jobs
+from ...store.folders import RunFolder
+from ...store.runs import find_run, stored_run
+from ..reply import Reply, verb
+from .run import start
+from .status import standing_of
 
 _START_ANEW = "Start a new run with the whole task."
 

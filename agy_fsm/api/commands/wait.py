@@ -6,20 +6,20 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..machine.status import Status
-from ..problem import SANDBOX_ADVICE, Problem, call_on, invalid
-from ..receipt.reader import age_of, ending_of, header_of, summary_of
-from ..report.outcomes import exit_code
-from ..request.durations import duration
-from ..store.folders import RunFolder
-from ..store.homes import usual_home
-from ..store.runs import all_runs, find_run
-from ..text import Next, counted
-from .reply import Reply, verb
-from .standing import Standing, open_step, standing_of
+from ...machine.status import Status
+from ...problem import SANDBOX_ADVICE, Problem, call_on, invalid
+from ...receipt.reader import age_of, ending_of, header_of, summary_of
+from ...report.outcomes import exit_code
+from ...request.durations import duration
+from ...store.folders import RunFolder
+from ...store.homes import usual_home
+from ...store.runs import all_runs, find_run
+from ...text import Next, counted
+from ..reply import Reply, verb
+from .status import Standing, open_step, standing_of
 
 if TYPE_CHECKING:
-    from ..receipt.history import Summary
+    from ...receipt.history import Summary
 
 POLL_INTERVAL = 0.05
 CANCEL_PATIENCE = 100_000
@@ -46,7 +46,7 @@ def wait(runs: str | Sequence[str], patience: str = "100s") -> Reply:
 
 @verb
 def cancel(run: str) -> Reply:
-    from ..process.interrupts import ring
+    from ...process.interrupts import ring
 
     folder = find_run(run)
     try:

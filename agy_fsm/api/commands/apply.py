@@ -8,24 +8,24 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..jobs import undoing
-from ..jobs.description import shown, why_not_in_patch
-from ..jobs.ended_run import EndedRun
-from ..jobs.job import Job, opened
-from ..jobs.landing import Landed, Landing, NotPutBack
-from ..machine.facts import Call
-from ..machine.status import Status
-from ..machine.terms import SECOND, Limits
-from ..machine.warnings import Warn
-from ..problem import REFUSED, Problem, call_on, invalid
-from ..receipt.reader import header_of
-from ..report.outcomes import exit_code
-from ..store import claims
-from ..store.runs import find_run
-from ..text import Next, bounded, counted, one_line, sample, shortened
-from ..workspace.changes import Changes, FileChange
-from ..workspace.writing import transfer
-from .reply import Reply, verb
+from ...jobs import undo as undoing
+from ...jobs.apply import Landed, Landing, NotPutBack
+from ...jobs.description import shown, why_not_in_patch
+from ...jobs.ended_run import EndedRun
+from ...jobs.job import Job, opened
+from ...machine.facts import Call
+from ...machine.status import Status
+from ...machine.terms import SECOND, Limits
+from ...machine.warnings import Warn
+from ...problem import REFUSED, Problem, call_on, invalid
+from ...receipt.reader import header_of
+from ...report.outcomes import exit_code
+from ...store import claims
+from ...store.runs import find_run
+from ...text import Next, bounded, counted, one_line, sample, shortened
+from ...workspace.changes import Changes, FileChange
+from ...workspace.writing import transfer
+from ..reply import Reply, verb
 
 PATIENCE = 600.0  # seconds to wait for another `apply` or `undo` in the same workspace, whose check may be long
 MOST_NAMED = 30
@@ -123,7 +123,7 @@ class _Check:
         self.ending = self.tail = ""
 
     def __call__(self, workspace: Path) -> bool:
-        from ..runner.checking import run_check
+        from ...runner.check import run_check
 
         code, self.tail = run_check(self._command, workspace, self._seconds)
         self.ending = f"did not finish in {self._seconds:g}s" if code is None else f"exited with code {code}"

@@ -14,15 +14,15 @@ from ..machine.warnings import Warn
 from ..problem import invalid
 from ..process.tree import Argv, shell_command
 from ..request.values import Request
-from ..store import copies
 from ..store.folders import RunFolder
 from ..text import bounded
-from ..view import support
-from ..view.mounts import UNCHANGED, Layout, NoView
+from . import copies
+from .view import support
+from .view.mounts import UNCHANGED, Layout, NoView
 
 if TYPE_CHECKING:
-    from ..workspace.isolated.redirection import Redirection
-    from .copying import Copy
+    from .copy.redirection import Redirection
+    from .copy.setup import Copy
 
 NOT_NEEDED = "not needed"
 MOST_LISTED = 40
@@ -65,7 +65,7 @@ class Site:
             wanted = self._posture.read_only or self._posture.confine
             self._settle_view(self._try_view(ours) if wanted else NOT_NEEDED)
             return {}
-        from .copying import Copy
+        from .copy.setup import Copy
 
         # Asked first, since a copy is furnished differently for a view.
         self._settle_view(why_none := self._probe())
@@ -117,7 +117,7 @@ class Site:
         self._held.close()
 
     def _planned_redirection(self) -> "Redirection":
-        from ..workspace.isolated.redirection import Redirection
+        from .copy.redirection import Redirection
 
         spellings = filter(None, (self._posture.workspace, self._request.workspace_as_typed))
         return Redirection(dict.fromkeys(spellings, self.directory))
@@ -126,7 +126,7 @@ class Site:
         """Returns why there will be no view."""
         if not self._posture.isolate:
             return support.why_no_view()
-        from .copying import why_no_view_for
+        from .copy.setup import why_no_view_for
 
         return why_no_view_for(self._request)
 
@@ -134,7 +134,7 @@ class Site:
         """Returns why there is none."""
         if reason := support.ruled_out():
             return reason
-        from .mounting import layout_for
+        from .view.postures import layout_for
 
         try:
             with ExitStack() as held:
@@ -183,7 +183,7 @@ class Site:
     def _launch(self, argv: Argv, env: Mapping[str, str], view: support.View | None) -> Launch:
         env = self._redirection.environment(env) if self._redirection else env
         if sys.platform == "linux" and view:
-            from ..view.daemons import without_daemons
+            from .view.daemons import without_daemons
 
             argv, env = view.wrap(argv, self.seen_at), without_daemons(env, self._workspace)
         return Launch(argv, self.directory, {**env, "PWD": str(self.seen_at)})

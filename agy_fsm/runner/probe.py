@@ -7,6 +7,7 @@ from pathlib import Path
 from .. import files
 from ..agy import host
 from ..agy.settings import Saved
+from ..isolation.site import Site
 from ..jobs.tracking import Tracking
 from ..machine.events import Passed
 from ..machine.facts import Artifact
@@ -21,7 +22,6 @@ from ..store.homes import own_folders
 from ..workspace.git import Uncomparable
 from .briefing import Briefing
 from .preflight import Cleared, check_trust, clear
-from .site import Site
 
 
 class Preparation:
@@ -40,7 +40,8 @@ class Preparation:
         files.write_private(self._folder.task, mask(self._request.task))
         self.cleared = clear(self._request, self._saved)
         edits = posture.mode == "accept-edits" or posture.skip_permissions or self._saved.always_proceeds
-        self._stake(claims.Claim(self._request.terms.conversation, "" if posture.isolate else posture.workspace, edits))
+        workspace = "" if posture.isolate else posture.workspace
+        self._stake(claims.Claim(self._request.terms.conversation, workspace, edits, posture.read_only))
         return Passed(self.cleared.version, warnings=(*self._request.warnings, *self.cleared.warnings.items()))
 
     def probe(self) -> Passed:

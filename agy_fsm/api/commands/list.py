@@ -5,15 +5,15 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from ..agy.prompt import opening_of_task
-from ..machine.status import Status
-from ..problem import Problem
-from ..receipt.reader import age_of, ending_of, header_of, summary_of
-from ..store import jobs
-from ..store.folders import RunFolder
-from ..store.runs import all_runs
-from ..text import shortened
-from .reply import Reply, verb
+from ...agy.prompt import opening_of_task
+from ...machine.status import Status
+from ...problem import Problem
+from ...receipt.reader import age_of, ending_of, header_of, summary_of
+from ...store import jobs
+from ...store.folders import RunFolder
+from ...store.runs import all_runs
+from ...text import shortened
+from ..reply import Reply, verb
 
 NEWEST = 20
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ...files import is_linkless, write_private
 from ...frozen import Frozen
-from ..comparing.snapshot import relative_to
-from ..git import Repository, Uncomparable, git, head_of, make_git_dir, names
-from ..private_git import mirror, open_private_git
-from ..versions import lies_in, status_of
+from ...workspace.comparing.snapshot import relative_to
+from ...workspace.git import Repository, Uncomparable, git, head_of, make_git_dir, names
+from ...workspace.private_git import mirror, open_private_git
+from ...workspace.versions import lies_in, status_of
 
 
 class Part(Frozen):

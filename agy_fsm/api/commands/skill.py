@@ -4,13 +4,13 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..agy.sign_in import TERMS_NOTICE
-from ..problem import invalid
-from ..skill_install import folder
-from ..skill_install.hosts import HOSTS, Advice, Installation, server_command
-from ..store.homes import usual_home
-from ..text import pasteable
-from .reply import Reply, verb
+from ...agy.sign_in import TERMS_NOTICE
+from ...problem import invalid
+from ...skill_install import folder
+from ...skill_install.hosts import HOSTS, Advice, Installation, server_command
+from ...store.homes import usual_home
+from ...text import pasteable
+from ..reply import Reply, verb
 
 CAUTION = (
     "Allow for good only the commands that read. A rule for `run`, `resume` or `apply`, or for the whole launcher, "

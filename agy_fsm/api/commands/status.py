@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..frozen import Frozen
-from ..machine.facts import Report
-from ..machine.places import State
-from ..machine.status import Status
-from ..problem import call_on
-from ..receipt.reader import age_of, digest_of, ending_of, header_of, summary_of
-from ..report.outcomes import OUTCOMES, exit_code
-from ..store.folders import RunFolder
-from ..text import Next, seconds, shortened
-from .reply import Reply
+from ...frozen import Frozen
+from ...machine.facts import Report
+from ...machine.places import State
+from ...machine.status import Status
+from ...problem import call_on
+from ...receipt.reader import age_of, digest_of, ending_of, header_of, summary_of
+from ...report.outcomes import OUTCOMES, exit_code
+from ...store.folders import RunFolder
+from ...text import Next, seconds, shortened
+from ..reply import Reply
 
 if TYPE_CHECKING:
-    from ..receipt.history import Summary
+    from ...receipt.history import Summary
 
 
 class Standing(Frozen):
@@ -73,7 +73,7 @@ def standing_of(folder: RunFolder) -> Standing:
         return Standing(folder, run_id, ending.status, ending.report, ending.at, digest_of(folder))
     if live:
         return running(folder)
-    from .abandoned import conclude
+    from ..abandoned import conclude
 
     status, report, history = conclude(folder)
     last_event = history.last_event or "none"

@@ -5,19 +5,19 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..problem import invalid
-from ..request.values import Request
-from ..store import copies
-from ..store.folders import RunFolder
+from ...problem import invalid
+from ...request.values import Request
+from ...store.folders import RunFolder
+from .. import copies
+from ..checks.demands import Demands, demands_of
+from ..checks.places import Places, WrongCheck
+from ..checks.probe import rehearse
 from ..view import layouts, support
 from ..view.mounts import Layout, NoView
-from ..workspace.checks.demands import Demands, demands_of
-from ..workspace.checks.places import Places, WrongCheck
-from ..workspace.checks.rehearsal import rehearse
-from ..workspace.isolated.freshening import freshen
-from ..workspace.isolated.furnishing import Furnishing
-from ..workspace.isolated.isolation import Original, borrowed_history, copy_to, survey
-from ..workspace.isolated.redirection import Redirection
+from .ignored_files import Furnishing
+from .mtimes import freshen
+from .redirection import Redirection
+from .repositories import Original, borrowed_history, copy_to, survey
 
 
 def why_no_view_for(request: Request) -> str:

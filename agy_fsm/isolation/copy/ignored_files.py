@@ -16,10 +16,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...files import is_linkless, write_private
-from ..git import as_input, git, git_in, make_git_dir, names
-from ..private_git import open_private_git
-from ..versions import lies_in, parents, status_of
-from .isolation import Original, Part, copy_file
+from ...workspace.git import as_input, git, git_in, make_git_dir, names
+from ...workspace.private_git import open_private_git
+from ...workspace.versions import lies_in, parents, status_of
+from .repositories import Original, Part, copy_file
 
 INCLUDE_FILE = ".worktreeinclude"
 MOST_LENT = 200  # each is a mount

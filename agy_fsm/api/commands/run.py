@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ..process.caller import host_program
-from ..request.validation import Options, new_request
-from ..request.values import Caller, Request
-from ..runner.observer import Observer
-from .reply import Reply, verb
-from .standing import Standing, running, standing_of
+from ...process.caller import host_program
+from ...request.validation import Options, new_request
+from ...request.values import Caller, Request
+from ...runner.observer import Observer
+from ..reply import Reply, verb
+from .status import Standing, running, standing_of
 
 
 @verb
@@ -20,17 +20,17 @@ def run(
 
 def start(request: Request, caller: Caller | None, observer: Observer | None) -> Reply:
     if request.dry_run:
-        from .dry_run import describe
+        from ..dry_run import describe
 
         return describe(request)
     caller, observer = caller or Caller(), observer or Observer()
     request = replace(request, caller=replace(caller, host=caller.host or host_program()))
     if request.terms.detach:
-        from ..runner.detaching import detach
+        from ...runner.detach import detach
 
         folder, started = detach(request, observer)
         return running(folder).reply(code=0) if started else standing_of(folder).reply()
-    from ..runner.supervisor import Supervisor
+    from ...runner.supervisor import Supervisor
 
     with Supervisor(request, observer) as supervisor:
         folder, published, digest = supervisor.run_to_the_end()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...files import make_folder, open_private
 from ..git import git
 from ..versions import Content
-from .replacing import same
+from .replace import same
 
 MARKED = "it has conflict markers"
 _BINARY_PROBE = 8000  # Git takes a file for binary if there is a NUL among this many first bytes.
@@ -19,7 +19,7 @@ class Merged(NamedTuple):
     conflict: str = ""  # what happened, if the two could not be joined cleanly
 
 
-def merge(now: Content | None, old: Content | None, new: Content | None, scratch: Path) -> Merged:
+def three_way(now: Content | None, old: Content | None, new: Content | None, scratch: Path) -> Merged:
     """Joins the change from `old` to `new` with the one from `old` to `now`. A conflict ends as it does in git.
 
     `scratch` is a folder for git's inputs. It is made and removed here.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...files import is_linkless
-from .isolation import Original
+from .repositories import Original
 
 
 def freshen(original: Original, copy: Path) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 
-from ..frozen import Frozen
+from ...frozen import Frozen
 
 
 class NoView(Exception):

@@ -4,19 +4,19 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..agy import account, host, installation, remedies, settings, sign_in
-from ..machine.status import Status
-from ..machine.terms import Posture
-from ..masking import mask
-from ..problem import Problem
-from ..process.tree import containment
-from ..request import parsers
-from ..runner.preflight import AUTO_APPROVAL, check_trust, terms_warning
-from ..store.homes import writable_home
-from ..text import counted, shortened
-from ..view import support
-from ..workspace.git import Uncomparable, locate
-from .reply import Reply, verb
+from ...agy import account, host, installation, remedies, settings, sign_in
+from ...isolation.view import support
+from ...machine.status import Status
+from ...machine.terms import Posture
+from ...masking import mask
+from ...problem import Problem
+from ...process.tree import containment
+from ...request import parsers
+from ...runner.preflight import AUTO_APPROVAL, check_trust, terms_warning
+from ...store.homes import writable_home
+from ...text import counted, shortened
+from ...workspace.git import Uncomparable, locate
+from ..reply import Reply, verb
 
 Keys = dict[str, str | int]
 LONGEST_RULE_LIST = 2000

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ..problem import Problem
-from ..receipt.format import Unreadable
-from ..receipt.tally import Tally, tally_of
-from ..request.durations import duration
-from ..store.runs import all_runs
-from .reply import Reply, verb
+from ...problem import Problem
+from ...receipt.format import Unreadable
+from ...receipt.tally import Tally, tally_of
+from ...request.durations import duration
+from ...store.runs import all_runs
+from ..reply import Reply, verb
 
 
 @verb

@@ -9,20 +9,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..files import is_linkless
-from ..jobs import marks
-from ..jobs.ended_run import EndedRun
-from ..jobs.job import opened
-from ..machine.status import Status
-from ..problem import Problem, call_on, unwritable
-from ..receipt.reader import header_of
-from ..request.durations import duration
-from ..store import claims, copies, jobs
-from ..store.folders import RunFolder
-from ..store.homes import homes
-from ..store.runs import all_runs
-from ..text import Next
-from .reply import Reply, verb
+from ...files import is_linkless
+from ...isolation import copies
+from ...jobs import marks
+from ...jobs.ended_run import EndedRun
+from ...jobs.job import opened
+from ...machine.status import Status
+from ...problem import Problem, call_on, unwritable
+from ...receipt.reader import header_of
+from ...request.durations import duration
+from ...store import claims, jobs
+from ...store.folders import RunFolder
+from ...store.homes import homes
+from ...store.runs import all_runs
+from ...text import Next
+from ..reply import Reply, verb
 
 _DOOMED = "pruned-"  # in front of the name of a run's folder, while it is being removed
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from ..agy.host import state_folder
-from ..agy.settings import settings_file
-from ..agy.startup import startup_files
-from ..machine.terms import Posture
-from ..view import layouts
-from ..view.mounts import Access, Layout, lies_below
-from ..view.repositories import Repository, repository_around
-from ..workspace.git import Uncomparable, git, names
+from ...agy.host import state_folder
+from ...agy.settings import settings_file
+from ...agy.startup import startup_files
+from ...machine.terms import Posture
+from ...workspace.git import Uncomparable, git, names
+from . import layouts
+from .mounts import Access, Layout, lies_below
+from .repositories import Repository, repository_around
 
 NO_SETTINGS = b"{ }\n"
 # Under ~/.gemini: hooks, MCP servers and plugins; Gemini CLI's settings; and the editor's copy of agy.
@@ -48,7 +48,7 @@ def _confined(layout: Layout, exposed: Sequence[Path], ours: Sequence[Path], hel
     for folder in (state_folder(), shared / "config"):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     if sys.platform == "linux":
-        from ..view.placeholder import standing_in
+        from .placeholder import standing_in
 
         held.enter_context(standing_in(settings_file(), NO_SETTINGS))
     writable = [*exposed, temp, *_state_folders()]

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .. import files
-from ..machine.status import Status
-from ..problem import Problem, call_on, invalid
-from ..receipt import bundle
-from ..receipt.artifacts import CheckedFile, Condition, condition_of, digest_of, files_in, location
-from ..receipt.opinion import Opinion, as_reason, of_exported_run, of_run
-from ..receipt.reader import header_of
-from ..report import page
-from ..store import jobs
-from ..store.folders import RunFolder
-from ..store.runs import find_run
-from ..text import counted
-from .reply import Reply, verb
-from .standing import standing_of
+from ... import files
+from ...machine.status import Status
+from ...problem import Problem, call_on, invalid
+from ...receipt import bundle
+from ...receipt.artifacts import CheckedFile, Condition, condition_of, digest_of, files_in, location
+from ...receipt.opinion import Opinion, as_reason, of_exported_run, of_run
+from ...receipt.reader import header_of
+from ...report import page
+from ...store import jobs
+from ...store.folders import RunFolder
+from ...store.runs import find_run
+from ...text import counted
+from ..reply import Reply, verb
+from .status import standing_of
 
 
 @verb
