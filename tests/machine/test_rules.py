@@ -143,7 +143,7 @@ def test_more_text_does_not_put_off_the_progress_report():
 def test_the_machine_has_the_places_of_eight_states_and_no_way_round_the_table():
     assert list(step_module._TABLE._machine.states) == list(PLACES)
     assert len(State) == 8
-    assert set(step_module._TABLE._machine.events) == {event.kind() for event in EVENTS}
+    assert set(step_module._TABLE._machine.events) == {event.__name__ for event in EVENTS}
 
 
 def test_an_ignored_event_changes_nothing():
