@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..machine.facts import Capability
 from ..machine.findings import Findings
 from ..machine.warnings import Warn
 from ..problem import invalid
@@ -45,7 +46,7 @@ class Site:
     def __init__(self, request: Request, folder: RunFolder) -> None:
         self._request, self._folder, self._posture = request, folder, request.terms.posture
         self._workspace = self.directory = self.seen_at = Path(self._posture.workspace)
-        self.view = ""
+        self.view = self.no_view = ""
         self.notice = ""  # for agy, if its earlier turns saw the files elsewhere
         self._view: support.View | None = None
         self._copy: Copy | None = None
@@ -80,6 +81,16 @@ class Site:
         copies.join(self.directory, self._folder)
         left_out = ", ".join(bounded(copy.left_out, MOST_LISTED))
         return {Warn.IGNORED_LEFT_OUT.code: f"These ignored paths are not in the copy: {left_out}."} if left_out else {}
+
+    @property
+    def can(self) -> frozenset[Capability]:
+        posture = self._posture
+        asked = {
+            Capability.CONFINE: posture.confine,
+            Capability.DISCARD: posture.read_only,
+            Capability.RELOCATE: posture.isolate,
+        }
+        return frozenset(filter(asked.get, asked) if self._view else ())
 
     def redirect(self, text: str) -> str:
         """The text, with the workspace's path turned into the one that agy sees."""
@@ -169,7 +180,7 @@ class Site:
         if why_none and self._posture.confine:
             advice = "Ask the user whether to run without --confine, and with narrow --allow rules in its place."
             raise invalid(f"--confine needs a private view, and there is none: {why_none}.", advice)
-        self.view = support.state(why_none)
+        self.view, self.no_view = support.state(why_none), why_none
 
     def _settle_in(self, copy: "Copy", why_none: str) -> None:
         if self._view:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..machine.facts import Capability
 from ..machine.findings import Findings
 from ..machine.warnings import Warn
 from ..receipt.history import History
@@ -32,8 +33,7 @@ class Inspection:
         self._shelf = folder.shelf if ended_at is None else folder.late_shelf
         self._ledger, self._earlier = Ledger(folder.changes, self._directory), Inheritance.load(folder)
         self._written = tool_writes.completed_writes(folder, history)
-        self._private_view = history.view == "private"
-        self._all_discarded = self._private_view and self._posture.read_only
+        self._all_discarded = Capability.DISCARD in history.can
         self._root = self._directory  # until a comparison tells better
         self.compared = False
 
@@ -44,7 +44,7 @@ class Inspection:
         except (OSError, Uncomparable) as why:
             findings = replace(self._unknown(str(why)), comparison_failed=not self._all_discarded)
         findings = self._with_writes_elsewhere(findings)
-        if self._posture.isolate and not self._private_view:
+        if self._posture.isolate and Capability.RELOCATE not in self._history.can:
             findings = self._with_original(findings)
         return self._with_inherited(findings)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..agy.host import state_folder
 from ..isolation import copies
-from ..machine.facts import Sign
+from ..machine.facts import Capability, Sign
 from ..masking import MASK
 from ..receipt.history import History
 from ..store.folders import RunFolder
@@ -63,7 +63,7 @@ def root_of_original(folder: RunFolder, history: History) -> Path:
 
 def _real_place(path: Path, folder: RunFolder, history: History) -> Path:
     copy = copies.copy_holding(Path(history.directory), folder.home)
-    if history.view != "private" or copy is None:
+    if Capability.RELOCATE not in history.can or copy is None:
         return Path(os.path.realpath(path))
     original, copied = root_of_original(folder, history), copies.root_of(copy)
 

@@ -3,7 +3,7 @@
 from dataclasses import field
 
 from ..frozen import Frozen
-from .facts import Artifact, Call, Report, Sign, ToolStep, Usage
+from .facts import Artifact, Call, Capability, Report, Sign, ToolStep, Usage
 from .findings import Findings
 from .status import Status
 
@@ -23,7 +23,9 @@ class Passed(Event):
     directory: str = ""  # where the files that agy works on really are
     warnings: tuple[tuple[str, str], ...] = ()
     seen_at: str = ""  # where agy sees them, if that is elsewhere
-    view: str = ""  # `private`, or `none` and why
+    can: frozenset[Capability] = frozenset()  # what the isolation does for this run
+    no_view: str = ""  # why there is no view, if there is none
+    commit: str = ""  # that the job started from
     artifacts: tuple[Artifact, ...] = ()
 
 

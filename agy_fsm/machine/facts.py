@@ -46,6 +46,15 @@ class Phase(StrEnum):
     VETOED = "vetoed"
 
 
+class Capability(StrEnum):
+    """Something that a run's isolation does. Code asks for the one that it relies on, never for a back end."""
+
+    CONFINE = "confine"  # A write outside the exposed folders, the temp directory and agy's state fails.
+    DISCARD = "discard"  # A write in the exposed folders succeeds, and is thrown away.
+    RELOCATE = "relocate"  # The isolated copy is seen at the workspace's own path, where it covers the original.
+    HIDE = "hide"  # The hidden paths cannot be read.
+
+
 class ToolStep(Frozen):
     index: int
     name: str

@@ -1,7 +1,6 @@
 """Replays a receipt through the rules, and says where the two first part."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -10,9 +9,10 @@ from ..machine.places import Stage, State
 from ..machine.rules import DIGEST, RULES
 from ..machine.run import Run
 from ..machine.step import begin, step
-from .format import Damaged, Header, Line, read
+from .format import FORMAT, Damaged, Header, Line, read
 from .history import History
 from .trail import Trail
+from .upgrade import fold
 
 _START = Line(0, 0, State.PREFLIGHT, State.PREFLIGHT, "", {"link": ""})
 _RULE_NAMES = {rule.name for rule in RULES}
@@ -49,18 +49,17 @@ class Audit:
     @property
     def replayed(self) -> bool:
         """False for a receipt of another rule table, of which only the continuity is checked."""
-        return self.header is not None and self.header.rules == DIGEST
+        return self.header is not None and (self.header.format, self.header.rules) == (FORMAT, DIGEST)
 
     def accept(self, line: Line, history: History) -> None:
         _check_continuity(self.last, line)
-        event = None
+        assert self.header
+        event: Event | None
         if self.replayed:
             event = line.event()
             history.add(event, _replay(history.run, line, event))
         else:
-            with suppress(Damaged):  # An event of a kind that only another release knows.
-                event = line.event()
-                history.add(event, step(history.run, event).run)
+            event = fold(history, line, self.header.format)
         self.trail.add(line, event, len(history.run.turns))
         self.time_in_state[line.source] += line.at - self.last.at
         if line.source == line.target == self.last.source and line.rule == self.last.rule:

@@ -17,8 +17,8 @@ from ..machine.events import EVENTS, Event
 from ..machine.places import Place, Stage, state_of
 from ..machine.terms import Limits, Posture, Terms
 
-FORMAT = 2  # It only adds fields to format 1, so one reader serves both.
-FORMATS = (1, 2)
+FORMAT = 3  # One reader serves them all, and upgrade.py has what differs.
+FORMATS = (1, 2, 3)
 TITLE = b"# agy-fsm receipt"
 TRANSITIONS = b"## Transitions"
 

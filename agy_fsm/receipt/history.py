@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ..agy.wording import FILE_WRITERS
 from ..machine import events
-from ..machine.facts import Artifact, Phase, Sign, ToolStep
+from ..machine.facts import Artifact, Capability, Phase, Sign, ToolStep
 from ..machine.run import Run
 from ..machine.status import Status
 
@@ -92,7 +92,9 @@ class History(Summary):
     agy_version: str = ""
     directory: str = ""
     seen_at: str = ""
-    view: str = ""
+    can: frozenset[Capability] = frozenset()  # what the run's isolation does
+    no_view: str = ""  # why it has no view
+    commit: str = ""  # the full id of the one that the job started from; empty if there is none, or no record
     containment: str = ""
     artifacts: list[Artifact] = field(default_factory=list)
     failures: list[events.Failed] = field(default_factory=list)
@@ -117,6 +119,11 @@ class History(Summary):
     _unbounded_steps: int = 0
     _text: deque[str] = field(default_factory=deque)
     _text_length: int = 0
+
+    @property
+    def view(self) -> str:
+        """For people: `private`, or `none` and why. Whatever depends on the isolation asks `can`."""
+        return "private" if self.can else f"none: {self.no_view}" if self.no_view else ""
 
     @property
     def streamed(self) -> str:
@@ -144,7 +151,9 @@ class History(Summary):
                 pass  # Its parts were noted above.
             case events.Passed():
                 self.agy_version = event.agy_version or self.agy_version
-                self.directory, self.seen_at, self.view = event.directory, event.seen_at or event.directory, event.view
+                self.directory, self.seen_at = event.directory, event.seen_at or event.directory
+                self.can, self.no_view = self.can | event.can, event.no_view or self.no_view
+                self.commit = event.commit or self.commit
                 self.artifacts += event.artifacts
             case events.Failed():
                 self.failures.append(event)

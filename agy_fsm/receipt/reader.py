@@ -12,7 +12,7 @@ from ..machine.places import State
 from ..machine.run import Run
 from ..problem import invalid
 from ..store.folders import RunFolder
-from .format import Damaged, Header, Line, Unreadable, last_line, lines_after, read, sha256
+from .format import Header, Line, Unreadable, last_line, lines_after, read, sha256
 
 if TYPE_CHECKING:  # An ended run's status needs no fold, and must start quickly.
     from .history import History, Summary
@@ -53,7 +53,7 @@ def history_of(folder: RunFolder) -> "History":
     with opened(folder) as file:
         header, lines = read(file)
         history = History(_whole(header).run_id, Run(_whole(header).terms))
-        _fold(history, lines)
+        _fold(history, lines, _whole(header))
     return history
 
 
@@ -61,16 +61,17 @@ def summary_of(folder: RunFolder) -> "Summary":
     """How the run stands, at a cost that does not grow with a live run's receipt."""
     from .history import Summary
 
+    header = header_of(folder)
     try:
         saved = json.loads(folder.checkpoint.read_bytes())
-        saved["summary"]["run"]["terms"] = encode(header_of(folder).terms)
+        saved["summary"]["run"]["terms"] = encode(header.terms)
         summary: Summary = decode(Summary, saved["summary"])
         offset = decode(int, saved["offset"])
     except (OSError, ValueError, TypeError, KeyError):
         return history_of(folder)
     with opened(folder) as file:
         file.seek(offset)
-        _fold(summary, lines_after(file))
+        _fold(summary, lines_after(file), header)
     return summary
 
 
@@ -81,13 +82,11 @@ def age_of(header: Header) -> int:
     return 0
 
 
-def _fold(summary: "Summary", lines: Iterable[Line]) -> None:
-    from ..machine.step import step
+def _fold(summary: "Summary", lines: Iterable[Line], header: Header) -> None:
+    from .upgrade import fold
 
     for line in lines:
-        with suppress(Damaged):  # An event of a kind that only another release knows.
-            event = line.event()
-            summary.add(event, step(summary.run, event).run)
+        fold(summary, line, header.format)
 
 
 def _whole(header: Header | None) -> Header:

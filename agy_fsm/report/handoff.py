@@ -114,6 +114,8 @@ def _facts(history: History) -> Iterator[str]:
     if not run.turns:
         yield "agy was not started, and no tokens were spent."
         return
+    if history.commit:
+        yield f"The job started from commit {span(history.commit)}"
     if run.terms.posture.isolate:
         yield f"Isolated copy: {span(history.directory)}"
     names = ", ".join(f"{span(name)} {count}" for name, count in history.completed_tools.most_common() if count)

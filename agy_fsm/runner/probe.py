@@ -1,6 +1,7 @@
 """The work of `preflight` and `probe`: all that is checked and set up before a token is spent."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +14,15 @@ from ..machine.events import Passed
 from ..machine.facts import Artifact
 from ..machine.warnings import Warn
 from ..masking import mask
-from ..problem import invalid
+from ..problem import Problem, invalid
+from ..receipt.reader import history_of
 from ..receipt.writer import write_artifact
 from ..request.values import Request
 from ..store import claims, jobs
 from ..store.folders import RunFolder
 from ..store.homes import own_folders
-from ..workspace.git import Uncomparable
+from ..store.runs import stored_run
+from ..workspace.git import Uncomparable, ask_users_git
 from .briefing import Briefing
 from .preflight import Cleared, check_trust, clear
 
@@ -62,7 +65,8 @@ class Preparation:
         if self._request.job:  # Only now, so that a refused run never passes for its job's latest.
             jobs.join(self._folder, self._request.job)
         seen_at = "" if site.seen_at == site.directory else str(site.seen_at)
-        return Passed("", str(site.directory), tuple(warnings.items()), seen_at, site.view, artifacts)
+        said = tuple(warnings.items())
+        return Passed("", str(site.directory), said, seen_at, site.can, site.no_view, self._commit(), artifacts)
 
     @property
     def briefing(self) -> Briefing:
@@ -93,6 +97,16 @@ class Preparation:
         with self._choosing_briefing:
             self._briefing = self._briefing or briefing
             return self._briefing
+
+    def _commit(self) -> str:
+        """The one that the job started from. Later runs of the job keep it, wherever HEAD has moved."""
+        with suppress(Problem, Uncomparable):
+            if self._request.job or self._request.copy:
+                earlier = stored_run(self._request.job or self._request.continues)
+                return history_of(earlier).commit if earlier else ""
+            answer = ask_users_git(Path(self._posture.workspace), "rev-parse", "--quiet", "--verify", "HEAD")
+            return answer.stdout.decode().strip()
+        return ""
 
     def _stake(self, claim: claims.Claim) -> None:
         claims.stake(self._folder, claim)

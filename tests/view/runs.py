@@ -1,8 +1,11 @@
 """What the tests of whole runs share."""
 
-import re
+from pathlib import Path
 
 import pytest
+
+from agy_fsm.receipt.reader import history_of
+from agy_fsm.store.folders import RunFolder
 
 from ..files import lay_out, repository
 from ..host import COMMAND, GOOD, INIT
@@ -34,7 +37,11 @@ def as_user(user):
 
 
 def view_of(reply):
-    return re.search(r'view"?[=:] ?"?(private|none[^\n"]*)', reply.receipt)[1]
+    return history_in(reply).view
+
+
+def history_in(reply):
+    return history_of(RunFolder(Path(reply["receipt_path"])))
 
 
 def layers_in(host):

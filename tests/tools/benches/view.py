@@ -13,7 +13,7 @@ def run(bench, env, *options):
 def require_view(bench):
     bench.put(turn="cat init result")
     receipt = bench.host.start("Do it.", "--mode", "plan", command=[bench.command], env=VIEW).reply().receipt
-    assert '"view":"private"' in receipt, "this machine allows no private view"
+    assert '"can":' in receipt, "this machine allows no private view"
 
 
 def plan_view(bench):
