@@ -14,7 +14,10 @@ from ... import __version__
 from ...receipt.opinion import Opinion
 from ...text import counted
 from .chapter import Chapter, standing_patches
+from .job_view import AS_BEFORE, AS_LEFT, EDITED, JobView
 from .words import lasting
+
+__all__ = ["AS_BEFORE", "AS_LEFT", "EDITED", "JobView", "render"]
 
 # What would be invisible, or would reorder the text around it: controls, bidi marks, lone surrogates and tags.
 _HIDDEN = re.compile(
@@ -23,7 +26,7 @@ _HIDDEN = re.compile(
 )
 
 
-def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str]) -> str:
+def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str], job: JobView | None = None) -> str:
     """The page for the runs in an exported folder, which are given by the names of their folders, oldest first."""
     templates = Environment(
         loader=PackageLoader(__name__),
@@ -36,7 +39,7 @@ def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str]) ->
     templates.filters |= {"lasting": lasting, "counted": counted, "figure": "{:,}".format}
     chapters = [Chapter(number, folder / name, run) for number, (name, run) in enumerate(runs.items(), 1)]
     return templates.get_template("report.html").render(
-        runs=chapters, patches=standing_patches(chapters), objections=objections, version=__version__
+        runs=chapters, patches=standing_patches(chapters), objections=objections, job=job, version=__version__
     )
 
 
