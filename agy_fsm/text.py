@@ -27,7 +27,7 @@ class Next(NamedTuple):
             return self.text
         arguments = []
         for name, value in self.call.arguments:
-            flag = [] if name == "run" else [f"--{name.replace('_', '-')}"]
+            flag = [] if name in ("run", "paths") else [f"--{name.replace('_', '-')}"]
             arguments += [*flag, value] if value else flag
         return f"{self.text} {our_command(self.call.verb, *arguments)}".lstrip()
 

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from ..request.values import Caller as Caller
     from ..runner.observer import Observer as Observer
     from .commands.apply import apply as apply
-    from .commands.apply import diff as diff
-    from .commands.apply import undo as undo
     from .commands.audit import audit as audit
     from .commands.diagram import diagram as diagram
+    from .commands.diff import diff as diff
+    from .commands.discard import discard as discard
     from .commands.doctor import doctor as doctor
     from .commands.export import export as export
     from .commands.list import list_runs as list_runs
@@ -22,10 +22,11 @@ if TYPE_CHECKING:
     from .commands.resume import resume as resume
     from .commands.run import run as run
     from .commands.skill import install_skill as install_skill
+    from .commands.status import status as status
+    from .commands.undo import undo as undo
     from .commands.usage import usage as usage
     from .commands.wait import cancel as cancel
     from .commands.wait import glance as glance
-    from .commands.wait import status as status
     from .commands.wait import wait as wait
     from .reply import Reply as Reply
 
@@ -38,9 +39,13 @@ _MODULES = {
     ".commands.diagram": ("diagram",),
     ".commands.doctor": ("doctor",),
     ".commands.export": ("export",),
-    ".commands.wait": ("cancel", "glance", "status", "wait"),
+    ".commands.wait": ("cancel", "glance", "wait"),
+    ".commands.status": ("status",),
     ".commands.list": ("list_runs",),
-    ".commands.apply": ("apply", "diff", "undo"),
+    ".commands.apply": ("apply",),
+    ".commands.diff": ("diff",),
+    ".commands.discard": ("discard",),
+    ".commands.undo": ("undo",),
     ".commands.prune": ("prune",),
     ".reply": ("Reply",),
     ".commands.resume": ("resume",),

@@ -32,7 +32,7 @@ _SET_UP = "Set up and clean up"
 GROUPS = {
     "Delegate": ("run_commands", ("run", "resume")),
     "Follow a run": ("follow_commands", ("status", "wait", "cancel", "list", "watch")),
-    "Review its changes": ("patch_commands", ("diff", "undo", "apply")),
+    "Review its changes": ("patch_commands", ("diff", "apply", "undo", "discard")),
     "Audit": ("audit_commands", ("audit", "export", "usage", "diagram")),
     _SET_UP: ("setup_commands", ("doctor", "prune", "mcp")),
 }

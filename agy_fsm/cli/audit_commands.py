@@ -12,7 +12,7 @@ from .output import show
 def audit_command(
     run: Annotated[str, Argument(metavar="RUN", help=f"{p.RUN_HELP} Or a folder that `export` wrote.")],
     sha256: Annotated[
-        str | None, Option(metavar="HEX", help="The receipt_sha256 of the run, or the statement_sha256 of the export.")
+        str | None, Option(metavar="HEX", help="A receipt_sha256, a journal_sha256 or a statement_sha256.")
     ] = None,
     as_json: p.Json = False,
 ) -> int:

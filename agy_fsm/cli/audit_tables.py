@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..request.options import OPTIONS
-from ..text import one_line, seconds
+from ..text import one_line, sample, seconds
 from .tables import print_table, wide_console
 
 _TIMELINE_ENDS = 30  # rows shown at each end of a long timeline
@@ -33,7 +33,24 @@ def show_audit(keys: dict[str, Any]) -> None:
         if run is not keys:
             _show_reason(console, run)
         console.print()
+    if keys.get("job_state"):
+        for operation in keys["operations"]:
+            console.print(Text(one_line(_told(operation))), soft_wrap=True)
+        console.print(f"job_state={keys['job_state']}\n")
     _show_reason(console, keys)
+
+
+def _told(operation: dict[str, Any]) -> str:
+    who = " via ".join(filter(None, (operation["user"], operation["host"]))) or _NOT_RECORDED
+    line = f"{operation['at'] or _NOT_RECORDED}  {operation['operation']} by {who}: {operation['result']}"
+    if operation["files"]:
+        line += f"; {sample([file['path'] for file in operation['files']])}"
+    if check := operation["check"]:
+        ending = "no result" if check["exit_code"] is None else f"exit {check['exit_code']}"
+        line += f"; check {check['command']} (by: {check['granted_by']}), {ending}"
+    if operation["still_changed"]:
+        line += f"; left: {', '.join(operation['still_changed'])}"
+    return line + (f"; {operation['obstacle']}" if operation["obstacle"] else "")
 
 
 def _show_reason(console: Console, keys: dict[str, Any]) -> None:
@@ -42,7 +59,7 @@ def _show_reason(console: Console, keys: dict[str, Any]) -> None:
 
 def _show_facts(console: Console, run: dict[str, Any]) -> None:
     facts = {"folder": run.get("folder"), "run": run["run_id"]}
-    for name in ("continues", "started", "user", "host", "sign_in", "agy", "verdict"):
+    for name in ("continues", "started", "user", "host", "sign_in", "agy", "commit", "verdict"):
         facts[name] = _NOT_RECORDED if name in run["not_recorded"] else run[name]
     grid = Table.grid(Column(style="dim"), Column(overflow="fold"), padding=(0, 2))
     shown_as_grants = {option.field for option in OPTIONS if option.grants and run["grants"]}

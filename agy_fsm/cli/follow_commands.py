@@ -24,7 +24,7 @@ def wait_command(
 
 
 def cancel_command(run: p.Run, as_json: p.Json = False) -> int:
-    """Stop a run, and return once its handoff is written."""
+    """Stop a run, or the check of an apply, and return once that has ended."""
     return show(api.cancel(run), as_json)
 
 

@@ -1,41 +1,41 @@
 """The commands about a job's changes."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from .. import api
-from ..api.commands.apply import call_to_apply, call_to_undo
-from ..api.reply import Reply
-from ..machine.facts import Call
-from ..machine.status import Status
-from ..problem import Problem
-from ..process.interrupts import Interrupted, raise_on_signal
+from ..process.interrupts import on_signal
+from ..runner.observer import Observer
 from . import parameters as p
 from .output import show
+
+Paths = Annotated[list[str] | None, Argument(metavar="[PATH]...", help="Only these of the job's files or folders.")]
+
+
+class _Signals(Observer):
+    """A signal stops the check, or the wait for another command. The writing itself is brief, and goes to its end."""
+
+    def may_cancel(self, cancel: Callable[[str], None]) -> None:
+        on_signal(cancel)
 
 
 def diff_command(
     run: p.Run,
+    paths: Paths = None,
     turn: Annotated[bool, Option("--turn", help="Only what this one run changed.")] = False,
+    stat: Annotated[bool, Option("--stat", help="A line for each file, in place of the patch.")] = False,
     as_json: p.Json = False,
 ) -> int:
     """Print the patch of what a run's job has changed."""
-    return show(api.diff(run, turn), as_json)
-
-
-def undo_command(
-    run: p.Run,
-    partial: Annotated[bool, Option("--partial", help="Go on without the files of which there is no copy.")] = False,
-    as_json: p.Json = False,
-) -> int:
-    """Reverse a job's changes: all or nothing, and never over later work."""
-    return show(_stoppable(lambda: api.undo(run, partial), call_to_undo(run, partial)), as_json)
+    return show(api.diff(run, turn, paths or (), stat, Path.cwd() if paths else None), as_json)
 
 
 def apply_command(
     run: p.Run,
+    paths: Paths = None,
     verify: Annotated[
         str | None, Option(metavar="CMD", help="Then check the workspace, and put all back if that fails.")
     ] = None,
@@ -43,14 +43,19 @@ def apply_command(
     as_json: p.Json = False,
 ) -> int:
     """Bring an isolated job's changes into the workspace, or reverse an undo."""
-    return show(_stoppable(lambda: api.apply(run, verify, merge), call_to_apply(run, verify, merge)), as_json)
+    return show(api.apply(run, verify, merge, paths or (), Path.cwd() if paths else None, observer=_Signals()), as_json)
 
 
-def _stoppable(write: Callable[[], Reply], again: Call) -> Reply:
-    """Lets a signal stop the writing in good order, and end in a result like any other."""
-    raise_on_signal()
-    try:
-        return write()
-    except Interrupted as by:
-        reason = f"The {again.verb} was stopped by {by}. Every file is whole."
-        raise Problem(Status.INTERRUPTED, reason, "To finish it:", again) from by
+def undo_command(
+    run: p.Run,
+    paths: Paths = None,
+    partial: Annotated[bool, Option("--partial", help="Go on without the files of which there is no copy.")] = False,
+    as_json: p.Json = False,
+) -> int:
+    """Reverse a job's changes: all or nothing, and never over later work."""
+    return show(api.undo(run, partial, paths or (), Path.cwd() if paths else None, observer=_Signals()), as_json)
+
+
+def discard_command(run: p.Run, as_json: p.Json = False) -> int:
+    """Give up a job that is not applied: remove its copy and kept files, and keep its record."""
+    return show(api.discard(run), as_json)

@@ -11,20 +11,22 @@ from ..text import clock, one_line, sample
 
 _COLOURS = {"SUCCESS": "green", "RUNNING": "cyan"}
 _MOST_WORKSPACES = 50
-_ROOMY = 110  # columns
+_ROOMY = 120  # columns
 
 
 def show_runs(rows: list[dict[str, Any]]) -> None:
     console = wide_console()
-    lines = [["RUN", "STATUS", "TIME", "WORKSPACE", "TASK"]]
+    lines = [["RUN", "STATUS", "JOB", "TIME", "WORKSPACE", "TASK"]]
     for row in rows:
         elapsed = "" if row["elapsed_seconds"] is None else clock(int(row["elapsed_seconds"] * 1000))
-        lines.append([row["run_id"], row["status"], elapsed, one_line(PurePath(row["workspace"]).name), row["task"]])
-    columns = [0, 1, 2, 3, 4] if console.width >= _ROOMY else [0, 1, 2, 4]
-    widths = [min(27, max(Text(line[column]).cell_len for line in lines)) for column in range(4)]
+        folder = one_line(PurePath(row["workspace"]).name)
+        lines.append([row["run_id"], row["status"], row["job_state"] or "", elapsed, folder, row["task"]])
+    columns = [0, 1, 2, 3, 4, 5] if console.width >= _ROOMY else [0, 1, 2, 5]
+    widths = [min(27, max(Text(line[column]).cell_len for line in lines)) for column in range(5)]
     for number, line in enumerate(lines):
         cells = [Text(cell) for cell in line]
         cells[1].stylize(_COLOURS.get(line[1], "red") if number else "")
+        cells[2].stylize("red" if line[2] == "unfinished" else "")
         for cell, width in zip(cells, widths, strict=False):
             cell.truncate(width, overflow="ellipsis", pad=True)
         text = Text("  ", "" if number else "bold").join(cells[column] for column in columns)

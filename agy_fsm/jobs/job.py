@@ -2,60 +2,74 @@
 
 In the workspace these are the job's own. In an isolated copy they are those of every run there that is not applied
 yet; and once all are, those that the job's `apply` brought.
+The journal says which, in pieces, and this finds their bytes.
 """
 
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 
-from ..isolation import copies
+from ..machine.job.events import Planned
+from ..machine.job.memory import JobMemory, Pieces
+from ..machine.job.places import JobPlace
 from ..machine.status import Status
 from ..problem import Problem, call_on
 from ..store.folders import RunFolder
-from ..store.jobs import runs_of
+from ..store.jobs import job_of, runs_of
 from ..workspace.changes import Changes
-from ..workspace.versions import Vault
-from . import marks
-from .composition import files_of, kept_names, with_files
+from .composition import files_of
 from .ended_run import EndedRun
+from .journal import StoredJournal
+from .lineage import lineage_of
 from .stored import StoredChanges, added_up
 
 
 @contextmanager
-def opened(folder: RunFolder) -> Iterator["Job"]:
-    """The job that this run belongs to. Raises a `Problem` if one of its runs is live."""
-    job = Job(folder)
-    try:
-        yield job
-    finally:
-        job.close()
+def opened(folder: RunFolder, held: bool = False, up_to: RunFolder | None = None) -> Iterator["Job"]:
+    """The job that this run belongs to. Raises a `Problem` if one of its runs is live, unless that is after `up_to`."""
+    with ExitStack() as cleanup:
+        yield Job([run for run in runs_of(folder) if not up_to or run.run_id <= up_to.run_id], held, cleanup)
 
 
 def sum_of_runs(runs: Sequence[EndedRun], scratch: Callable[[], Path]) -> StoredChanges:
     """The changes of these runs, oldest first. Usually the last has saved just that; if not, they need a folder."""
     if runs[-1].runs == tuple(run.folder.run_id for run in runs):
-        return runs[-1].job_changes
+        return runs[-1].job_changes.with_its_bytes()
     return added_up([run.turn_changes for run in runs], scratch)
 
 
+def paths_in(pieces: Pieces) -> set[str]:
+    return {path for _, path in pieces}
+
+
 class Job:
-    def __init__(self, folder: RunFolder) -> None:
-        self.runs = [EndedRun(run) for run in runs_of(folder)]
+    def __init__(self, runs: Sequence[RunFolder], held: bool, cleanup: ExitStack) -> None:
+        self.id, self.runs = job_of(runs[-1]), [*map(EndedRun, runs)]
         self.last = next((run for run in reversed(self.runs) if run.launched), self.runs[-1])
         self.is_isolated = self.last.posture.isolate and self.last.launched
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self.lineage, self._held, self._cleanup = lineage_of(runs[-1]), held, cleanup
+        self.journal = StoredJournal(self.lineage, held)
+        self._ended = {run.folder.run_id: run for run in self.runs}
 
-    def close(self) -> None:
-        if self._scratch:
-            self._scratch.cleanup()
+    @property
+    def memory(self) -> JobMemory:
+        return self.journal.memory
+
+    @property
+    def state(self) -> JobPlace:
+        return self.journal.state(self.id)
+
+    @property
+    def pieces(self) -> Pieces:
+        """All that a command on this job can be about."""
+        return self.memory.to_apply(self.id) | self.memory.to_undo(self.id)
 
     def scratch(self) -> Path:
         """A new folder that lasts as long as the job is open."""
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="agy-fsm-", ignore_cleanup_errors=True)
-        return Path(tempfile.mkdtemp(dir=self._scratch.name))
+        return Path(mkdtemp(dir=self._scratch))
 
     @cached_property
     def workspace(self) -> Path:
@@ -71,62 +85,76 @@ class Job:
         return self.last.job_changes.changes.root(self.workspace)
 
     def changes(self) -> StoredChanges:
-        """What `diff` shows."""
+        """What `diff` shows. Raises a `Problem` if any of it is unknown, or was altered."""
+        judged = self.last.job_changes
+        self.journal.refuse_if_damaged()
+        if self.state is JobPlace.DISCARDED:  # Its patch is part of the record, and its bytes are gone.
+            return judged
         if not self.is_isolated:
-            return self.last.job_changes
-        return sum_of_runs(self.unapplied() or self.applied(), self.scratch)
+            return judged.with_its_bytes()
+        last = self.last.folder.run_id
+        for run, problem in self.journal.unknown.items():
+            if run <= last:
+                raise problem
+        ids = {run for run, _ in self.memory.to_apply(self.id) or self.pieces}
+        # A run that changed no file has no piece, but may have changed what no patch shows.
+        with_pieces = {run for run, _ in self.memory.pieces}
+        ids |= {run for run in self.last.runs if run not in with_pieces}
+        return sum_of_runs([*map(self.run, sorted(ids))] or [self.last], self.scratch)
 
-    def unapplied(self) -> list[EndedRun]:
-        """The runs in the job's copy, up to its last, that an `apply` would bring."""
-        return [run for run in self._runs_in_copy if not marks.is_applied(run.folder)]
+    def changes_in(self, pieces: Pieces) -> StoredChanges:
+        """What agy made of the files, in these pieces."""
+        paths = paths_in(pieces)
+        if not self.is_isolated:
+            return self.last.job_changes.only(paths)
+        judged = {piece for piece in self.memory.pieces if piece[0] in self.last.runs and piece[1] in paths}
+        if pieces == judged:
+            return _files_alone(self.last.job_changes.only(paths)).with_its_bytes()
+        runs = sorted({run for run, _ in pieces})
+        parts = [self.run(run).turn_changes.only(paths_in(_of_run(run, pieces))) for run in runs]
+        return added_up([*map(_files_alone, parts)], self.scratch)
 
-    def applied(self) -> list[EndedRun]:
-        """The runs that an `undo` would take back: the job's applied ones, and those that they brought along."""
-        ours = {run.folder.run_id for run in self.runs}
-        marked = (run for run in self._runs_in_copy if marks.is_marked(run.folder))
-        return [run for run in marked if ours & {run.folder.run_id, marks.applier_of(run.folder)}]
+    def as_landed(self, pieces: Pieces, rewritten: Container[str] = ()) -> StoredChanges:
+        """What `apply` made of the files, merges included; for the `rewritten` paths, with what its check then did."""
+        parts, recorded = [], set[str]()
+        for landing in self.memory.maybe_landings:
+            # A record cannot tell its pieces apart, so it serves only for a file of which all are wanted.
+            paths = paths_in(landing.pieces & pieces) - paths_in(landing.pieces - pieces) if landing.record else set()
+            if paths:
+                parts.append(self.record(landing.record).only(paths))
+                recorded |= files_of(parts[-1].changes).keys()
+            if again := {path for path in paths if landing.rewrites and path in rewritten}:
+                parts.append(self.record(landing.rewrites).only(again))
+            if self.is_isolated and (rest := frozenset(p for p in landing.pieces & pieces if p[1] not in paths)):
+                parts.append(self.changes_in(rest))
+        if not self.is_isolated:
+            parts.insert(0, self.changes_in(frozenset(piece for piece in pieces if piece[1] not in recorded)))
+        return added_up(parts or [self.changes_in(frozenset())], self.scratch)
 
-    def in_workspace(self, without: Path | None = None) -> StoredChanges:
-        """What `undo` reverses: the changes as `apply` wrote them, merges included. `without` is a landing to skip."""
-        self.changes()  # Nothing is done on the word of a patch that was altered.
-        if self.is_isolated:
-            parts = [part for run in self.applied() for part in self._as_landed(run, without)]
-            return added_up(parts, self.scratch)
-        own = self.last.job_changes
-        if not (landings := _landings(self.last, without)):
-            return own
-        landed, scratch = added_up(landings, self.scratch), self.scratch()
-        changes = with_files(own.changes, files_of(own.changes) | files_of(landed.changes))
-        Vault(scratch).fetch(kept_names(changes), [Vault(own.folder), Vault(landed.folder)])
-        return StoredChanges(changes, scratch)
+    def record(self, name: str) -> StoredChanges:
+        """One that the journal names, as changes of the same root as the job's own."""
+        plans = (entry.event for entry in self.journal.entries if isinstance(entry.event, Planned))
+        digest = next((plan.record_sha256 for plan in plans if plan.record == name), "")
+        stored = StoredChanges.load(self.journal.folder.place_of(name), digest)
+        return replace(stored, changes=replace(stored.changes, prefix=self.last.job_changes.changes.prefix))
 
-    def _as_landed(self, run: EndedRun, without: Path | None) -> list[StoredChanges]:
-        appliers = {each.folder.run_id for each in self.applied()}
-        is_in_a_landing = marks.has_landing(run.folder) and marks.applier_of(run.folder) in appliers
-        # What happened to the copy's ignored files and to its git never reached the workspace.
-        turn = [] if is_in_a_landing else [_files_alone(run.turn_changes)]
-        return [*turn, *_landings(run, without)]
+    def run(self, run_id: str) -> EndedRun:
+        """One of the job's runs, or of another job's in its copy."""
+        if run_id not in self._ended:
+            self._ended[run_id] = EndedRun(RunFolder.within(self.last.folder.home, run_id))
+        return self._ended[run_id]
 
     @cached_property
-    def _runs_in_copy(self) -> list[EndedRun]:
-        last = self.last.folder
-        copy = copies.copy_holding(Path(self.last.history.directory), last.home)
-        folders = copies.runs_in(copy, last.home) if copy else []
-        known = {run.folder: run for run in self.runs}
-        earlier = {folder for folder in (*folders, *known) if folder.run_id < last.run_id and folder.receipt.exists()}
-        runs = [known.get(folder) or EndedRun(folder) for folder in sorted(earlier, key=lambda each: each.run_id)]
-        return [*(run for run in runs if run.launched), self.last]
+    def _scratch(self) -> str:
+        return self._cleanup.enter_context(self.journal.folder.new_scratch(self._held))
 
 
-def _landings(run: EndedRun, without: Path | None) -> list[StoredChanges]:
-    """Each as changes of the same root as the run's own."""
-    if not (places := [place for place in marks.landings_of(run.folder) if place != without]):
-        return []
-    prefix = run.turn_changes.changes.prefix
-    return [StoredChanges(replace(StoredChanges.load(place).changes, prefix=prefix), place) for place in places]
+def _of_run(run: str, pieces: Pieces) -> Pieces:
+    return frozenset(piece for piece in pieces if piece[0] == run)
 
 
 def _files_alone(stored: StoredChanges) -> StoredChanges:
+    """What happened to a copy's ignored files and to its git never reaches the workspace."""
     changes = stored.changes
     alone = Changes(changes.files, changes.folders_before, changes.folders_after, prefix=changes.prefix)
     return StoredChanges(alone, stored.folder)

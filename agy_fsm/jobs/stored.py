@@ -1,7 +1,9 @@
 """Changes as they are kept with a run, and the digests by which its receipt vouches for them."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..frozen import Frozen
@@ -9,7 +11,7 @@ from ..problem import REFUSED, Problem
 from ..workspace.changes import Changes, patch_file
 from ..workspace.patch import save_with_patch
 from ..workspace.versions import Vault
-from .composition import followed_by, kept_names
+from .composition import files_of, followed_by, kept_names, with_files
 
 
 class StoredChanges(Frozen):
@@ -23,16 +25,23 @@ class StoredChanges(Frozen):
 
     @classmethod
     def load(cls, folder: Path, digest: str = "") -> "StoredChanges":
-        """Raises a `Problem` unless the folder has that digest, and each stored file the one that it is named by."""
-        try:
-            changes = Changes.load(folder)
-            intact = changes and (not digest or digest == digest_of(folder)) and _has_its_bytes(changes, folder)
-        except (OSError, ValueError, TypeError):
-            intact = False
-        if not (changes and intact):
-            reason = f"The patch or the files stored in {folder} differ from what the run recorded."
-            raise Problem(REFUSED, reason, "Tell the user that the stored changes were altered or damaged.")
-        return cls(changes, folder)
+        """Raises a `Problem` unless the list of changes and the patch have that digest."""
+        with suppress(OSError, ValueError, TypeError):
+            if (changes := Changes.load(folder)) and digest in ("", digest_of(folder)):
+                return cls(changes, folder)
+        raise _altered(folder)
+
+    def with_its_bytes(self) -> "StoredChanges":
+        """Raises a `Problem` unless each stored file has the digest that it is named by."""
+        with suppress(OSError):
+            if _has_its_bytes(self.changes, self.folder):
+                return self
+        raise _altered(self.folder)
+
+    def only(self, paths: Container[str]) -> "StoredChanges":
+        """The changes of some of the files. The patch in the folder is still that of them all."""
+        files = {path: file for path, file in files_of(self.changes).items() if path in paths}
+        return replace(self, changes=with_files(self.changes, files))
 
     @property
     def patch(self) -> bytes:
@@ -47,6 +56,7 @@ def digest_of(folder: Path) -> str:
 
 def added_up(parts: Sequence[StoredChanges], scratch: Callable[[], Path]) -> StoredChanges:
     """The parts as one, oldest first. Unless there is just one, the result is kept in a folder from `scratch`."""
+    parts = [part.with_its_bytes() for part in parts]
     if len(parts) == 1:
         return parts[0]
     folder = scratch()
@@ -55,6 +65,11 @@ def added_up(parts: Sequence[StoredChanges], scratch: Callable[[], Path]) -> Sto
         vault.fetch(kept_names(part.changes), [Vault(part.folder)])
         total = followed_by(total, part.changes, vault)
     return StoredChanges.of(total, folder)
+
+
+def _altered(folder: Path) -> Problem:
+    reason = f"The patch or the files stored in {folder} differ from what the run recorded."
+    return Problem(REFUSED, reason, "Tell the user that the stored changes were altered or damaged.")
 
 
 def _patch_in(folder: Path) -> bytes:

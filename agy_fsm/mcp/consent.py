@@ -10,7 +10,7 @@ from ..problem import invalid
 from ..request.options import BY_NAME, Kind
 from . import grants
 from .client import Client
-from .grants import Grant
+from .grants import Permit
 
 # More than this would not be read, and might not be shown.
 LONGEST_SHOWN = 4000
@@ -26,17 +26,17 @@ _REMEMBER = {"type": "boolean", "title": "Remember this for the workspace", "def
 _READ = {"type": "boolean", "title": "I have read this, and accept the risk to my account"}
 
 
-def grants_in(options: Mapping[str, Any]) -> list[Grant]:
+def grants_in(options: Mapping[str, Any]) -> list[Permit]:
     """The authority that the options ask for."""
     found = []
     for name, value in options.items():
         if name in BY_NAME and BY_NAME[name].grants:
             values = {Kind.SWITCH: [""], Kind.TEXT: [value], Kind.LIST: value}[BY_NAME[name].kind]
-            found += [Grant(name, each) for each in values]
+            found += [Permit(name, each) for each in values]
     return list(dict.fromkeys(found))
 
 
-async def obtain(client: Client, tool: str, workspace: Path, wanted: list[Grant]) -> dict[Grant, str]:
+async def obtain(client: Client, tool: str, workspace: Path, wanted: list[Permit]) -> dict[Permit, str]:
     """How each grant was given: `remembered`, or by the `human`. Raises a `Problem` unless all of them are."""
     given = dict.fromkeys(grants.remembered(workspace) & set(wanted), "remembered") if wanted else {}
     missing = [grant for grant in wanted if grant not in given]
@@ -74,7 +74,7 @@ async def show_terms(client: Client) -> None:
     sign_in.acknowledge_terms()
 
 
-def _question(tool: str, workspace: Path, asked: list[Grant]) -> str:
+def _question(tool: str, workspace: Path, asked: list[Permit]) -> str:
     lines = [f"Allow agy-fsm's `{tool}` this, in {_visible(str(workspace))}?"]
     for option, value in asked:
         lines += ["", f"{MEANINGS[option]} ({option}){':' if value else '.'}"]

@@ -21,7 +21,7 @@ from ..problem import Problem
 _saving = threading.Lock()
 
 
-class Grant(NamedTuple):
+class Permit(NamedTuple):
     """One piece of authority: an option, and one of its values. A switch has no value."""
 
     option: str
@@ -32,7 +32,7 @@ def file() -> Path:
     return (platformdirs.user_config_path("agy-fsm", appauthor=False) / "grants.json").resolve()
 
 
-def remembered(workspace: Path) -> set[Grant]:
+def remembered(workspace: Path) -> set[Permit]:
     """The grants for exactly this workspace. There are none if the file is in it, where agy may have written it."""
     if file().is_relative_to(workspace):
         return set()
@@ -44,7 +44,7 @@ def remembered(workspace: Path) -> set[Grant]:
     }
 
 
-def remember(workspace: Path, grants: Iterable[Grant]) -> None:
+def remember(workspace: Path, grants: Iterable[Permit]) -> None:
     with _saving:
         saved = _read()
         saved[str(workspace)] = as_json([*_grants_in(saved.get(str(workspace), {})), *grants])
@@ -52,7 +52,7 @@ def remember(workspace: Path, grants: Iterable[Grant]) -> None:
         files.write_private(file(), json.dumps(saved, indent=2) + "\n")
 
 
-def as_json(grants: Iterable[Grant]) -> dict[str, Any]:
+def as_json(grants: Iterable[Permit]) -> dict[str, Any]:
     """A workspace's entry in the file."""
     entry: dict[str, Any] = {}
     for option, value in dict.fromkeys(grants):
@@ -60,13 +60,13 @@ def as_json(grants: Iterable[Grant]) -> dict[str, Any]:
     return entry
 
 
-def _grants_in(entry: dict[str, Any]) -> list[Grant]:
+def _grants_in(entry: dict[str, Any]) -> list[Permit]:
     grants = []
     for option, values in entry.items():
         if values is True:
-            grants.append(Grant(option))
+            grants.append(Permit(option))
         elif values:
-            grants += [Grant(option, value) for value in ([values] if isinstance(values, str) else values)]
+            grants += [Permit(option, value) for value in ([values] if isinstance(values, str) else values)]
     return grants
 
 

@@ -1,6 +1,8 @@
 """`agy-fsm mcp`: the server on stdio. It lists its tools without loading the API, so that it starts quickly."""
 
 import asyncio
+import signal
+import sys
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -32,8 +34,7 @@ def serve() -> None:
     asyncio.run(_serve())
 
 
-def build() -> Server[Any]:
-    handlers = _Handlers()
+def _build(handlers: "_Handlers") -> Server[Any]:
     server: Server[Any] = Server(
         NAME,
         version=__version__,
@@ -48,7 +49,11 @@ def build() -> Server[Any]:
 
 async def _serve() -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MOST_THREADS))
-    server = build()
+    server = _build(handlers := _Handlers())
+    if sys.platform != "win32":  # Windows ends a process without a word.
+        for signum in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(signum) == signal.SIG_DFL:
+                asyncio.get_running_loop().add_signal_handler(signum, handlers.end, signum)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 
@@ -59,6 +64,16 @@ class _Handlers:
         from .work import Work
 
         return Work()
+
+    def end(self, signum: signal.Signals) -> None:
+        """Leaves no unchecked patch in a workspace, and then dies of the signal."""
+
+        def die(_: object) -> None:
+            signal.signal(signum, signal.SIG_DFL)
+            signal.raise_signal(signum)
+
+        self._ending = asyncio.ensure_future(self._work.wind_down(signum.name))
+        self._ending.add_done_callback(die)
 
     async def list_tools(self, context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[tool.listed() for tool in TOOLS.values()])
@@ -92,7 +107,7 @@ class _Handlers:
         return result_of(reply)
 
     async def notice_cancellation(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        """Cancels the run of a call that the client cancels.
+        """Cancels the run, or the check, of a call that the client cancels.
 
         The call itself cannot do that. It is also cancelled when the host exits, and its run must then go on.
         """

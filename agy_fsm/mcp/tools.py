@@ -58,6 +58,8 @@ class Tool(Frozen):
         if error := best_match(Draft202012Validator(self.schema).iter_errors(given)):
             where = f"`{error.absolute_path[0]}`" if error.absolute_path else "The call"
             raise invalid(f"{where} is not valid: {error.message[-200:]}.", advice)
+        if given.get("paths") == []:  # It must not be taken for the whole job.
+            raise invalid("`paths` names no file.", "Leave it out to take the whole job.")
         return {name: value for name, value in given.items() if value is not False and value != []}
 
 
@@ -66,7 +68,7 @@ def with_parameter_names(text: str) -> str:
 
     def spelt(flag: re.Match[str]) -> str:
         name = flag[1].replace("-", "_")
-        return f"`{name}`" if name in BY_NAME or name in ("merge", "partial", "turn", "for", "all") else flag[0]
+        return f"`{name}`" if name in BY_NAME or name in ("merge", "partial", "turn", "stat", "for", "all") else flag[0]
 
     return re.sub(r"(?<![^\s])`?--([a-z][a-z-]*)`?(?=[\s.,:;]|$)", spelt, text)
 
@@ -134,6 +136,7 @@ _OF_DELEGATE = (
 _OF_RESUME = [option.name for option in OF_RESUME if option.name in (*_OF_DELEGATE, "mode")]
 _TASK = {"task": _text("One goal with an observable end, its constraints, and what the answer should contain.")}
 _RUN = {"run": _text("A run_id, or a unique prefix of one.")}
+_PATHS = {"paths": _texts("Only these of the job's files or folders, from the workspace.")}
 _RETURNS = " Returns the result, or status RUNNING within 50 seconds; then call `wait`."
 
 _ALL = (
@@ -183,7 +186,8 @@ _ALL = (
     ),
     Tool(
         "cancel",
-        "Stop a run and all its processes. What agy has edited stays, until `undo`.",
+        "Stop a run and all its processes; what agy has edited stays, until `undo`. Or stop the check of an "
+        "`apply`, which then puts the files back.",
         _RUN,
         required=("run",),
         destructive=True,
@@ -191,7 +195,7 @@ _ALL = (
     ),
     Tool(
         "list",
-        "List the newest jobs, with their run_id, status and task.",
+        "List the newest jobs, with their run_id, status, job_state and task.",
         {"all": _switch("Not only the newest 20.")},
         read_only=True,
         idempotent=True,
@@ -199,7 +203,10 @@ _ALL = (
     Tool(
         "diff",
         "Show the patch of a run's job: what was judged, what `apply` writes and what `undo` reverses.",
-        _RUN | {"turn": _switch("Only what this run changed, not its whole job.")},
+        _RUN
+        | _PATHS
+        | {"turn": _switch("Only what this run changed, not its whole job.")}
+        | {"stat": _switch("Only the list of files, with the size and state of each change.")},
         required=("run",),
         read_only=True,
         idempotent=True,
@@ -208,6 +215,7 @@ _ALL = (
         "apply",
         "Write a job's patch into its workspace, as an isolated run needs. It never overwrites later work.",
         _RUN
+        | _PATHS
         | {"verify": _text("A shell command that must then pass there, or all is put back." + ASKED) | {"minLength": 1}}
         | {"merge": _switch("Write conflict markers instead of refusing.")},
         required=("run",),
@@ -217,7 +225,15 @@ _ALL = (
     Tool(
         "undo",
         "Reverse a job's patch in its workspace. It never overwrites later work.",
-        _RUN | {"partial": _switch("Go on without the files of which there is no copy.")},
+        _RUN | _PATHS | {"partial": _switch("Go on without the files of which there is no copy.")},
+        required=("run",),
+        destructive=True,
+        idempotent=True,
+    ),
+    Tool(
+        "discard",
+        "Give up a job that is not applied: remove its copy and the files kept for it. Its record stays.",
+        _RUN,
         required=("run",),
         destructive=True,
         idempotent=True,

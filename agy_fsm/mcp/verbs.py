@@ -1,7 +1,7 @@
 """What each tool does: keep the call in bounds, get the human's consent, and call the API."""
 
 import json
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,20 +12,24 @@ from .. import api
 from ..agy.permissions import READ_ONLY_WORD
 from ..api.commands.list import NEWEST
 from ..api.reply import Reply
+from ..machine.job.places import JobPlace
 from ..machine.status import Status
-from ..problem import Problem, call_on, invalid
+from ..problem import call_on, invalid
+from ..report.outcomes import exit_code
 from ..request.durations import duration
 from ..request.values import Caller
+from ..store.jobs import job_of
+from ..store.runs import find_run
 from ..text import Next
 from . import consent
 from .bounds import Bounds, keep_grants_out_of, real_path
 from .client import Client
-from .grants import Grant
+from .grants import Permit
 from .results import keys_of
-from .work import Start, Waiting, Work, in_thread, is_running
+from .work import Change, Start, Waiting, Work, in_thread, is_running
 
 Arguments = dict[str, Any]
-READ_ONLY_SET = Grant("allow", READ_ONLY_WORD)
+READ_ONLY_SET = Permit("allow", READ_ONLY_WORD)
 
 
 class ToolCall:
@@ -54,7 +58,7 @@ class ToolCall:
         if READ_ONLY_WORD in earlier.allow:
             arguments["allow"] = [READ_ONLY_WORD, *arguments.get("allow", ())]
         edits = arguments.get("mode", earlier.mode) != "plan"
-        wider = [] if earlier.sandbox else [Grant("without_sandbox")]
+        wider = [] if earlier.sandbox else [Permit("without_sandbox")]
         verb = partial(api.resume, run, arguments.pop("task", ""))
         return await self._run("resume", verb, earlier.workspace, arguments, edits, wider)
 
@@ -63,8 +67,8 @@ class ToolCall:
         runs = list(dict.fromkeys(self._bounds.run(run)[0] for run in given))
         if "for" in arguments:
             self._waiting.shorten(duration("--for", arguments["for"]) / 1000)
-        if len(runs) == 1 and runs[0] in self._work.transfers:
-            return await self._transferred(runs[0])
+        if len(runs) == 1 and _job_of(runs[0]) in self._work.changes:
+            return await self._changed(runs[0])
         reply = await self._waiting.until_ended(runs)
         for keys in reply.keys.get("runs", ()):  # Each has a `next` of its own, spelt for a shell.
             if "next" in keys:
@@ -75,6 +79,10 @@ class ToolCall:
 
     async def _cancel_tool(self, arguments: Arguments) -> Reply:
         run, _ = self._bounds.run(arguments["run"])
+        if (change := self._work.changes.get(_job_of(run))) and not change.reply.done():
+            change.cancel("the cancel tool")
+            reply = await self._waiting.until_done(change.reply, "Stopping the check")
+            return Reply(reply.keys | {"next": reply.next}) if reply else await self._changed(run)
         reply = await self._waiting.until_done(in_thread(partial(api.cancel, run)), "Stopping agy")
         return reply or await self._waiting.until_ended([run])
 
@@ -89,17 +97,26 @@ class ToolCall:
 
     async def _diff_tool(self, arguments: Arguments) -> Reply:
         run, _ = self._bounds.run(arguments["run"])
-        reply = await in_thread(partial(api.diff, run, turn="turn" in arguments))
+        reply = await in_thread(
+            partial(api.diff, run, "turn" in arguments, arguments.get("paths", ()), "stat" in arguments)
+        )
         if reply.notices:  # The command line has stderr for what no patch shows.
             reply.keys["notices"] = list(reply.notices)
         return reply
 
     async def _apply_tool(self, arguments: Arguments) -> Reply:
         verb = partial(api.apply, verify=arguments.get("verify"), merge="merge" in arguments)
-        return await self._transfer("apply", verb, arguments)
+        return await self._change("apply", verb, arguments)
 
     async def _undo_tool(self, arguments: Arguments) -> Reply:
-        return await self._transfer("undo", partial(api.undo, partial="partial" in arguments), arguments)
+        return await self._change("undo", partial(api.undo, partial="partial" in arguments), arguments)
+
+    async def _discard_tool(self, arguments: Arguments) -> Reply:
+        run, _ = self._bounds.run(arguments["run"])
+        reply = await in_thread(partial(api.discard, run, self._caller({})))
+        if reply.exit_code == 0:
+            self._work.changes.pop(_job_of(run), None)
+        return reply
 
     async def _new_run(self, tool: str, mode: str, arguments: Arguments) -> Reply:
         verb = partial(api.run, arguments.pop("task"))
@@ -107,7 +124,7 @@ class ToolCall:
         return await self._run(tool, verb, arguments["workspace"], arguments | posture, mode != "plan", [])
 
     async def _run(
-        self, tool: str, verb: Callable[..., Reply], folder: str, arguments: Arguments, edits: bool, wider: list[Grant]
+        self, tool: str, verb: Callable[..., Reply], folder: str, arguments: Arguments, edits: bool, wider: list[Permit]
     ) -> Reply:
         """Starts a detached run, and waits for it. `wider` is authority that no option of the call stands for."""
         workspace = self._bounds.workspace(folder)
@@ -123,7 +140,7 @@ class ToolCall:
         given = {READ_ONLY_SET: "tool"} | await consent.obtain(self._client, tool, workspace, wanted)
         if self._options(arguments, self._bounds.workspace(folder)) != options or real_path(folder) != workspace:
             raise invalid("A path of this call was changed while the user was being asked.", "Tell the user.")
-        caller = Caller(self._client.name, {f"{option}={value}": how for (option, value), how in given.items()})
+        caller = self._caller(given)
 
         await anyio.lowlevel.checkpoint_if_cancelled()
         self._work.starts[self._id] = start = Start(partial(verb, options | {"detach": True}, caller))
@@ -145,23 +162,37 @@ class ToolCall:
             options["json_schema"] = json.dumps(options["json_schema"])
         return options
 
-    async def _transfer(self, tool: str, verb: Callable[[str], Reply], arguments: Arguments) -> Reply:
+    async def _change(self, tool: str, verb: Callable[..., Reply], arguments: Arguments) -> Reply:
         """`apply` or `undo`. One that outlasts its call, as a long check does, is taken up by `wait` or by a repeat."""
         run, posture = self._bounds.run(arguments.pop("run"))
-        asked_for = (tool, json.dumps(arguments, sort_keys=True))
-        earlier, going_on = self._work.transfers.get(run, (None, None))
-        if going_on and not going_on.done():
-            if earlier != asked_for:
+        asked_for, job = (tool, json.dumps(arguments, sort_keys=True)), _job_of(run)
+        if (earlier := self._work.changes.get(job)) and not earlier.reply.done():
+            if earlier.asked_for != asked_for:
                 raise invalid(f"An earlier `apply` or `undo` of run {run} has not ended.", "Call `wait` with it first.")
-            return await self._transferred(run)
-        await consent.obtain(self._client, tool, real_path(posture.workspace), consent.grants_in(arguments))
+            return await self._changed(run)
+        given = await consent.obtain(self._client, tool, real_path(posture.workspace), consent.grants_in(arguments))
         await anyio.lowlevel.checkpoint_if_cancelled()
-        self._work.transfers[run] = asked_for, in_thread(partial(verb, run))
-        return await self._transferred(run)
+        change = Change(asked_for, partial(verb, run, paths=arguments.get("paths", ()), caller=self._caller(given)))
+        self._work.changes[job] = self._work.starts[self._id] = change
+        return await self._changed(run)
 
-    async def _transferred(self, run: str) -> Reply:
-        _, transfer = self._work.transfers[run]
-        if reply := await self._waiting.until_done(transfer, "Writing the patch, or running its check"):
-            self._work.transfers.pop(run, None)
+    async def _changed(self, run: str) -> Reply:
+        change = self._work.changes[_job_of(run)]
+        if reply := await self._waiting.until_done(change.reply, "Writing the patch, or running its check"):
+            self._work.changes.pop(_job_of(run), None)
             return reply
-        raise Problem(Status.RUNNING, "The patch is still being written or checked.", call=call_on("wait", run))
+        keys = {
+            "run_id": run,
+            "job_state": JobPlace.UNFINISHED,
+            "reason": "The patch is still being written or checked.",
+        }
+        return Reply(
+            keys | {"next": Next(call=call_on("wait", run)), "status": Status.RUNNING}, exit_code(Status.RUNNING)
+        )
+
+    def _caller(self, given: Mapping[Permit, str]) -> Caller:
+        return Caller(self._client.name, {f"{option}={value}": how for (option, value), how in given.items()})
+
+
+def _job_of(run: str) -> str:
+    return job_of(find_run(run))

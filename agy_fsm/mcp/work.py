@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -58,12 +59,34 @@ class Start(Observer):
         return api.cancel(self.run_id) if self.run_id else Reply({})
 
 
+class Change(Observer):
+    """An `apply` or an `undo`, whose check can be stopped even before the command has begun."""
+
+    def __init__(self, asked_for: Hashable, verb: Callable[..., Reply]) -> None:
+        self.asked_for = asked_for
+        self._stop: Future[Callable[[str], None]] = Future()
+        self.reply = in_thread(partial(verb, observer=self))
+
+    def may_cancel(self, cancel: Callable[[str], None]) -> None:
+        self._stop.set_result(cancel)
+
+    def cancel(self, by: str = "the host") -> None:
+        self._stop.add_done_callback(lambda stop: stop.result()(by))
+
+
 class Work:
     """What a server has begun that can outlast a call."""
 
     def __init__(self) -> None:
-        self.starts: dict[Hashable, Start] = {}  # by the id of the request, while its run may go on
-        self.transfers: dict[str, tuple[Hashable, asyncio.Future[Reply]]] = {}  # by run id, until they are reported
+        self.starts: dict[Hashable, Start | Change] = {}  # by the id of the request, while it may go on
+        self.changes: dict[str, Change] = {}  # by job, until their replies are handed over
+
+    async def wind_down(self, by: str) -> None:
+        """Stops each check, and waits until its files are put back. Runs are detached, and go on."""
+        changes = [*self.changes.values()]
+        for change in changes:
+            change.cancel(by)
+        await asyncio.gather(*(change.reply for change in changes))
 
 
 class Waiting:

@@ -1,7 +1,7 @@
 """The ways to tell a run to stop: a signal, or the doorbell that `cancel` rings.
 
 The doorbell is not a signal because `cancel` may run in another PID namespace, where our pid means nothing.
-`on_signal` and `raise_on_signal` take over the whole process's handlers for good, so only the command line calls them.
+`on_signal` takes over the whole process's handlers for good, so only the command line calls it.
 """
 
 import os
@@ -15,34 +15,11 @@ from pathlib import Path
 Listener = Callable[[str], None]  # is told who asked
 
 
-class Interrupted(KeyboardInterrupt):
-    """A signal told us to stop. Its text is the signal's name."""
-
-
-def raise_on_signal() -> None:
-    """Makes the first signal that asks us to stop raise `Interrupted` in the main thread.
-
-    Later ones do nothing, so that an impatient second Ctrl-C does not cut the clean-up short.
-    """
-    names = _stopping_signals()
-
-    def interrupt(signum: int, _: object) -> None:
-        for each in names:
-            signal.signal(each, lambda *_: None)
-        raise Interrupted(names[signum])
-
-    for signum in names:
-        signal.signal(signum, interrupt)
-
-
 if sys.platform == "win32":
     from . import kernel32
 
     _EVENT_MODIFY_STATE = 0x2
     _handlers: list[object] = []  # Windows holds only a pointer to each.
-
-    def _stopping_signals() -> dict[int, str]:
-        return {signal.SIGINT: "Ctrl-C", signal.SIGBREAK: "Ctrl-Break"}
 
     def on_signal(listener: Listener) -> None:
         def handle(event: int) -> bool:

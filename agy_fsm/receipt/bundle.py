@@ -3,14 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
 from ..frozen import Frozen
+from ..machine.job.events import Worked
 from ..problem import Problem, invalid
 from .artifacts import CheckedFile, Condition, condition_of, digest_of
+from .journal import JOURNAL, Journal
 from .opinion import Opinion, faults_of, of_exported_run
 
 STATEMENT, REPORT, RECEIPT = "statement.json", "report.html", "receipt.md"
@@ -26,6 +28,7 @@ class BundleOpinion(Frozen):
     runs: dict[str, Opinion]  # by their folders, oldest first
     files: list[CheckedFile]  # against the statement
     objections: list[str]
+    journal: Journal | None = None  # An export of release 0.2.0 has none.
 
 
 def run_folder(number: int | str) -> str:
@@ -39,7 +42,7 @@ def is_bundle(folder: Path) -> bool:
 def statement_of(folder: Path, runs: dict[str, Opinion]) -> str:
     """The Statement over every file that is in the folder now."""
     subjects = [{"name": name, "digest": {"sha256": digest_of(folder / name)}} for name in _files_in(folder)]
-    predicate = {"agy_fsm": __version__, "runs": _claims(runs)}
+    predicate = {"agy_fsm": __version__, **_claims(runs, _journal_in(folder))}
     statement = {"_type": STATEMENT_TYPE, "subject": subjects, "predicateType": PREDICATE_TYPE, "predicate": predicate}
     return json.dumps(statement, indent=2) + "\n"
 
@@ -61,10 +64,11 @@ def audit_bundle(folder: Path) -> BundleOpinion:
                 runs[run_folder(number)] = of_exported_run(folder / name)
             except Problem as problem:
                 objections.append(problem.reason)
-    objections += objections_to(runs)
-    if not objections and not (runs and claims == _claims(runs)):
-        objections.append(f"{STATEMENT} does not describe the runs as their receipts do.")
-    return BundleOpinion(digest_of(folder / STATEMENT), runs, files, list(dict.fromkeys(objections)))
+    journal = _journal_in(folder)
+    objections += [*objections_to(runs), *(objections_to_journal(journal, runs.values()) if journal else ())]
+    if not objections and not (runs and claims == _claims(runs, journal)):
+        objections.append(f"{STATEMENT} does not describe the job as its receipts and its journal do.")
+    return BundleOpinion(digest_of(folder / STATEMENT), runs, files, list(dict.fromkeys(objections)), journal)
 
 
 def objections_to(runs: dict[str, Opinion]) -> Iterator[str]:
@@ -81,6 +85,24 @@ def objections_to(runs: dict[str, Opinion]) -> Iterator[str]:
                 yield f"{earlier_name}/{RECEIPT} differs from the receipt that {name} continued."
 
 
+def objections_to_journal(journal: Journal, runs: Iterable[Opinion]) -> Iterator[str]:
+    """What disagrees within it, or between it and the receipts of these runs."""
+    if damage := journal.damage:
+        yield f"{JOURNAL} disagrees at line {damage.row}: {damage.why}."
+    noted = {
+        entry.event.run: entry.event.receipt_sha256 for entry in journal.entries if isinstance(entry.event, Worked)
+    }
+    for run in runs:
+        if noted.get(run.run_id, run.sha256) != run.sha256:
+            yield f"The receipt of run {run.run_id} differs from the one that {JOURNAL} noted."
+
+
+def job_in(journal: Journal, runs: Iterable[Opinion]) -> str:
+    """The job of these runs, by its first run. A journal may serve several."""
+    jobs = dict(journal.memory.runs)
+    return next((jobs[run.run_id] for run in runs if run.run_id in jobs), "")
+
+
 def covered_by(digest: str, runs: dict[str, Opinion]) -> Sequence[str]:
     """The runs that a receipt's digest vouches for: its own, and those that it continues. Oldest first."""
     covered: list[str] = []
@@ -91,9 +113,14 @@ def covered_by(digest: str, runs: dict[str, Opinion]) -> Sequence[str]:
     return covered
 
 
-def _claims(runs: dict[str, Opinion]) -> list[dict[str, Any]]:
+def _journal_in(folder: Path) -> Journal | None:
+    is_there = condition_of(folder / JOURNAL, "") is Condition.NOT_RECORDED
+    return Journal.read((folder / JOURNAL).read_bytes()) if is_there else None
+
+
+def _claims(runs: dict[str, Opinion], journal: Journal | None) -> dict[str, Any]:
     """What a policy may want to know without reading a receipt. `audit` compares it, so it is fixed for this type."""
-    return [
+    of_runs = [
         {
             "folder": name,
             "run_id": header.run_id,
@@ -107,10 +134,14 @@ def _claims(runs: dict[str, Opinion]) -> list[dict[str, Any]]:
         for name, run in runs.items()
         if (header := run.audit.header)
     ]
+    if journal is None:
+        return {"runs": of_runs}
+    state = journal.memory.state(job_in(journal, runs.values()))
+    return {"runs": of_runs, "job": {"job_state": state.value, "journal_sha256": journal.sha256}}
 
 
 def _read_statement(path: Path) -> tuple[dict[str, str], Any]:
-    """The digest of each subject, and the claims about the runs."""
+    """The digest of each subject, and the claims about the job."""
     advice = "Name a folder that `export` wrote."
     if path.stat().st_size > LARGEST_STATEMENT:
         raise invalid(f"{path} is larger than any statement of ours.", advice)
@@ -122,7 +153,8 @@ def _read_statement(path: Path) -> tuple[dict[str, str], Any]:
         digests = {str(subject["name"]): str(subject["digest"]["sha256"]) for subject in statement["subject"]}
         if len(digests) < len(statement["subject"]) or not all(digests.values()):
             raise ValueError("a subject is listed twice, or has no digest")
-        return digests, statement["predicate"]["runs"]
+        claims = statement["predicate"]
+        return digests, {"runs": claims["runs"], **({"job": claims["job"]} if "job" in claims else {})}
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise invalid(f"{path} is damaged ({type(error).__name__}: {error}).", advice) from error
 

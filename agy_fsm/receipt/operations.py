@@ -23,6 +23,7 @@ _RESULTS = {
 class Operation:
     command: Apply | Undo | Discard | Adopted
     actor: Actor
+    number: int  # of its first transition, from zero
     result: str = "unfinished"
     left_at: JobPlace = JobPlace.UNFINISHED
     plan: Planned | None = None
@@ -39,10 +40,10 @@ class Operation:
 def operations_in(journal: Journal) -> list[Operation]:
     """Oldest first."""
     operations: list[Operation] = []
-    for actor, source, target, rule, event, *_ in journal.entries:
+    for number, (actor, source, target, rule, event, *_) in enumerate(journal.entries):
         match event:
             case Apply() | Undo() | Discard() | Adopted():
-                operations.append(Operation(event, actor))
+                operations.append(Operation(event, actor, number))
             case Planned() if source is JobPlace.ROLLING_BACK:
                 operations[-1].rollback = event
             case Planned():

@@ -20,9 +20,35 @@ class Outcome(NamedTuple):
     tail: str  # masked
 
 
-def run_check(command: str, cwd: Path, timeout: float) -> Outcome:
-    """Runs a shell command for `timeout` seconds at most. Nothing that it started is left, however this ends."""
-    return follow(Tree(merge_output=True).start(shell_command(command), cwd, {**os.environ, "PWD": str(cwd)}, timeout))
+class WorkspaceCheck:
+    """The command of `apply --verify`. Any thread may stop it, even before it has begun."""
+
+    def __init__(self) -> None:
+        self.stopped_by = ""
+        self._tree: Tree | None = None
+        self._starting = threading.Lock()
+
+    def stop(self, by: str) -> None:
+        with self._starting:
+            self.stopped_by = self.stopped_by or by
+            if self._tree:
+                self._tree.terminate()
+
+    def run(self, command: str, seconds: float, cwd: Path) -> tuple[int | None, str, str]:
+        """The exit code, or else what stopped it; and the end of its output. Nothing that it started is left."""
+        try:
+            with self._starting:
+                if self.stopped_by:
+                    return None, self.stopped_by, ""
+                env = {**os.environ, "PWD": str(cwd)}
+                self._tree = tree = Tree(merge_output=True).start(shell_command(command), cwd, env, seconds)
+            code, tail = follow(tree)
+        except KeyboardInterrupt:  # in a program that calls the API, and has no handler
+            self.stop("Ctrl-C")
+            code, tail = None, ""
+        except OSError as error:
+            return None, f"a fault: {error}", ""
+        return code, "" if code is not None else self.stopped_by or f"its limit of {seconds:g}s", tail
 
 
 def follow(tree: Tree) -> Outcome:

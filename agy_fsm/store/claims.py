@@ -1,7 +1,10 @@
-"""Which live run holds which conversation and workspace. A claim counts only while its run's lock is held."""
+"""Which live run holds which conversation and workspace, and where an `apply` or an `undo` is writing.
+
+A claim counts only while its run's lock is held, or its journal's.
+"""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,6 +15,11 @@ from ..machine.status import Status
 from ..problem import Problem, call_on
 from .folders import LOCK_PATIENCE, RunFolder
 from .homes import homes
+from .journals import JournalFolder
+
+
+class BeingWritten(Problem):
+    """An `apply` or an `undo` is at work in the workspace."""
 
 
 class Claim(Frozen):
@@ -28,7 +36,7 @@ class Claim(Frozen):
 
 def stake(folder: RunFolder, claim: Claim) -> None:
     """Records the claim in place of this run's earlier one, or raises a `Problem` that names the holder."""
-    with exclusive("claim", folder.home, LOCK_PATIENCE):
+    with _one_at_a_time(folder.home):
         others = [(other, theirs) for other, theirs in _live_claims() if other != folder]
         for other, theirs in others:
             if claim.conversation and claim.conversation == theirs.conversation:
@@ -39,10 +47,31 @@ def stake(folder: RunFolder, claim: Claim) -> None:
             if claim.edits and theirs.edits:
                 reason = f"Run {other.run_id} is editing this workspace; wait, or --isolate."
                 raise Problem(Status.WORKSPACE_BUSY, reason, call=call_on("wait", other.run_id))
+        if not claim.read_only:
+            _refuse_beside_writers(claim)
         for other in neighbours:
             _note_overlap(folder, other)
             _note_overlap(other, folder)
         files.write_private(_claim_file(folder), json.dumps(encode(claim)))
+
+
+@contextmanager
+def writing(journal: JournalFolder, root: Path) -> Iterator[None]:
+    """Has the files below `root` for the journal's command: a rollback must not take another's edits with it."""
+    claim, file = Claim(workspace=str(root)), _claim_file(journal.run).with_suffix(".writing")
+    with _one_at_a_time(journal.run.home):
+        for other, theirs in _live_claims():
+            if claim.shares_files_with(theirs) and not theirs.read_only:
+                reason = f"Run {other.run_id} may be editing this workspace, so nothing was changed."
+                raise Problem(Status.WORKSPACE_BUSY, reason, "Repeat this after:", call_on("wait", other.run_id))
+        file.unlink(missing_ok=True)  # of a command that was killed
+        _refuse_beside_writers(claim)
+        files.write_private(file, json.dumps(encode(claim)))
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            file.unlink()
 
 
 def release(folder: RunFolder) -> None:
@@ -60,12 +89,18 @@ def overlaps(folder: RunFolder) -> tuple[str, ...]:
 
 
 @contextmanager
-def exclusive(activity: str, home: Path, patience: float) -> Iterator[None]:
-    """Lets one holder at a time into the block, among all that name the same activity."""
-    lock = files.make_folder(home / "live") / f"{activity}.lock"
+def _one_at_a_time(home: Path) -> Iterator[None]:
+    lock = files.make_folder(home / "live") / "claim.lock"
     lock.touch(0o600)
-    with files.locked(lock, patience):
+    with files.locked(lock, LOCK_PATIENCE):
         yield
+
+
+def _refuse_beside_writers(claim: Claim) -> None:
+    for other, theirs in _claims_in("*.writing", lambda run: JournalFolder(run).is_in_use()):
+        if claim.shares_files_with(theirs):
+            reason = f"An apply or an undo of run {other.run_id} is still at work in this workspace."
+            raise BeingWritten(Status.WORKSPACE_BUSY, reason, "Repeat this after:", call_on("wait", other.run_id))
 
 
 def _claim_file(folder: RunFolder) -> Path:
@@ -73,14 +108,18 @@ def _claim_file(folder: RunFolder) -> Path:
 
 
 def _live_claims() -> Iterator[tuple[RunFolder, Claim]]:
+    return _claims_in("*.json", RunFolder.is_live)
+
+
+def _claims_in(pattern: str, holds: Callable[[RunFolder], bool]) -> Iterator[tuple[RunFolder, Claim]]:
     for home in homes():
-        for path in (home / "live").glob("*.json"):
+        for path in (home / "live").glob(pattern):
             folder = RunFolder.within(home, path.stem)
             with suppress(OSError, ValueError, TypeError):  # One damaged run must not stop another.
-                if folder.is_live():
+                if holds(folder):
                     yield folder, decode(Claim, json.loads(path.read_bytes()))
                 else:
-                    release(folder)
+                    path.unlink()
 
 
 def _note_overlap(folder: RunFolder, other: RunFolder) -> None:

@@ -109,10 +109,6 @@ class RunFolder(Frozen):
         return self.late_shelf.path / "findings.json"
 
     @property
-    def applied_mark(self) -> Path:
-        return self.path / "applied"
-
-    @property
     def journal(self) -> Path:
         """Only the first run of a job, or of an isolated copy, has one."""
         return self.path / "journal.md"

@@ -26,7 +26,7 @@ def take_back(watched, root):
     return _written(applied.files, record, root, watched.store / "take-back", **options)
 
 
-def _written(files, source, root, record, **options):
-    plan = transfer.plan(files, Vault(source), root, record, **options)
+def _written(files, source, root, record, again=True, **options):
+    plan = transfer.plan(files, Vault(source), root, record, earlier=record if again else None, **options)
     plan.write()
     return plan

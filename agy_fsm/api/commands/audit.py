@@ -2,13 +2,33 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ...jobs.ended_run import EndedRun
+from ...jobs.journal import StoredJournal
+from ...jobs.state import journal_if_any, state_of
+from ...jobs.stored import StoredChanges
+from ...machine.job.events import Apply, Planned
+from ...machine.job.places import JobPlace
 from ...problem import Problem, invalid
 from ...receipt.artifacts import CheckedFile
-from ...receipt.bundle import RECEIPT, REPORT, STATEMENT, BundleOpinion, audit_bundle, covered_by, is_bundle
+from ...receipt.bundle import (
+    RECEIPT,
+    REPORT,
+    STATEMENT,
+    BundleOpinion,
+    audit_bundle,
+    covered_by,
+    is_bundle,
+    job_in,
+    objections_to_journal,
+)
+from ...receipt.journal import Journal
+from ...receipt.operations import Operation, operations_in
 from ...receipt.opinion import Opinion, as_reason, of_exported_run, of_run
 from ...receipt.trail import Deed
 from ...store.folders import RunFolder
@@ -19,15 +39,17 @@ from ..reply import Reply, verb
 
 @verb
 def audit(run: str, sha256: str | None = None) -> Reply:
-    """Changes nothing. `sha256` is the digest that the run, or the export, printed."""
+    """Changes nothing. `sha256` is the digest that the run, the export, or a command on the job printed."""
     if sha256 is not None and not re.fullmatch(r"[0-9a-f]{64}", sha256 := sha256.strip().lower()):
-        raise invalid("--sha256 needs the 64 hexadecimal digits of a receipt_sha256 or a statement_sha256.")
+        raise invalid(
+            "--sha256 needs the 64 hexadecimal digits of a receipt_sha256, a journal_sha256 or a statement_sha256."
+        )
     if bundle := _bundle_named(run):
         keys = _keys_of_bundle(audit_bundle(bundle), sha256)
     else:
         folder = _run_named(run)
         opinion = of_exported_run(folder.receipt) if is_bundle(folder.path.parent) else of_run(folder)
-        keys = _keys_of_run(opinion, opinion.objections or _objections_to_stored_changes(folder, opinion), sha256)
+        keys = _keys_of_lone_run(folder, opinion, sha256)
     return Reply(keys, 0 if keys["agrees"] else 1)
 
 
@@ -45,19 +67,82 @@ def _run_named(reference: str) -> RunFolder:
     return find_run(receipt)
 
 
-def _objections_to_stored_changes(folder: RunFolder, opinion: Opinion) -> list[str]:
+def _keys_of_lone_run(folder: RunFolder, opinion: Opinion, expected: str | None) -> dict[str, Any]:
+    history, journal, state = opinion.audit.history, None, None
+    if folder.is_stored and history and history.run.turns and (opinion.verdict or not folder.is_live()):
+        with suppress(Problem):  # A receipt that cannot be read is its own objection.
+            journal, state = journal_if_any(folder), state_of(folder).place
+    objections = opinion.objections or _objections_to_stored_changes(folder, opinion, state)
+    if journal is None:
+        return _keys_of_run(opinion, objections, expected) | {"job_state": state, "operations": []}
+    objections = [*objections, *objections_to_journal(journal, [opinion]), *_objections_to_records(journal)]
+    is_the_journals = any(entry.sha256 == expected for entry in journal.entries)
+    keys = _keys_of_run(opinion, objections, None if is_the_journals else expected)
+    if keys["agrees"]:
+        keys["reason"] += f" {_finding_on(journal, expected)}"
+    return keys | _keys_of_journal(journal, state)
+
+
+def _objections_to_records(journal: StoredJournal) -> Iterator[str]:
+    """Beside the journal lies what each `apply` and `undo` wrote."""
+    for entry in journal.entries:
+        if isinstance(plan := entry.event, Planned):
+            try:
+                StoredChanges.load(journal.folder.place_of(plan.record), plan.record_sha256)
+            except Problem as problem:
+                yield problem.reason
+
+
+def _finding_on(journal: Journal, expected: str | None) -> str:
+    finding = f"The journal's {counted(len(journal.entries), 'transition')} agree with the job's rules."
+    covered = next((number for number, entry in enumerate(journal.entries, 1) if entry.sha256 == expected), 0)
+    return finding + (f" The given digest covers the first {covered}." if covered else "")
+
+
+def _keys_of_journal(journal: Journal, state: JobPlace | None) -> dict[str, Any]:
+    operations = [*map(_keys_of_operation, operations_in(journal))]
+    return {"job_state": state, "journal_sha256": journal.sha256, "operations": operations}
+
+
+def _keys_of_operation(operation: Operation) -> dict[str, Any]:
+    command, checked = operation.command, operation.check
+    check = None
+    if isinstance(command, Apply) and command.check:
+        check = {
+            "command": command.check,
+            "granted_by": command.check_granted_by,
+            "exit_code": checked and checked.code,
+        }
+    return {
+        "operation": operation.verb,
+        "job": command.job,
+        **{name: value or None for name, value in operation.actor._asdict().items()},
+        "files": [asdict(file) for file in operation.plan.files] if operation.plan else [],
+        "check": check,
+        "result": operation.result,
+        "obstacle": operation.obstacle or None,
+        "still_changed": list(operation.still_changed),
+    }
+
+
+def _objections_to_stored_changes(folder: RunFolder, opinion: Opinion, state: JobPlace | None) -> list[str]:
     """Beside the patch lie the bytes that `apply` and `undo` write, for which the receipt has a digest too."""
     findings = opinion.audit.history and opinion.audit.history.run.findings
     if not (folder.is_stored and opinion.audit.trail.published and findings and findings.changes_sha256):
         return []
-    from ...jobs.ended_run import EndedRun
-
     try:
         ended = EndedRun(folder)
-        _ = ended.job_changes, ended.turn_changes  # Loading them compares their digests.
+        for stored in (ended.job_changes, ended.turn_changes):  # Loading them compares their digests.
+            if state is not JobPlace.DISCARDED and not _is_being_discarded(folder):
+                stored.with_its_bytes()
     except Problem as problem:
         return [problem.reason]
     return []
+
+
+def _is_being_discarded(folder: RunFolder) -> bool:
+    journal = journal_if_any(folder)
+    return journal is not None and journal.memory.place is JobPlace.DISCARDING
 
 
 def _keys_of_run(opinion: Opinion, objections: list[str], expected: str | None = None) -> dict[str, Any]:
@@ -69,6 +154,7 @@ def _keys_of_run(opinion: Opinion, objections: list[str], expected: str | None =
     facts = ("run_id", "started", "agy", "user", "host", "sign_in", "job", "continues")
     return {
         **{name: getattr(header, name, "") or None for name in facts},
+        "commit": (found.history and found.history.commit) or None,
         "agrees": not objections,
         "replayed": found.replayed,
         "finished": found.finished,
@@ -115,6 +201,10 @@ def _keys_of_bundle(bundle: BundleOpinion, expected: str | None) -> dict[str, An
     findings += [
         f"Run {run_id}, which was resumed, is not in the folder." for run_id in continued if run_id not in here
     ]
+    journal, of_journal = bundle.journal, {}
+    if journal:
+        findings.append(_finding_on(journal, expected))
+        of_journal = _keys_of_journal(journal, journal.memory.state(job_in(journal, bundle.runs.values())))
     if expected is None:
         findings.append("Without --sha256 or a signature, this shows only that the folder agrees with itself.")
     elif expected == bundle.sha256:
@@ -122,12 +212,15 @@ def _keys_of_bundle(bundle: BundleOpinion, expected: str | None) -> dict[str, An
     elif covered := covered_by(expected, bundle.runs):
         others = ", ".join([*(name for name in bundle.runs if name not in covered), REPORT])
         findings.append(f"The given digest is a receipt's: it covers {', '.join(covered)}, but not {others}.")
-    else:
-        objections.append(f"Digest mismatch: neither {STATEMENT} nor a receipt has the SHA-256 {expected}.")
+    elif not (journal and any(entry.sha256 == expected for entry in journal.entries)):
+        objections.append(
+            f"Digest mismatch: neither {STATEMENT}, the journal nor a receipt has the SHA-256 {expected}."
+        )
     return {
         "agrees": not objections,
         "statement_sha256": bundle.sha256,
         "files": [_keys_of_file(file) for file in bundle.files],
         "runs": [{"folder": name, **_keys_of_run(run, run.objections)} for name, run in bundle.runs.items()],
+        **of_journal,
         "reason": as_reason(objections) or " ".join(findings),
     }

@@ -4,20 +4,31 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ... import files
+from ...jobs.job import opened
+from ...jobs.journal import timestamp
+from ...jobs.lineage import lineage_of
+from ...jobs.presence import conditions_of
+from ...machine.job.places import JobPlace
 from ...machine.status import Status
 from ...problem import Problem, call_on, invalid
 from ...receipt import bundle
 from ...receipt.artifacts import CheckedFile, Condition, condition_of, digest_of, files_in, location
+from ...receipt.journal import JOURNAL
 from ...receipt.opinion import Opinion, as_reason, of_exported_run, of_run
 from ...receipt.reader import header_of
 from ...report import page
+from ...report.page.job_view import JobView
 from ...store import jobs
 from ...store.folders import RunFolder
 from ...store.runs import find_run
 from ...text import counted
+from ...workspace.comparing import git_changes
+from ...workspace.git import Uncomparable
 from ..reply import Reply, verb
 from .status import standing_of
 
@@ -28,8 +39,10 @@ def export(run: str, directory: str) -> Reply:
     folders = jobs.runs_of(find_run(run))
     for folder in folders:
         header_of(folder)  # which refuses a file that is no receipt
-        if folder.is_live() and standing_of(folder).status is Status.RUNNING:
-            reason = f"Run {folder.run_id} has not ended yet."
+        if (folder.is_live() or lineage_of(folder).journal.is_in_use()) and standing_of(
+            folder
+        ).outcome is Status.RUNNING:
+            reason = f"Run {folder.run_id} has not ended yet, or a command is at work on its job."
             raise Problem(Status.RUNNING, reason, call=call_on("wait", folder.run_id))
     notices: list[str] = []
     with _filling(directory) as target:
@@ -39,7 +52,9 @@ def export(run: str, directory: str) -> Reply:
             notices += _copy_run(folder, place)
             runs[place.name] = of_exported_run(place / bundle.RECEIPT)
         objections = list(bundle.objections_to(runs))
-        files.write_private(target / bundle.REPORT, page.render(target, runs, objections))
+        if job := _view_of_job(folders[-1], target):
+            objections += bundle.objections_to_journal(job.journal, runs.values())
+        files.write_private(target / bundle.REPORT, page.render(target, runs, objections, job))
         files.write_private(target / bundle.STATEMENT, bundle.statement_of(target, runs))
     reason = f"Wrote the evidence of {counted(len(runs), 'run')}."
     step = (
@@ -53,6 +68,7 @@ def export(run: str, directory: str) -> Reply:
         "report_path": str(target / bundle.REPORT),
         "statement_path": str(target / bundle.STATEMENT),
         "statement_sha256": digest_of(target / bundle.STATEMENT),
+        "job_state": _state(job) if job else "",
         "reason": reason,
         "next": step,
         "status": "EVIDENCE_DIFFERS" if objections else "EXPORTED",
@@ -79,10 +95,36 @@ def _filling(directory: str) -> Iterator[Path]:
         for place in target.glob(bundle.run_folder("*")):
             shutil.rmtree(place, ignore_errors=True)
         with suppress(OSError):
-            (target / bundle.REPORT).unlink(missing_ok=True)
+            for name in (bundle.REPORT, JOURNAL):
+                (target / name).unlink(missing_ok=True)
             if nearest != target:
                 target.rmdir()
         raise
+
+
+def _view_of_job(folder: RunFolder, target: Path) -> JobView | None:
+    """Writes the journal, as it stands now, and looks at the workspace. None if agy never started."""
+    try:
+        with opened(folder) as job:
+            if not job.journal.entries and not job.journal.damage:
+                return None
+            stored = job.journal.folder.read()[0]
+            files.write_private(target / JOURNAL, stored if job.journal.damage else job.journal.text())
+            view = JobView(job.id, job.journal, timestamp(datetime.now(UTC)))
+            with suppress(Problem, OSError, Uncomparable):  # The page then says only what the journal does.
+                judged = job.last.job_changes
+                view = replace(view, changes=judged.changes)
+                on_disk = conditions_of(judged, job.root, job.scratch())
+                git = [] if job.is_isolated else judged.changes.git
+                moved = {change.what for change in git_changes.still_changed(job.root, git)}
+                view = replace(view, on_disk=on_disk, git_restored=frozenset({change.what for change in git} - moved))
+            return view
+    except Problem:  # A receipt that cannot be read is among the objections.
+        return None
+
+
+def _state(job: JobView) -> JobPlace:
+    return JobPlace.UNFINISHED if job.journal.damage else job.journal.memory.state(job.job)
 
 
 def _copy_run(folder: RunFolder, place: Path) -> list[str]:

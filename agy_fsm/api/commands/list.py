@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from ...agy.prompt import opening_of_task
+from ...jobs.state import state_of
 from ...machine.status import Status
 from ...problem import Problem
 from ...receipt.reader import age_of, ending_of, header_of, summary_of
@@ -36,15 +37,19 @@ def _row(folder: RunFolder) -> dict[str, Any]:
     runs = jobs.runs_of(folder)
     row: dict[str, Any]
     row = {"run_id": folder.run_id, "status": "UNREADABLE", "started": "", "elapsed_seconds": None, "workspace": ""}
+    row["job_state"] = None
     with suppress(Problem, OSError):
         live, header, ending = folder.is_live(), header_of(folder), ending_of(folder)
+        launched = ending is not None and ending.report.changed_files != ""
         if ending:
             row |= {"status": ending.status, "elapsed_seconds": ending.at / 1000}
         elif live:
             row |= {"status": Status.RUNNING, "elapsed_seconds": age_of(header) / 1000}
         else:
-            row["status"] = summary_of(folder).status_if_unfinished
+            summary = summary_of(folder)
+            row["status"], launched = summary.status_if_unfinished, bool(summary.run.turns)
         row |= {"started": header.started, "workspace": header.posture.workspace}
+        row["job_state"] = state_of(folder).place if launched else None
     return row | {"task": _task(runs[0]), "runs": len(runs)}
 
 

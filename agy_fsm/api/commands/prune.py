@@ -1,30 +1,31 @@
 """`prune`: removing old jobs, each whole or not at all. A link in the store is never followed."""
 
 import os
-import shutil
-import stat
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...files import is_linkless
 from ...isolation import copies
-from ...jobs import marks
 from ...jobs.ended_run import EndedRun
 from ...jobs.job import opened
+from ...jobs.lineage import live_in
+from ...jobs.state import state_of
+from ...machine.job.places import JobPlace
 from ...machine.status import Status
 from ...problem import Problem, call_on, unwritable
-from ...receipt.reader import header_of
 from ...request.durations import duration
-from ...store import claims, jobs
+from ...store import jobs
 from ...store.folders import RunFolder
 from ...store.homes import homes
+from ...store.journals import JournalFolder
+from ...store.removal import folders_in, remove
 from ...store.runs import all_runs
-from ...text import Next
+from ...text import Next, bounded
 from ..reply import Reply, verb
 
+MOST_NAMED = 30
 _DOOMED = "pruned-"  # in front of the name of a run's folder, while it is being removed
 
 
@@ -36,6 +37,7 @@ class _Sorted:
     live: list[RunFolder] = field(default_factory=list)
     unapplied: list[RunFolder] = field(default_factory=list)
     failed: list[RunFolder] = field(default_factory=list)
+    states: dict[str, JobPlace] = field(default_factory=dict)  # of the unapplied jobs, by their last runs
 
 
 @verb
@@ -51,6 +53,7 @@ def prune(older_than: str, dry_run: bool = False) -> Reply:
         "would_remove": _ids([run for group in old.to_remove for run in group]) if dry_run else "",
         "kept_live": _ids(old.live),
         "kept_unapplied": _ids(old.unapplied),
+        "kept_job": bounded([f"{run} job_state={state}" for run, state in old.states.items()], MOST_NAMED) or "",
         "failed": _ids(old.failed),
         "next": _next_after(old),
         "status": Status.ERROR if old.failed else "DRY_RUN" if dry_run else "PRUNED",
@@ -61,8 +64,13 @@ def prune(older_than: str, dry_run: bool = False) -> Reply:
 def _next_after(old: _Sorted) -> Next:
     if old.failed:
         return Next(f"Ask the user to remove the failed runs from {old.failed[0].path.parent}.")
+    if unfinished := [run for run, state in old.states.items() if state is JobPlace.UNFINISHED]:
+        return Next("An unfinished job stays. For how to finish it:", call_on("status", unfinished[-1]))
     if old.unapplied:
-        return Next("Work that is not applied stays. To look at some:", call_on("diff", old.unapplied[-1].run_id))
+        return Next(
+            "Work that is not applied stays until `discard`. To look at some:",
+            call_on("diff", old.unapplied[-1].run_id),
+        )
     return Next()
 
 
@@ -75,15 +83,16 @@ def _sort(cutoff: float) -> _Sorted:
     for run in runs:
         job = jobs.job_of(run)
         groups.setdefault(copy_of_job.get(job, job), []).append(run)
-    old, being_resumed = _Sorted(), _being_resumed()
+    old = _Sorted()
     for key, group in groups.items():
         try:
             if any(_last_written(run) > cutoff for run in group):
                 continue
-            if any(run.is_live() or run.run_id in being_resumed for run in group):
+            if live_in(group) or any(JournalFolder(run).is_in_use() for run in group):
                 old.live += group
-            elif any(map(marks.is_unsettled, group)) or (isinstance(key, Path) and _has_unapplied_work(group)):
+            elif state := _state_if_kept(group, in_copy=isinstance(key, Path)):
                 old.unapplied += group
+                old.states[group[-1].run_id] = state
             else:
                 old.to_remove.append(group)
         except OSError:
@@ -91,31 +100,31 @@ def _sort(cutoff: float) -> _Sorted:
     return old
 
 
-def _being_resumed() -> set[str]:
-    """A resume reads the run that it continues before it joins that run's job."""
-    resumed = set()
-    for run in claims.live_runs():
-        with suppress(Problem):
-            resumed.add(header_of(run).continues)
-    return resumed
-
-
 def _last_written(run: RunFolder) -> float:
     return os.lstat(run.receipt if run.receipt.exists() else run.path).st_mtime
 
 
-def _has_unapplied_work(runs_in_copy: list[RunFolder]) -> bool:
+def _state_if_kept(group: list[RunFolder], in_copy: bool) -> JobPlace | None:
+    """The state of a job that is unfinished, or that holds isolated work which has not landed."""
+    if not in_copy:
+        with suppress(Problem):  # A receipt that cannot be read keeps nothing.
+            if state_of(group[0]).place is JobPlace.UNFINISHED:
+                return JobPlace.UNFINISHED
+        return None
     with suppress(Problem):
-        if not (launched := [run for run in runs_in_copy if EndedRun(run).launched]):
-            return False
-        with opened(launched[-1]) as job:
-            return bool(job.unapplied() and job.changes().changes.files)
-    return True  # What cannot be read may be work.
+        launched = [run for run in group if EndedRun(run).launched]
+        for last in reversed({jobs.job_of(run): run for run in launched}.values()):
+            with opened(last) as job:
+                waiting = job.memory.to_apply(job.id) if job.state is not JobPlace.DISCARDED else frozenset()
+                if job.state is JobPlace.UNFINISHED or (waiting and job.changes().changes.files):
+                    return job.state
+        return None
+    return JobPlace.UNAPPLIED  # What cannot be read may be work.
 
 
 def _remove_all(old: _Sorted) -> int:
     handoffs: dict[str, list[Path]] = {}
-    for file in (file for home in homes() for group in _folders_in(home / "conversations") for file in group.glob("*")):
+    for file in (file for home in homes() for group in folders_in(home / "conversations") for file in group.glob("*")):
         handoffs.setdefault(file.name.rpartition("-")[0], []).append(file)
     removed = 0
     for group in old.to_remove:
@@ -123,9 +132,9 @@ def _remove_all(old: _Sorted) -> int:
             doomed = _take_out_of_store(group)
             for run in group:
                 for path in (*handoffs.get(run.run_id, []), run.staging):
-                    _remove(path)
+                    remove(path)
             for path in doomed:
-                _remove(path)
+                remove(path)
         except OSError:
             old.failed += group
         else:
@@ -133,8 +142,8 @@ def _remove_all(old: _Sorted) -> int:
     for home in homes():
         for leftover in _leftovers_in(home):
             with suppress(OSError):
-                _remove(leftover)
-        for conversation in _folders_in(home / "conversations"):
+                remove(leftover)
+        for conversation in folders_in(home / "conversations"):
             with suppress(OSError):  # Only an empty one goes.
                 conversation.rmdir()
     return removed
@@ -155,11 +164,11 @@ def _take_out_of_store(group: list[RunFolder]) -> list[Path]:
 
 def _leftovers_in(home: Path) -> Iterator[Path]:
     """What belongs to no run any more."""
-    yield from (folder for folder in _folders_in(home / "runs") if folder.name.startswith(_DOOMED))
+    yield from (folder for folder in folders_in(home / "runs") if folder.name.startswith(_DOOMED))
     for copy in _copies_in(home):
         if not any(run.path.exists() for run in (RunFolder.within(home, copy.name), *copies.runs_in(copy, home))):
             yield copy
-    for job in _folders_in(home / "jobs"):
+    for job in folders_in(home / "jobs"):
         if not any(RunFolder.within(home, name).path.exists() for name in (job.name, *os.listdir(job))):
             yield job
 
@@ -169,32 +178,4 @@ def _ids(runs: list[RunFolder]) -> str:
 
 
 def _copies_in(home: Path) -> list[Path]:
-    return [copy for place in copies.places_in(home) for copy in _folders_in(place)]
-
-
-def _folders_in(parent: Path) -> list[Path]:
-    return [] if parent.is_symlink() else [path for path in parent.glob("*") if _is_real_folder(path)]
-
-
-def _is_real_folder(path: Path) -> bool:
-    return path.is_dir() and is_linkless(path)
-
-
-def _remove(path: Path) -> None:
-    if not _is_real_folder(path):
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:  # Build tools, overlays, and git on Windows leave things that are read-only or closed.
-        _open_up(path)
-        shutil.rmtree(path)
-
-
-def _open_up(folder: Path) -> None:
-    folder.chmod(stat.S_IRWXU)
-    for inner in folder.iterdir():
-        if _is_real_folder(inner):
-            _open_up(inner)
-        elif os.name == "nt" and is_linkless(inner):
-            inner.chmod(stat.S_IRWXU)
+    return [copy for place in copies.places_in(home) for copy in folders_in(place)]

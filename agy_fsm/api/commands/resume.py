@@ -5,6 +5,8 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from ...isolation import copies
+from ...jobs.state import journal_if_any
+from ...machine.job.places import JobPlace
 from ...machine.status import Status
 from ...machine.warnings import Warn
 from ...problem import Problem, call_on, invalid
@@ -39,7 +41,11 @@ def resume(
 
 
 def _request(folder: RunFolder, task: str, options: Options) -> Request:
-    status, history = standing_of(folder).status, history_of(folder)
+    standing, history = standing_of(folder), history_of(folder)
+    status, job = standing.status, standing.job
+    if job and job.place is JobPlace.UNFINISHED:
+        refusal = Status.WORKSPACE_BUSY if job.is_in_use else Status.INVALID_REQUEST
+        raise Problem(refusal, f"The job cannot go on yet. {job.news}", *job.next or ("", None))
     earlier = history.run.terms
     unread = status is not Status.RUNNING and not got_the_task(history.run) and folder.task.exists()
     if unread and not task:
@@ -102,14 +108,19 @@ def _last_to_launch(folder: RunFolder) -> RunFolder | None:
 
 
 def _job_to_continue(folder: RunFolder) -> str:
-    """The run's job, unless that has ended in success."""
-    if not folder.is_stored or standing_of(jobs.latest(folder)).status is Status.SUCCESS:
+    """The run's job, unless that has ended in success, or was discarded."""
+    if not folder.is_stored:
+        return ""
+    latest = standing_of(jobs.latest(folder))
+    if latest.status is Status.SUCCESS or (latest.job and latest.job.place is JobPlace.DISCARDED):
         return ""
     return jobs.job_of(folder)
 
 
 def _copy_of(folder: RunFolder) -> str:
-    directory = Path(history_of(folder).directory)
+    directory, journal = Path(history_of(folder).directory), journal_if_any(folder)
+    if journal and journal.memory.dropped:
+        raise invalid(f"Work in the isolated copy of run {folder.run_id} was discarded.", _START_ANEW)
     if not (folder.is_stored and copies.copy_holding(directory, folder.home) and directory.is_dir()):
         raise invalid(f"Run {folder.run_id} has no isolated copy to go on in.", _START_ANEW)
     return str(directory)

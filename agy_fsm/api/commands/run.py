@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...jobs.state import state_of
 from ...process.caller import host_program
 from ...request.validation import Options, new_request
 from ...request.values import Caller, Request
@@ -34,4 +35,5 @@ def start(request: Request, caller: Caller | None, observer: Observer | None) ->
 
     with Supervisor(request, observer) as supervisor:
         folder, published, digest = supervisor.run_to_the_end()
-    return Standing(folder, folder.run_id, published.status, published.report, published.at, digest).reply()
+    job = state_of(folder) if published.report.changed_files != "" else None
+    return Standing(folder, folder.run_id, published.status, published.report, published.at, digest, job=job).reply()

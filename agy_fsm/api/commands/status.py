@@ -1,10 +1,11 @@
-"""How a run stands, as its supervisor or a reader of its receipt finds it; and the keys that say so."""
+"""`status`: how a run and its job stand, as its supervisor or a reader finds them; and the keys that say so."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from ...frozen import Frozen
+from ...jobs.state import JobState, state_of
 from ...machine.facts import Report
 from ...machine.places import State
 from ...machine.status import Status
@@ -12,8 +13,9 @@ from ...problem import call_on
 from ...receipt.reader import age_of, digest_of, ending_of, header_of, summary_of
 from ...report.outcomes import OUTCOMES, exit_code
 from ...store.folders import RunFolder
+from ...store.runs import find_run
 from ...text import Next, seconds, shortened
-from ..reply import Reply
+from ..reply import Reply, verb
 
 if TYPE_CHECKING:
     from ...receipt.history import Summary
@@ -29,10 +31,16 @@ class Standing(Frozen):
     state: str = State.DONE
     last_event: str = "published"
     tool: str = ""
+    job: JobState | None = None  # None while the run goes on, and if it never started agy
+
+    @property
+    def outcome(self) -> Status:
+        """The run's status, unless a command is at work on its job."""
+        return Status.RUNNING if self.job and self.job.is_in_use else self.status
 
     def reply(self, with_progress: bool = False, code: int | None = None) -> Reply:
         """The output keys, in their order. The exit code is the status's, unless one is given."""
-        report = self.report
+        report, job = self.report, self.job
         progress = {
             "state": self.state,
             "last_event": self.last_event,
@@ -57,12 +65,18 @@ class Standing(Frozen):
             "tokens": "" if report.tokens is None else report.tokens,
             "response": report.response,
             "warnings": ",".join(report.warnings),
-            "reason": report.reason,
-            "next": Next(report.next, report.call),
+            "job_state": job.place if job else "",
+            "reason": f"{report.reason} {job.news}".rstrip() if job else report.reason,
+            "next": job.next if job and job.next else Next(report.next, report.call),
             "elapsed": seconds(self.elapsed),
-            "status": self.status,
+            "status": self.outcome,
         }
-        return Reply(keys, exit_code(self.status) if code is None else code)
+        return Reply(keys, exit_code(self.outcome) if code is None else code)
+
+
+@verb
+def status(run: str) -> Reply:
+    return standing_of(find_run(run)).reply(with_progress=True)
 
 
 def standing_of(folder: RunFolder) -> Standing:
@@ -70,14 +84,15 @@ def standing_of(folder: RunFolder) -> Standing:
     live = folder.is_live()  # Asked first: a run that ends in between has its ending in the receipt.
     run_id = header_of(folder).run_id
     if ending := ending_of(folder):
-        return Standing(folder, run_id, ending.status, ending.report, ending.at, digest_of(folder))
+        job = state_of(folder) if ending.report.changed_files != "" else None
+        return Standing(folder, run_id, ending.status, ending.report, ending.at, digest_of(folder), job=job)
     if live:
         return running(folder)
     from ..abandoned import conclude
 
     status, report, history = conclude(folder)
-    last_event = history.last_event or "none"
-    return Standing(folder, run_id, status, report, history.last_event_at, "", history.run.state, last_event)
+    last_event, job = history.last_event or "none", state_of(folder) if history.run.turns else None
+    return Standing(folder, run_id, status, report, history.last_event_at, "", history.run.state, last_event, job=job)
 
 
 def running(folder: RunFolder) -> Standing:

@@ -1,4 +1,4 @@
-"""`status`, `wait`, `cancel` and `watch`: following a run, for someone who is not its supervisor."""
+"""`wait`, `cancel` and `watch`: following a run, for someone who is not its supervisor."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ...jobs.lineage import lineage_of
 from ...machine.status import Status
 from ...problem import SANDBOX_ADVICE, Problem, call_on, invalid
 from ...receipt.reader import age_of, ending_of, header_of, summary_of
@@ -26,11 +27,6 @@ CANCEL_PATIENCE = 100_000
 
 
 @verb
-def status(run: str) -> Reply:
-    return standing_of(find_run(run)).reply(with_progress=True)
-
-
-@verb
 def wait(runs: str | Sequence[str], patience: str = "100s") -> Reply:
     """Waits until all the runs have ended. One gives its own keys, and several give theirs under `runs`."""
     folders = list(dict.fromkeys(map(find_run, [runs] if isinstance(runs, str) else runs)))
@@ -46,18 +42,21 @@ def wait(runs: str | Sequence[str], patience: str = "100s") -> Reply:
 
 @verb
 def cancel(run: str) -> Reply:
+    """Stops the run; or if that has ended, the check of an `apply` of its job."""
     from ...process.interrupts import ring
 
     folder = find_run(run)
     try:
         if folder.is_live():
             ring(folder.bell)
+        elif (journal := lineage_of(folder).journal).is_in_use():
+            ring(journal.bell)
     except OSError as error:
         if _goes_on(folder):
             reason = f"Run {folder.run_id} cannot be reached from here: {error.strerror}."
             raise Problem(Status.HOST_SANDBOX_BLOCKED, reason, SANDBOX_ADVICE) from error
     [standing] = _ended_or_late([folder], CANCEL_PATIENCE)
-    return standing.reply(code=None if standing.status is Status.RUNNING else 0)
+    return standing.reply(code=None if standing.outcome is Status.RUNNING else 0)
 
 
 @verb
@@ -86,6 +85,9 @@ def _ended_or_late(folders: list[RunFolder], patience: int) -> list[Standing]:
     for folder in folders:
         while _goes_on(folder) and time.monotonic() < deadline:
             time.sleep(POLL_INTERVAL)
+        journal = lineage_of(folder).journal
+        while journal.is_in_use() and time.monotonic() < deadline:
+            time.sleep(POLL_INTERVAL)
     return [standing_of(folder) for folder in folders]
 
 
@@ -95,8 +97,8 @@ def _goes_on(folder: RunFolder) -> bool:
 
 def _of_several(standings: list[Standing], each: list[dict[str, Any]]) -> Reply:
     """`RUNNING` while any run is; then the status of the first that did not succeed."""
-    live = [standing.run_id for standing in standings if standing.status is Status.RUNNING]
-    failed = [standing for standing in standings if standing.status is not Status.SUCCESS]
+    live = [standing.run_id for standing in standings if standing.outcome is Status.RUNNING]
+    failed = [standing for standing in standings if standing.outcome is not Status.SUCCESS]
     status = Status.RUNNING if live else failed[0].status if failed else Status.SUCCESS
     tally = f"{len(standings) - len(failed)} succeeded, {len(failed) - len(live)} did not, and {len(live)} go on"
     step = Next("Follow the `next` of each run.")

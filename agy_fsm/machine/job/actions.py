@@ -45,7 +45,7 @@ def note_plan(memory: JobMemory, event: Planned) -> JobMemory:
 
 def land(memory: JobMemory, event: JobEvent) -> JobMemory:
     """Count the changes as applied."""
-    landing = replace(_transfer(memory), check_record=event.record if isinstance(event, Checked) else "")
+    landing = replace(_transfer(memory), rewrites=event.rewrites if isinstance(event, Checked) else "")
     return replace(memory, landings=(*memory.landings, landing), half_applied=None, half_undone=None)
 
 

@@ -13,7 +13,7 @@ class Transfer(Frozen):
     job: str
     pieces: frozenset[Piece]
     record: str = ""  # the folder with what it wrote, from the store's `runs`; empty if agy wrote them itself
-    check_record: str = ""  # and the one with what changed during its check
+    rewrites: str = ""  # and the one with what became of those files during its check
 
 
 class Write(Frozen):
@@ -93,7 +93,8 @@ class Checked(JobEvent):
     stopped_by: str = ""
     tail: str = ""
     changed: tuple[str, ...] = ()  # while it ran
-    record: str = ""
+    record: str = ""  # the folder that lists those changes
+    rewrites: str = ""  # and the one with what became of the applied files
 
 
 class Obstructed(JobEvent):

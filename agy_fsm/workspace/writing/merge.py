@@ -48,6 +48,10 @@ def three_way(now: Content | None, old: Content | None, new: Content | None, scr
     return Merged(Content(mode, text), "" if old else "it was added both here and by the run")
 
 
+def has_markers(content: Content | None) -> bool:
+    return content is not None and b"<<<<<<< workspace" in content.data and b">>>>>>> agy" in content.data
+
+
 def _merge_lines(now: bytes, old: bytes, new: bytes, scratch: Path) -> tuple[bytes, bool]:
     inputs = {"workspace": now, "base": old, "agy": new}  # The names label the conflict markers.
     try:

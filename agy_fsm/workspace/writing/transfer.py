@@ -1,9 +1,8 @@
 """Undo and apply: working out what each file must become, recording that, and only then writing it."""
 
-import hashlib
-import json
 import os
 import stat
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from ..changes import FileChange
 from ..git import Uncomparable
 from ..versions import Content, Vault, owner_of, parents, read, status_of
 from . import drafts
-from .merge import three_way
+from .merge import MARKED, has_markers, three_way
 from .replace import (
     READ_ONLY_FOLDER,
     Edit,
@@ -30,6 +29,8 @@ from .transfer_record import TransferRecord
 __all__ = ["IN_THE_WAY", "Plan", "Refused", "Unfinished", "plan"]
 
 IN_THE_WAY = "later edits are in the way"
+UNRESOLVED = "the conflict markers of an earlier apply are in the way"
+_CLOCK_LAG = 0.02  # seconds by which the clock that dates files may trail ours
 
 
 def plan(
@@ -39,6 +40,7 @@ def plan(
     record: Path,
     *,
     forwards: bool,
+    earlier: Path | None = None,
     keep_folders: Collection[str] = (),
     merge: bool = False,
     overwrite: bool = False,
@@ -46,9 +48,9 @@ def plan(
 ) -> "Plan":
     """Works out how to make these changes below `root`, or to reverse them. Raises `Refused` with every obstacle.
 
-    `record` is a folder for what is written, and must be the same when the command is repeated. A later edit to other
-    lines is kept. One that conflicts is an obstacle, unless `merge` asks for conflict markers. With `overwrite`, every
-    later edit gives way, and is kept in the record. Only with `git_files` may a path lie in a git directory.
+    `record` is a folder for what is written, and `earlier` is that of an attempt that was stopped. A later edit to
+    other lines is kept. One that conflicts is an obstacle, unless `merge` asks for conflict markers. With `overwrite`,
+    every later edit gives way, and is kept in the record. Only with `git_files` may a path lie in a git directory.
     """
     root = Path(os.path.realpath(root))
     obstacles = {file.path: "it lies outside the workspace's files" for file in files if _is_outside(file, git_files)}
@@ -59,7 +61,7 @@ def plan(
     if set_aside := {path: place for path, place in caught.items() if place != root / path}:
         raise Refused(describe_saves(root, set_aside))
     with explained(str(record)):
-        planned = Plan(root, files, TransferRecord(record, _purpose(files, forwards)), keep_folders)
+        planned = Plan(root, files, TransferRecord(record, earlier), keep_folders)
     for file in files:
         try:
             with explained(file.path):
@@ -84,6 +86,7 @@ class Plan:
         self._spellings = Counter(path.casefold() for path in self._changes)
         self._edits: dict[str, Edit] = {}
         self._is_saved = False
+        self.overwritten: list[str] = []  # the paths whose later edits give way
 
     @property
     def pending(self) -> list[str]:
@@ -100,22 +103,25 @@ class Plan:
         """For each path that could not be merged cleanly, what happened to it."""
         return self._record.conflicts
 
-    @property
-    def overwritten(self) -> dict[str, Path]:
-        """For each path whose later edits gave way, where a copy of them is."""
-        return {path: self._record.copy_of(path) for path in sorted(self._record.overwritten)}
-
     def save(self) -> None:
         """Records the plan, so that a full store is a refusal before any file is written."""
         record, pending = self._record, self.pending
         if record.folders_before is None:
             around = {folder for path in self._edits for folder in (path, *parents(path))}
             record.folders_before = {folder for folder in around if self._is_folder(folder)}
-        with explained(str(record.scratch.parent)):
+        with explained(str(record.folder)):
             for path in pending:
                 record.add(self._changes[path], self._edits[path], self._owner(path))
             record.save(sorted(self._keep_folders))
         self._is_saved = True
+
+    def outwait_caches(self) -> None:
+        """Python and other tools take a file for unchanged if its size and the second of its date are the same."""
+        alike = (path for path, (now, new, _) in self._edits.items() if now and new and _differ_at_one_size(now, new))
+        seconds = [int(status.st_mtime) for path in alike if (status := status_of(self._root, path))]
+        now = time.time() - _CLOCK_LAG
+        if any(int(now) <= second <= now + 1 for second in seconds):
+            time.sleep(int(now + _CLOCK_LAG) + 1 - now)
 
     def write(self) -> None:
         """Writes every file, or raises `Refused`."""
@@ -143,7 +149,7 @@ class Plan:
         elif not overwrite:
             new = self._merged(path, now, old, new, merge)
         elif now and not same(now, old):
-            self._record.overwritten.add(path)
+            self.overwritten.append(path)
         self._edits[path] = Edit(now, new, None if forwards else self._former_owner(change))
 
     def obstacles_to_writing(self) -> Iterator[tuple[str, str]]:
@@ -164,6 +170,10 @@ class Plan:
             content, conflict = three_way(now, old, new, self._record.scratch)
         except Uncomparable as error:
             raise Refused({path: f"its later edits cannot be merged: {error}"}) from error
+        if conflict == MARKED and has_markers(now):  # Markers within markers would help nobody.
+            if path in self.conflicts:
+                return now
+            raise Refused({path: UNRESOLVED})
         if conflict and not allow_conflict:
             raise Refused({path: IN_THE_WAY})
         self.conflicts.pop(path, None)
@@ -222,7 +232,5 @@ def _is_outside(file: FileChange, git_files: bool) -> bool:
     return ".." in parts or (not git_files and (bool(Path(file.path).anchor) or ".git" in parts))
 
 
-def _purpose(files: Sequence[FileChange], forwards: bool) -> str:
-    """Names the transfer, so that a record of another is never taken for an attempt at this one."""
-    sides = [[file.path, *(side and (side.mode, side.kept) for side in (file.before, file.after))] for file in files]
-    return hashlib.sha256(json.dumps([forwards, sorted(map(json.dumps, sides))]).encode()).hexdigest()
+def _differ_at_one_size(now: Content, new: Content) -> bool:
+    return len(now.data) == len(new.data) and now.data != new.data

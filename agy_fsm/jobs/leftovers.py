@@ -1,0 +1,112 @@
+"""All that is still changed once `undo` has written its files, so that `UNDONE` hides nothing."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ..machine.job.events import Adopted, Checked, Undo, Worked
+from ..machine.job.places import JobPlace
+from ..workspace.changes import Changes, FileChange
+from ..workspace.comparing import git_changes
+from ..workspace.versions import Vault, Version
+from .composition import files_of, same
+from .description import shown
+from .ended_run import EndedRun
+from .job import Job, paths_in
+from .presence import still_in
+from .stored import StoredChanges
+from .tool_writes import is_scratch
+from .transfers import keep_aside
+
+
+class Leftovers:
+    def __init__(self, job: Job, reversed_changes: Changes, command: Undo) -> None:
+        self._job, self._reversed, self._paths = job, reversed_changes, paths_in(job.memory.chosen)
+        self._is_whole = not command.paths or job.memory.to_undo(job.id) & job.memory.landed <= job.memory.chosen
+        self.named: list[str] = []  # a few words on each
+        self.git_commands: list[str] = []
+
+    def look(self, rewrites_reversed: Collection[str]) -> None:
+        """An `undo` of some paths speaks of those alone, since its reply says that the rest of the job stays."""
+        self.named += [*self._of_earlier_turns(), *self._rewrites(rewrites_reversed), *self._brought_by_hand()]
+        if self._is_whole:
+            root, changes = self._job.root, self._reversed
+            git = git_changes.still_changed(root, changes.git)
+            gone = [path for path in changes.removed_ignored_folders if not os.path.lexists(root / path)]
+            self.named += [*(f"{self._shown(path)}/ was removed" for path in gone), *map(str, git)]
+            self.named += [*self._beyond_the_patch(), *self._left_by_checks()]
+            self.git_commands = [change.restore for change in reversed(git) if change.restore]
+
+    def not_restored(self, file: FileChange, why: str, stored: StoredChanges) -> str:
+        if file.before and file.before.kept:
+            why += f"; its old content is in {stored.folder / 'vault' / file.before.kept}"
+        return f"{self._shown(file.path)} ({why})"
+
+    def _of_earlier_turns(self) -> Iterator[str]:
+        """A change leaves the job if it is gone when the next turn begins. It may have come back, as from a stash."""
+        final = files_of(self._job.last.job_changes.changes)
+        for run in self._earlier_runs():
+            files = files_of(run.job_changes.changes)
+            dropped = {path for path, file in files.items() if not _goes_on(file, final.get(path))}
+            left, run_id = run.job_changes.only(dropped if self._is_whole else dropped & self._paths), run.folder.run_id
+            present = still_in(left, self._job.root, self._job.scratch())
+            for path, file in files_of(left.changes).items():
+                if path in present:
+                    yield f"{self._shown(path)} (it holds a change of run {run_id}'s that had left the job)"
+                elif file.after is None and not self._is_now(file.before, path):
+                    kept = "" if file.lost else keep_aside(self._job, path, file.before, left.folder)
+                    old = kept and f"; its old content is in {kept}"
+                    yield f"{self._shown(path)} (run {run_id} deleted it, and it was made anew{old})"
+
+    def _earlier_runs(self) -> list[EndedRun]:
+        """Those of a job in the workspace, back to the last time that all of it was undone."""
+        runs: list[str] = []
+        for entry in [] if self._job.is_isolated else self._job.journal.entries:
+            if isinstance(entry.event, Worked):
+                runs = [*([] if entry.source is JobPlace.UNAPPLIED else runs), entry.event.run]
+        return [self._job.run(run) for run in reversed(runs[:-1])]
+
+    def _rewrites(self, reversed_too: Collection[str]) -> Iterator[str]:
+        for landing in (landing for landing in self._job.memory.landings if landing.rewrites):
+            for path in files_of(self._job.record(landing.rewrites).changes):
+                written = files_of(self._reversed).get(path)
+                if written and path not in reversed_too and not self._is_now(written.before, path):
+                    yield f"{self._shown(path)} (what was written to it during apply --verify stays)"
+
+    def _brought_by_hand(self) -> Iterator[str]:
+        if self._job.is_isolated:
+            for file in self._job.changes_in(self._job.memory.chosen).changes.files:
+                if file.lost and not self._is_now(file.before, file.path):
+                    yield f"{self._shown(file.path)} (it is {file.lost}, so it was brought by hand)"
+
+    def _beyond_the_patch(self) -> Iterator[str]:
+        job, findings = self._job, self._job.last.findings
+        guarded = [job.root, *map(Path, job.last.posture.add_dirs)]
+        outside = [path for path in findings.outside_writes if not is_scratch(Path(path), guarded)]
+        ignored = () if job.is_isolated else findings.ignored_writes
+        for path in (*ignored, *outside, *findings.original_writes):
+            if os.path.lexists(path) or not os.path.isabs(path):
+                yield f"{path} (agy wrote it where no patch reaches)"
+        for path in findings.changed_late:
+            yield f"{path}: it was written after the run had ended"
+
+    def _left_by_checks(self) -> Iterator[str]:
+        """What changed during an `apply --verify` in files that are not the job's, perhaps by the user."""
+        events = [entry.event for entry in self._job.journal.entries if entry.event.job == self._job.id]
+        records = [name for event in events if isinstance(event, Adopted) for name in event.check_records]
+        records += [event.record for event in events if isinstance(event, Checked) and event.record]
+        for changes in (self._job.record(name).changes for name in records):
+            for file in (*changes.files, *changes.ignored):
+                if self._is_now(file.after, file.path):
+                    yield f"{self._shown(file.path)} (it changed during apply --verify)"
+            yield from map(str, git_changes.still_changed(self._job.root, changes.git))
+
+    def _is_now(self, version: Version | None, path: str) -> bool:
+        return same(version, Vault(self._job.scratch()).capture(self._job.root, path))
+
+    def _shown(self, path: str) -> str:
+        return shown(path, self._job.last.job_changes.changes)
+
+
+def _goes_on(earlier: FileChange, final: FileChange | None) -> bool:
+    return final is not None and same(final.before, earlier.before)

@@ -1,0 +1,26 @@
+"""Whether stored changes are in the workspace now, by looking at its files."""
+
+from pathlib import Path
+
+from ..workspace.versions import Vault
+from .composition import brought_up_to_date, files_of, kept_names, same
+from .stored import StoredChanges
+
+AS_LEFT, AS_BEFORE, EDITED = "as the job left it", "as before the job", "edited since"
+
+
+def conditions_of(stored: StoredChanges, root: Path, scratch: Path) -> dict[str, str]:
+    """How each changed file stands, as a whole."""
+    conditions = {}
+    for path, file in files_of(stored.changes).items():
+        now = Vault(scratch).capture(root, path)
+        conditions[path] = AS_LEFT if same(file.after, now) else AS_BEFORE if same(file.before, now) else EDITED
+    return conditions
+
+
+def still_in(stored: StoredChanges, root: Path, scratch: Path) -> set[str]:
+    """The files that hold some of their change, whatever else has been written to them since."""
+    vault = Vault(scratch)
+    vault.fetch(kept_names(stored.changes), [Vault(stored.folder)])
+    left = files_of(brought_up_to_date(stored.changes, root, vault))
+    return {path for path, file in left.items() if same(file.after, vault.capture(root, path))}
