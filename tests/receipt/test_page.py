@@ -4,6 +4,7 @@ import io
 import json
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from ..files import repository
 from ..host import GOOD, INIT, RESULT, ROOT, Host
 from ..needs import need
 from ..tools import demo
-from . import browser
+from . import browser, stories
 
 pytestmark = [pytest.mark.posix, pytest.mark.git]
 
@@ -52,8 +53,22 @@ def repaired(tmp_path_factory):
     host.close()
 
 
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    host = Host(tmp_path_factory.mktemp("large"))
+    yield report_of(host, stories.large(host))
+    host.close()
+
+
 def report_of(host, run):
-    return Path(host.call("export", run, "-o", host.folder / "out")["report_path"])
+    return Path(host.call("export", run, "-o", tempfile.mkdtemp(dir=host.folder))["report_path"])
+
+
+def changes_on(page):
+    """For each entry of the list: its kind, who made it, and where it is now."""
+    cells = "row => ['.what code', 'td', '.author', '.fate'].map(cell => row.querySelector(cell).textContent)"
+    rows = page.locator(".changes tbody tr").evaluate_all(f"rows => rows.map({cells})")
+    return {what: tuple(rest) for what, *rest in rows}
 
 
 def assert_harmless(page, report):
@@ -94,7 +109,7 @@ def test_hostile_text_from_the_user_and_from_agy_stays_text(host, page):
 
     assert_harmless(page, report_of(host, run["run_id"]))
 
-    for section in ("header", "#asked", "#verdict", "#steps", "#changes", "#verification"):
+    for section in ("header", "#asked", "#check", ".grounds", ".steps", ".answer", "#diffs"):
         assert SHOWN in page.inner_text(section), section
 
 
@@ -124,20 +139,20 @@ def test_hostile_text_in_every_field_of_a_receipt_stays_text(host, page, repaire
 
     assert_harmless(page, report_of(host, receipt))
 
-    for section in ("header", "#asked", "#verdict", "#steps", "#changes", "#verification"):
+    for section in ("header", "#asked", "#check", ".grounds", ".steps"):
         assert SHOWN in page.inner_text(section), section
 
 
 def test_a_repaired_job_answers_an_auditors_questions_in_order(page, repaired):
     page.goto(repaired.as_uri())
+    unfold(page)
 
     answers = {
-        "asked": [demo.TASK, "read-only", "a flag of the command"],
-        "verdict": ["SUCCESS", "Every change lies within the scope.", "It passed after 1 repair."],
-        "path": ["launch-repair", "reinspect"],
-        "steps": ["grep -rn 'slug('", "Turn 2: repair", "test_slug.py"],
-        "changes": ["+import unicodedata"],
-        "verification": ["failed, exit 1", "test_accents", "passed"],
+        "asked": [demo.TASK, "read-only", "commands that list and read", "a flag of the command"],
+        "check": ["failed, exit 1", "test_accents", "passed"],
+        "changes": ["slug.py", "agy"],
+        "history": ["Every change lies within the scope.", "after 1 repair.", "grep -rn 'slug('", "launch-repair"],
+        "diffs": ["+import unicodedata"],
         "evidence": ["run-1/repair-1.md", "agree with the rules"],
     }
     assert page.locator("section").evaluate_all("all => all.map(section => section.id)") == list(answers)
@@ -153,9 +168,56 @@ def test_a_violation_names_what_broke_the_guard(host, page):
 
     page.goto(report_of(host, run["run_id"]).as_uri())
 
-    assert "SCOPE_VIOLATED" in page.inner_text("header .banner.bad")
-    assert "outside the scope" in page.inner_text("#verdict li.bad")
-    assert page.locator("#verdict dd .chip").all_inner_texts() == ["a.txt"]
+    assert "SCOPE_VIOLATED" in page.inner_text("#verdict.bad")
+    assert "outside the scope" in page.inner_text(".grounds li.bad:has(.chip)")
+    assert page.locator(".grounds .chip").all_inner_texts() == ["a.txt"]
+
+
+def test_three_runs_are_told_in_order_of_time_each_with_its_real_ground(host, page):
+    page.goto(report_of(host, stories.three_runs(host)).as_uri())
+
+    history = page.inner_text("#history")
+    told = ["It had none for make test", "You may run them now.", "Use what this rule", "gave no result", "Go on."]
+    assert sorted(told, key=history.index) == told
+    assert page.locator("#run-1 li.good, #run-2 li.good").count() == 0
+    assert "at least 200 (none reported for run 2)" in page.inner_text(".figures")
+    assert "In run 3, agy could use every tool without asking" in page.inner_text("header")
+
+
+def test_a_saved_setting_that_approves_every_tool_is_in_the_header_too(host, page):
+    host.save_settings({"toolPermission": "always-proceed"})
+
+    page.goto(report_of(host, host.run(GOOD)["run_id"]).as_uri())
+
+    assert "agy's saved settings" in page.inner_text("header .sweeping")
+
+
+def test_markdown_is_rendered_without_an_image_or_a_link(host, page):
+    assert_harmless(page, report_of(host, host.run([INIT, ("say", stories.MARKDOWN), RESULT])["run_id"]))
+
+    answer = page.locator(".answer")
+    assert answer.locator("h5, strong, th").all_inner_texts() == ["Review", "mostly right", "File", "Finding"]
+    assert [mark for mark in ("**", "|---|", "```") if mark in answer.inner_text()] == []
+    shown = "the parser (file:///src/parse.py)", "a chart (image: probe.png)", "<b>raw</b>", "⟨U+202E⟩"
+    assert [text for text in shown if text not in answer.inner_text()] == []
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE])
+def test_each_of_61_files_links_to_its_diff_and_the_sections_stay_in_reach(large, page, viewport):
+    page.set_viewport_size(viewport)
+    page.goto(large.as_uri())
+
+    assert page.evaluate("document.documentElement.scrollHeight") < 12_000
+    assert page.locator("#check").bounding_box()["y"] < page.locator("#changes").bounding_box()["y"] < 2000
+    leads_to = "link => document.querySelector(link.hash).querySelector('tr:last-child td:last-child').textContent"
+    links = page.locator(".changes a")
+    assert links.evaluate_all(f"links => links.map({leads_to})") == [f"+# {path}" for path in links.all_inner_texts()]
+    assert links.count() == 61
+    links.last.click()
+    page.get_by_text("+# src/module_60.py").wait_for()
+    bar, heading = page.locator("nav").bounding_box(), page.locator(".diff[open] summary").bounding_box()
+    assert 0 == bar["y"] < bar["height"] <= heading["y"] < viewport["height"]
+    assert page.evaluate("(nav => nav.scrollWidth <= nav.clientWidth)(document.querySelector('nav'))")
 
 
 @pytest.mark.parametrize(("scheme", "media"), [("light", "screen"), ("dark", "screen"), ("dark", "print")])
@@ -183,10 +245,10 @@ def test_5000_steps_are_folded_on_a_screen_and_all_there_on_paper(host, page):
     page.goto(report_of(host, host.run([INIT, *steps, *GOOD[1:]])["run_id"]).as_uri())
 
     assert page.evaluate("document.documentElement.scrollHeight") < 6 * DESKTOP["height"]
-    assert "make lost" in page.inner_text("#steps")
-    assert "src/4999.py" not in page.inner_text("#steps")
+    assert "make lost" in page.inner_text("#history")
+    assert "src/4999.py" not in page.inner_text("#history")
     page.emulate_media(media="print")
-    assert len(set(re.findall(r"src/\d+\.py", page.inner_text("#steps")))) == 4999
+    assert len(set(re.findall(r"src/\d+\.py", page.inner_text("#history")))) == 4999
 
 
 def test_the_demo_is_a_whole_job_with_its_report(host):

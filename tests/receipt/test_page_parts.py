@@ -1,16 +1,24 @@
-"""The report's diff and picture, without a browser."""
+"""The report's diff, picture and Markdown, without a browser."""
 
 import re
+from html.parser import HTMLParser
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from agy_fsm.machine.places import PLACES
 from agy_fsm.machine.rules import RULES
 from agy_fsm.receipt.trail import Stay
-from agy_fsm.report.page import diff, picture
+from agy_fsm.report.page import diff, markdown, picture
 from agy_fsm.report.page.words import lasting
 
 from ..files import git, lay_out, repository
+
+MARKUP = ["[a](b)", "![a](b 'c')", "[", "](", ")", "<", ">", "<a href=b>", "<http://a>", "[a]: b", "[a]", '"', "x"]
+MARKUP += ["\n", "\n\n", "# ", "- ", "> ", "1. ", "```", "`", "**", "|a|b|\n|:-|-:|\n", "&#x202e;", "&lt;", "\u202e"]
+READABLE = {"p", "br", "hr", "h5", "h6", "ul", "ol", "li", "blockquote", "pre", "code", "em", "strong", "s", "span"}
+READABLE |= {"table", "thead", "tbody", "tr", "th", "td"}
 
 
 def parsed(patch):
@@ -31,14 +39,15 @@ def test_a_patch_of_gits_own(tmp_path):
 
     files = {file.path: file for file in parsed(git(tmp_path, "diff", "--cached", "--binary", "-M")).files}
 
-    assert {path: (file.notes, file.added, file.removed) for path, file in files.items()} == {
-        odd: (["new"], 1, 0),
-        "a longer new name": (["renamed from old name"], 0, 0),
-        "edited": ([], 4, 2),
-        "gone": (["deleted"], 0, 1),
-        "image": (["new", "binary"], 0, 0),
-        "tool": (["made executable"], 0, 0),
+    assert {path: (file.kind, file.notes, file.added, file.removed) for path, file in files.items()} == {
+        odd: ("added", [], 1, 0),
+        "a longer new name": ("renamed", [], 0, 0),
+        "edited": ("modified", [], 4, 2),
+        "gone": ("deleted", [], 0, 1),
+        "image": ("added", ["binary"], 0, 0),
+        "tool": ("modified", ["made executable"], 0, 0),
     }
+    assert files["a longer new name"].renamed_from == "old name"
     assert files["edited"].rows[1:] == [
         ("context", 1, 1, " a"),
         ("removed", 2, "", "--- b"),
@@ -54,12 +63,37 @@ def test_a_patch_of_gits_own(tmp_path):
 def test_what_a_huge_patch_leaves_out_is_counted():
     small = b"diff --git a/f b/f\n@@ -0,0 +1 @@\n+" + b"x" * 5000 + b"\n"
 
-    found = parsed(small + b"+y\n" * 3000 + small * 600)
+    found = parsed(small + b"+y\n" * 3000 + small * 2100)
 
     first = found.files[0]
     assert (first.added, len(first.rows) + first.rows_left_out) == (3001, 3002)
-    assert (len(first.rows), len(found.files), found.files_left_out) == (2000, 500, 101)
+    assert (len(first.rows), len(found.files), found.files_left_out) == (2000, 2000, 101)
     assert first.rows[1].text.endswith("x … (a line of 5,001 bytes)")
+
+
+@given(st.lists(st.sampled_from(MARKUP), max_size=12).map("".join))
+def test_no_markdown_gives_more_than_text_to_read(text):
+    html, tags, parser = markdown.render(text).html, [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+
+    parser.feed(str(html))
+
+    assert {tag for tag, _ in tags} <= READABLE
+    assert {name for _, attributes in tags for name in attributes} <= {"class", "style", "start"}
+    assert "\u202e" not in html
+
+
+@pytest.mark.parametrize(
+    ("text", "is_whole"),
+    [
+        ("[a link](https://example.invalid/größe)\n\n[note]: kept\n\n<!-- a comment -->\n```py\nx\n```", True),
+        ("| one |\n|---|\n| shown | dropped |", False),
+        ("[a link](b 'its title')", False),
+        ("> " * 200 + "deep", False),
+    ],
+)
+def test_markdown_that_drops_words_is_known(text, is_whole):
+    assert markdown.render(text).is_whole == is_whole
 
 
 def test_every_move_of_the_rules_is_drawn_from_its_place_to_its_place():

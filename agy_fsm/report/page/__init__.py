@@ -1,9 +1,9 @@
 """`report.html`: one page about an exported job, in the order of an auditor's questions.
 
-It has no script and loads nothing. Every value goes through the template's escaping, and nothing is marked as safe.
+It has no script and loads nothing. Every value goes through the template's escaping, apart from agy's answer, which
+markdown.py renders.
 """
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,17 +13,16 @@ from markupsafe import Markup
 from ... import __version__
 from ...receipt.opinion import Opinion
 from ...text import counted
-from .chapter import Chapter, standing_patches
+from . import markdown, story
+from .change_list import ChangeList
+from .chapter import Chapter
+from .checks import checks_in, unchecked_because
 from .job_view import AS_BEFORE, AS_LEFT, EDITED, JobView
-from .words import lasting
+from .standing import standing_of
+from .totals import totals_of
+from .words import clock, lasting, with_nothing_hidden
 
 __all__ = ["AS_BEFORE", "AS_LEFT", "EDITED", "JobView", "render"]
-
-# What would be invisible, or would reorder the text around it: controls, bidi marks, lone surrogates and tags.
-_HIDDEN = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
-    "\U000e0000-\U000e007f]"
-)
 
 
 def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str], job: JobView | None = None) -> str:
@@ -31,19 +30,34 @@ def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str], jo
     templates = Environment(
         loader=PackageLoader(__name__),
         autoescape=True,
-        finalize=_with_nothing_hidden,
+        finalize=_finished,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"lasting": lasting, "counted": counted, "figure": "{:,}".format}
+    templates.filters |= {
+        "clock": clock,
+        "counted": counted,
+        "figure": "{:,}".format,
+        "lasting": lasting,
+        "markdown": markdown.render,
+    }
     chapters = [Chapter(number, folder / name, run) for number, (name, run) in enumerate(runs.items(), 1)]
+    episodes, changes = story.in_order_of_time(chapters, job), ChangeList(chapters, job)
     return templates.get_template("report.html").render(
-        runs=chapters, patches=standing_patches(chapters), objections=objections, job=job, version=__version__
+        runs=chapters,
+        job=job,
+        episodes=episodes,
+        changes=changes,
+        standing=standing_of(episodes, changes, job),
+        checks=list(checks_in(episodes)),
+        unchecked_because=unchecked_because(episodes),
+        totals=totals_of(chapters),
+        objections=objections,
+        version=__version__,
     )
 
 
-def _with_nothing_hidden(value: object) -> object:
-    if not isinstance(value, str) or isinstance(value, Markup):  # Markup is what our own macros have rendered.
-        return value
-    return _HIDDEN.sub(lambda match: f"⟨U+{ord(match[0]):04X}⟩", value.replace("\r\n", "\n"))
+def _finished(value: object) -> object:
+    # Markup is what our own macros, or markdown.py, have rendered.
+    return with_nothing_hidden(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...agy.permissions import READ_ONLY_WORD
+from ...machine.facts import Capability
 from ...machine.terms import Limits
 from ...masking import mask
 from ...receipt.format import Grant, Header
@@ -11,7 +13,7 @@ from ...text import counted
 from .words import lasting
 
 NOT_RECORDED = "not recorded"
-_GIVERS = {
+GIVERS = {
     "flag": "a flag of the command",
     "saved": "agy's saved settings",
     "human": "the human's answer",
@@ -25,6 +27,13 @@ _POWERS = {
     "dangerously_skip_permissions": "Use every tool without asking",
     "verify": "Run this check, as the user",
     "agy_binary": "Run this program as agy",
+}
+_READ_ONLY = "Run commands that list and read, such as ls, grep and git diff"
+_CAPABILITIES = {
+    Capability.RELOCATE: "the copy covers the original, which cannot be reached",
+    Capability.DISCARD: "writes to the workspace are thrown away",
+    Capability.CONFINE: "writes elsewhere fail",
+    Capability.HIDE: "the hidden paths cannot be read",
 }
 _MODES = {"plan": "plan: read, and change nothing", "accept-edits": "accept-edits: edit files without asking"}
 
@@ -42,18 +51,18 @@ def powers(header: Header) -> Iterator[Power]:
     unattributed = (Grant(option, mask(value), NOT_RECORDED) for option, value in grants(header.terms))
     for grant in header.grants if header.format > 1 else unattributed:
         flag = BY_NAME[grant.option].flag if grant.option in BY_NAME else grant.option
-        giver = _GIVERS.get(grant.given_by, grant.given_by)
-        yield Power(_POWERS.get(grant.option, flag), flag, grant.value, giver, "dangerously" in grant.option)
+        giver = GIVERS.get(grant.given_by, grant.given_by)
+        what = _READ_ONLY if (grant.option, grant.value) == ("allow", READ_ONLY_WORD) else _POWERS.get(grant.option)
+        yield Power(what or flag, flag, grant.value, giver, "dangerously" in grant.option)
 
 
-def bounds(header: Header, view: str) -> dict[str, str]:
-    """What held the run in, apart from its scope. `view` is what the receipt says of the private view."""
+def bounds(header: Header, can: frozenset[Capability]) -> dict[str, str]:
+    """What held the run in, apart from its scope. `can` is what its isolation did."""
     posture = header.posture
     walls = {
         "agy's own sandbox for commands": posture.sandbox,
         "an isolated copy of the workspace": posture.isolate,
-        "a private view of the file system": view == "private",
-        "all else read-only": posture.confine,
+        **{words: capability in can for capability, words in _CAPABILITIES.items()},
     }
     chosen = {"model": posture.model, "effort": posture.effort, "agent": posture.agent}
     rows = {

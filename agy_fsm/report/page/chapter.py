@@ -1,9 +1,6 @@
 """One run of an exported job, in the shapes that the page's templates lay out."""
 
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -23,7 +20,6 @@ from .words import Excerpt, excerpt
 
 MOST_STEPS, STEPS_IN_A_PART, MOST_STAYS = 20_000, 250, 200
 _WARNINGS = {warning.code: warning.value.text for warning in Warn}
-_FAULTY_WORK = (Status.READ_ONLY_VIOLATED, Status.SCOPE_VIOLATED, Status.VERIFY_FAILED, Status.SCHEMA_MISMATCH)
 
 
 class Chapter:
@@ -39,20 +35,21 @@ class Chapter:
         self.is_format_1 = self.header.format == 1
 
         self.powers = list(authority.powers(self.header))
-        self.bounds = authority.bounds(self.header, self.history.view)
-        self.grounds = [] if audit.problem else list(grounds.grounds(self.history, self.status, audit.finished))
-        self.singled_out = grounds.singled_out(self.findings)
+        self.bounds = authority.bounds(self.header, self.history.can)
+        self.grounds = [] if audit.problem else list(grounds.grounds(audit, self.status))
         self.picture, self.stays = picture.draw(self.trail.stays), self.trail.stays[:MOST_STAYS]
         self.check = mask(self.header.posture.verify)  # Format 1 stored it, its output and the prompt unmasked.
-        self.checks = [(check, excerpt(mask(check.tail))) for check in self.trail.checks]
-
-    # What was asked
 
     @property
-    def started(self) -> str:
-        with suppress(ValueError, OverflowError):
-            return f"{datetime.fromisoformat(self.header.started).astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-        return self.header.started
+    def anchor(self) -> str:
+        return f"run-{self.number}"
+
+    @property
+    def launched(self) -> bool:
+        """Whether agy was started, or may have been after the damage in a receipt."""
+        return bool(self.history.run.turns or self.opinion.audit.problem)
+
+    # What was asked
 
     @cached_property
     def prompt(self) -> str:
@@ -87,7 +84,7 @@ class Chapter:
     def tone(self) -> str:
         if self.status == Status.SUCCESS:
             return "good"
-        return "bad" if self.status in (*_FAULTY_WORK, Status.ERROR, "UNKNOWN") else "unsure"
+        return "bad" if self.status in (*grounds.FAULTY_WORK, Status.ERROR, "UNKNOWN") else "unsure"
 
     @property
     def reason(self) -> str:
@@ -111,6 +108,10 @@ class Chapter:
         """What agy said, and whether that is less than its whole answer."""
         answer = answer_of(Status(self.status) if self.status in OUTCOMES else Status.ABANDONED, self.history)
         return excerpt(answer.text), answer.partial
+
+    @property
+    def answer_is_json(self) -> bool:
+        return bool(self.header.posture.json_schema)
 
     @property
     def tools(self) -> list[tuple[str, int]]:
@@ -140,19 +141,6 @@ class Chapter:
     def patch_file(self) -> CheckedFile | None:
         return next((file for file in self.opinion.files if file.name == PATCH), None)
 
-    @property
-    def changed(self) -> int | None:
-        """How many files; None if that is unknown. An abandoned run's patch is newer than its receipt."""
-        if self.opinion.audit.finished:
-            return self.findings.changed
-        return len(self.diff.files) + self.diff.files_left_out or None
-
-    @property
-    def diffstat(self) -> str:
-        """The receipt's rows, which also say whose a change was; unless they only repeat the patch's one file."""
-        rows = self.findings.diffstat[:-1]
-        return "" if len(rows) == len(self.diff.files) == 1 and "," not in rows[0] else "\n".join(rows)
-
     @cached_property
     def diff(self) -> diff.Diff:
         if not self._has(PATCH):
@@ -166,16 +154,3 @@ class Chapter:
 
     def _read(self, name: str) -> str:
         return (self.folder / name).read_bytes().decode(errors="replace") if self._has(name) else ""
-
-
-def standing_patches(chapters: Sequence[Chapter]) -> list[Chapter]:
-    """The runs whose patches make up the job's changes. A run's patch usually holds those of all before it."""
-    launched = [chapter for chapter in chapters if chapter.history.run.turns or chapter.opinion.audit.problem]
-    superseded = {
-        run_id
-        for chapter in launched
-        if chapter.findings.changed is not None
-        for run_id in chapter.findings.runs
-        if run_id != chapter.header.run_id
-    }
-    return [chapter for chapter in launched if chapter.header.run_id not in superseded]

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-MOST_FILES, MOST_ROWS, MOST_ROWS_OF_A_FILE, LONGEST_ROW = 500, 20_000, 2_000, 1_000
+MOST_FILES, MOST_ROWS, MOST_ROWS_OF_A_FILE, LONGEST_ROW = 2_000, 20_000, 2_000, 1_000
 _HUNK = re.compile(rb"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})(?:,\d+)? @@")
+_KINDS = {b"new file mode": "added", b"deleted file mode": "deleted", b"rename from ": "renamed"}
 _NOTES = {
-    b"new file mode 120000": "new link",
-    b"new file mode 100755": "new, executable",
-    b"new file mode": "new",
-    b"deleted file mode": "deleted",
+    b"new file mode 120000": "a link",
+    b"new file mode 100755": "executable",
     b"new mode 100755": "made executable",
     b"new mode": "mode changed",
     b"GIT binary patch": "binary",
@@ -29,6 +28,8 @@ class Row(NamedTuple):
 @dataclass
 class FileDiff:
     path: str
+    kind: str = "modified"
+    renamed_from: str = ""
     notes: list[str] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     added: int = 0
@@ -77,8 +78,9 @@ def parse(patch: Iterable[bytes]) -> Diff:
 
 
 def _note_header(file: FileDiff, line: bytes) -> None:
+    file.kind = next((kind for start, kind in _KINDS.items() if line.startswith(start)), file.kind)
     if line.startswith(b"rename from "):
-        file.notes.append(f"renamed from {_unquoted(line.removeprefix(b'rename from '))}")
+        file.renamed_from = _unquoted(line.removeprefix(b"rename from "))
     elif line.startswith(b"rename to "):
         file.path = _unquoted(line.removeprefix(b"rename to "))
     elif note := next((note for start, note in _NOTES.items() if line.startswith(start)), ""):

@@ -1,75 +1,79 @@
-"""What a verdict rests on: how each guard came out, and the paths that the comparison singled out."""
+"""What a run's verdict rests on: how its turn ended, and how each guard came out."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...machine.findings import Findings
 from ...machine.status import Status, left_scope, unchecked, wrote_in_plan_mode
+from ...receipt.audit import Audit
 from ...receipt.history import History
+from ...receipt.trail import Ending
 from ...text import counted
+
+# The verdicts on the work. Any other, apart from SUCCESS, is on how the turn ended.
+FAULTY_WORK = (Status.READ_ONLY_VIOLATED, Status.SCOPE_VIOLATED, Status.VERIFY_FAILED, Status.SCHEMA_MISMATCH)
+MOST_REFUSALS = 10
 
 
 class Ground(NamedTuple):
     name: str
-    tone: str  # good, bad or unsure
+    tone: str  # good, bad, unsure or plain
     text: str
+    named: Sequence[str] = ()  # the paths or commands that it is about
 
 
-def grounds(history: History, status: str, finished: bool) -> Iterator[Ground]:
-    """If the receipt is unfinished, agy may have worked on after the last comparison in it."""
-    run, posture = history.run, history.run.terms.posture
-    if not run.turns:
-        yield Ground("agy", "unsure", "It was not started, and no tokens were spent.")
+def grounds(audit: Audit, status: str) -> Iterator[Ground]:
+    assert audit.history
+    history = audit.history
+    if not history.run.turns:
+        yield Ground("agy", "plain", "It was not started, and no tokens were spent.")
         return
-    yield _agys_result(history)
-    compared = finished and run.findings is not None and run.findings.changed is not None and not unchecked(run)
-    if posture.read_only:
-        # The status counts too, since a receipt of format 1 does not say whose a change was.
-        broken = status == Status.READ_ONLY_VIOLATED or wrote_in_plan_mode(run)
-        yield _guard("Plan mode", broken, compared, "agy changed something.", "No change was found to be agy's.")
-    if posture.scope:
-        kept = "Every change lies within the scope."
-        yield _guard("Scope", left_scope(run), compared, "A change lies outside the scope.", kept)
-    elif left_scope(run):
-        yield Ground("Isolation", "bad", "agy wrote to the original workspace.")
-    if posture.json_schema:
-        yield _structure(run.findings or Findings())
-    if posture.verify:
-        yield _check(history)
+    if denied := [deed.target or deed.tool for deed in audit.trail.deeds if deed.ending is Ending.DENIED]:
+        tone = "bad" if status == Status.HEADLESS_PERMISSION_BLOCKED else "unsure"
+        yield Ground("Permission", tone, "It had none for", denied[-MOST_REFUSALS:])
+    yield _agys_result(history, overruled=status not in (Status.SUCCESS, *FAULTY_WORK))
+    yield from _guards(history, status, audit.finished)
+    if others := (history.run.findings or Findings()).overlapping_runs:
+        yield Ground("Other runs", "unsure", "The workspace was shared with", others)
 
 
-def singled_out(findings: Findings) -> dict[str, Sequence[str]]:
-    unseen = (*findings.ignored_writes, *findings.outside_writes)
-    lists = {
-        "Outside the scope": findings.out_of_scope,
-        "Written in the original workspace": findings.original_writes,
-        "Written outside the workspace": findings.outside_writes,
-        "Written, but ignored by git": findings.ignored_writes,
-        "Written, as the steps show": [path for path in findings.stray_writes if path not in unseen],
-        "Ignored files that changed": findings.ignored_changed,
-        "Changes to git's own state": findings.git_changed,
-        "Discarded with the private view": findings.discarded_writes,
-        "Changed by the check": findings.changed_by_check,
-        "Changed by someone else": findings.changed_by_others,
-        "Changed after the run had ended": findings.changed_late,
-        "Other runs in the workspace": findings.overlapping_runs,
-    }
-    return {title: paths for title, paths in lists.items() if paths}
-
-
-def _agys_result(history: History) -> Ground:
+def _agys_result(history: History, overruled: bool) -> Ground:
     result, code = history.result, history.exit_code
     said = f"It reported {result.status}" if result else "It gave no result"
     if history.run.signalled:
         return Ground("agy", "unsure", f"{said}, and agy-fsm ended its processes.")
-    tone = "good" if result and result.status == "SUCCESS" and not code else "bad"
-    return Ground("agy", tone, f"{said}." if code is None else f"{said}, and exited with {code}.")
+    said += "." if code is None else f", and exited with {code}."
+    if not result or result.status != "SUCCESS" or code:
+        return Ground("agy", "bad", said)
+    if overruled:
+        return Ground("agy", "plain", f"{said} That alone does not show a finished turn.")
+    return Ground("agy", "good", said)
 
 
-def _guard(name: str, broken: bool, compared: bool, if_broken: str, if_kept: str) -> Ground:
-    if broken:
-        return Ground(name, "bad", if_broken)
-    return Ground(name, "good", if_kept) if compared else Ground(name, "unsure", "No final comparison is on record.")
+def _guards(history: History, status: str, finished: bool) -> Iterator[Ground]:
+    """If the receipt is unfinished, agy may have worked on after the last comparison in it."""
+    run, posture, findings = history.run, history.run.terms.posture, history.run.findings or Findings()
+    compared = finished and findings.changed is not None and not unchecked(run)
+
+    def kept(name: str, text: str) -> Ground:
+        return Ground(name, "good", text) if compared else Ground(name, "unsure", "No final comparison is on record.")
+
+    # The status counts too, since a receipt of format 1 does not say whose a change was.
+    if status == Status.READ_ONLY_VIOLATED or wrote_in_plan_mode(run):
+        changed = (*findings.changed_by_agy, *findings.stray_writes)
+        yield Ground("Plan mode", "bad", "It allows no change, and there was one.", changed)
+    elif posture.read_only:
+        yield kept("Plan mode", "No change counts against it.")
+    if findings.original_writes:
+        yield Ground("Isolation", "bad", "The original workspace was written.", findings.original_writes)
+    if posture.scope and (outside := (*findings.out_of_scope, *findings.stray_writes)):
+        yield Ground("Scope", "bad", "A change lies outside the scope.", outside)
+    elif posture.scope and not left_scope(run):
+        yield kept("Scope", "Every change lies within the scope.")
+    if posture.json_schema:
+        yield _structure(findings)
+    if posture.verify:
+        yield _check(history)
 
 
 def _structure(findings: Findings) -> Ground:

@@ -1,0 +1,197 @@
+"""One list of all that a job changed, with who changed it and whether it is in the workspace now.
+
+Every count on the page is a count of these entries, and no other part of the page says whose a change was.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...frozen import Frozen
+from ...jobs.composition import authors
+from ...jobs.description import SAMPLE, why_not_in_patch
+from ...text import counted
+from ...workspace.changes import AGY, CHECK, UNSURE, Changes, FileChange, GitChange
+from .chapter import Chapter
+from .diff import FileDiff
+from .fate import IN_THE_COPY, UNKNOWN, Fate, Fates
+from .job_view import JobView
+
+_AUTHORS = {AGY: "agy", CHECK: "the check", UNSURE: "a command or someone else"}
+_DIFFSTAT_ROW = re.compile(r"(added|modified|deleted) +(.*) \| (.*)")
+_COMMIT = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,52}\b")
+_NOT_FOLLOWED = Fate("not followed up", None)
+
+
+class Change(Frozen):
+    what: str
+    kind: str
+    by: str  # empty if that is not recorded
+    fate: Fate
+    note: str = ""
+    diff: FileDiff | None = None
+    anchor: str = ""  # of the diff
+
+
+class Group(NamedTuple):
+    title: str
+    noun: str  # for one entry
+    entries: list[Change]
+    is_sample: bool = False  # There may be more than the receipt names.
+
+    @property
+    def size(self) -> str:
+        return ("at least " if self.is_sample else "") + counted(len(self.entries), self.noun)
+
+
+class ChangeList:
+    def __init__(self, runs: Sequence[Chapter], job: JobView | None) -> None:
+        self.patches = _standing_patches(runs)
+        self._runs, self._fates, self._stored = runs, Fates(job), job.changes if job else None
+        self._isolated = any(run.header.posture.isolate for run in runs)
+        self.is_known = all(run.opinion.audit.finished and run.findings.changed is not None for run in self.patches)
+
+        groups = [*(self._from_store(self._stored) if self._stored else self._from_receipts()), self._beyond()]
+        self.groups = [group for group in groups if group.entries]
+        self.entries = [entry for group in self.groups for entry in group.entries]
+        self.not_the_jobs = self._left_out()
+
+    @property
+    def diffs(self) -> list[FileDiff]:
+        return [file for run in self.patches for file in run.diff.files]
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(group.size for group in self.groups)
+
+    def _from_store(self, changes: Changes) -> Iterator[Group]:
+        git = [self._git_change(change) for change in changes.git]
+        yield Group("Git's own state", "change to git", git)
+        ignored = [self._stored_file(file, self._private_fate(file.path)) for file in changes.ignored]
+        ignored += [
+            Change(f"{folder}/", "deleted", "", self._private_fate(folder), "undo cannot bring it back whole")
+            for folder in changes.removed_ignored_folders
+        ]
+        yield Group("Files that git ignores", "ignored file", sorted(ignored, key=lambda each: each.kind != "deleted"))
+        files = [self._stored_file(file, self._fates.of_file(file.path)) for file in changes.files]
+        yield Group("Files", "file", self._with_diffs(files, self.patches))
+
+    def _stored_file(self, file: FileChange, fate: Fate) -> Change:
+        why = why_not_in_patch(file)
+        note = f"{'cannot be restored' if file.lost else 'not in the patch'}, being {why}" if why else ""
+        return Change(file.path, file.kind, _authors_of(file), fate, note)
+
+    def _git_change(self, change: GitChange) -> Change:
+        kind = "added" if not change.before else "deleted" if not change.after else "changed"
+        sides = _COMMIT.sub(r"\1", " → ".join(filter(None, (change.before, change.after))))
+        fate = IN_THE_COPY if self._isolated else self._fates.of_git(change.what)
+        what = f"{change.what} in {change.repository}" if change.repository else change.what
+        return Change(what, kind, _authors_of(change), fate, "; ".join(filter(None, (sides, change.note))))
+
+    def _private_fate(self, path: str) -> Fate:
+        return IN_THE_COPY if self._isolated else self._fates.of_file(path)
+
+    def _from_receipts(self) -> Iterator[Group]:
+        """For a job whose stored changes are gone, or on another machine."""
+        fate = IN_THE_COPY if self._isolated else UNKNOWN
+        git = [Change(text, "changed", "", fate) for text in _named(self.patches, "git_changed")]
+        yield Group("Git's own state", "change to git", git, len(git) >= SAMPLE)
+        kinds_and_paths = (text.partition(" ")[::2] for text in _named(self.patches, "ignored_changed"))
+        ignored = [Change(path, kind, "", self._private_fate(path)) for kind, path in kinds_and_paths]
+        yield Group("Files that git ignores", "ignored file", ignored, len(ignored) >= SAMPLE)
+        files, is_sample = [], False
+        for run in self.patches:
+            named = list(self._files_of(run))
+            is_sample |= len(named) < (run.findings.changed or 0)
+            files += self._with_diffs(named, [run])
+        yield Group("Files", "file", files, is_sample)
+
+    def _files_of(self, run: Chapter) -> Iterator[Change]:
+        """Those of the patch, and those that only the receipt names. Its paths start at the workspace, not the root."""
+        kinds = {file.renamed_from: "deleted" for file in run.diff.files if file.renamed_from}
+        kinds |= {file.path: file.kind for file in run.diff.files}
+        details = {}
+        for row in filter(None, map(_DIFFSTAT_ROW.fullmatch, run.findings.diffstat)):
+            path = min((path for path in kinds if f"/{path}".endswith(f"/{row[2]}")), key=len, default=row[2])
+            kinds.setdefault(path, row[1])
+            details[path] = row[3]
+        for path, kind in sorted(kinds.items()):
+            by = "" if run.is_format_1 or path not in details else _authors_in(details[path])
+            note = details[path] if details.get(path, "").startswith("not in the patch") else ""
+            yield Change(path, kind, by, self._fates.of_file(path), note)
+
+    @staticmethod
+    def _with_diffs(files: Iterable[Change], runs: Sequence[Chapter]) -> list[Change]:
+        """Gives each file its diff, and makes one entry of the two names of a renamed one."""
+        by_path = {file.what: file for file in files}
+        for run in runs:
+            for number, diff in enumerate(run.diff.files, 1):
+                if file := by_path.get(diff.path):
+                    note = "; ".join(filter(None, (*diff.notes, file.note)))
+                    file = replace(file, diff=diff, anchor=f"diff-{run.number}-{number}", note=note)
+                    old = by_path.pop(diff.renamed_from, None)
+                    by_path[diff.path] = _renamed(old, file) if old else file
+        return list(by_path.values())
+
+    def _beyond(self) -> Group:
+        """What the steps show to be written where no comparison looks."""
+        places = {
+            "original_writes": "in the original workspace",
+            "outside_writes": "outside the workspace",
+            "ignored_writes": "git ignores it",
+            "stray_writes": "",
+        }
+        listed = {file.path for file in self._stored.ignored} if self._stored else set()
+        writes: dict[str, Change] = {}
+        for field, note in places.items():
+            for path in _named(self.patches, field):
+                if path not in listed:
+                    writes.setdefault(path, Change(path, "written", _AUTHORS[AGY], _NOT_FOLLOWED, note))
+        return Group("Written beyond the patch, where undo does not reach", "other write", list(writes.values()))
+
+    def _left_out(self) -> dict[str, list[str]]:
+        titles = {
+            "changed_by_others": "Changed by someone else",
+            "changed_late": "Changed after the run had ended",
+            "discarded_writes": "Written, and thrown away with the view",
+        }
+        return {title: paths for field, title in titles.items() if (paths := _named(self._runs, field))}
+
+
+def _standing_patches(runs: Sequence[Chapter]) -> list[Chapter]:
+    """The runs whose patches make up the job's changes. A run's patch usually holds those of all before it."""
+    launched = [run for run in runs if run.launched]
+    superseded = {
+        run_id
+        for run in launched
+        if run.findings.changed is not None
+        for run_id in run.findings.runs
+        if run_id != run.header.run_id
+    }
+    return [run for run in launched if run.header.run_id not in superseded]
+
+
+def _named(runs: Sequence[Chapter], field: str) -> list[str]:
+    """One of the findings' lists, over several runs."""
+    return list(dict.fromkeys(name for run in runs for name in getattr(run.findings, field)))
+
+
+def _renamed(old: Change, new: Change) -> Change:
+    fate = new.fate
+    if old.fate.is_there != new.fate.is_there:
+        fate = Fate(f"the new name: {new.fate.text}; the old: {old.fate.text}", True, True)
+    by = " and ".join(dict.fromkeys(filter(None, (new.by, old.by))))
+    return replace(new, kind="renamed", by=by, fate=fate, note="; ".join(filter(None, (f"from {old.what}", new.note))))
+
+
+def _authors_of(change: FileChange | GitChange) -> str:
+    return " and ".join(_AUTHORS.get(author, author) for author in authors(change))
+
+
+def _authors_in(details: str) -> str:
+    """From a row of a receipt's diffstat, which names every author but agy."""
+    others = [words for words in _AUTHORS.values() if f"by {words}" in details]
+    if not others:
+        return _AUTHORS[AGY]
+    return ("partly " if "partly by" in details else "") + " and ".join(others)
