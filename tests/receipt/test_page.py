@@ -109,7 +109,7 @@ def test_hostile_text_from_the_user_and_from_agy_stays_text(host, page):
 
     assert_harmless(page, report_of(host, run["run_id"]))
 
-    for section in ("header", "#asked", "#check", ".grounds", ".steps", ".answer", "#diffs"):
+    for section in ("header", "#asked", "#check", "#history", ".steps", ".answer", "#diffs"):
         assert SHOWN in page.inner_text(section), section
 
 

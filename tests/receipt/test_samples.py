@@ -70,7 +70,7 @@ def test_a_stored_run_of_format_1_is_exported_with_what_it_lacks_marked(host):
     page = Path(host.call("export", run_id, "-o", "out")["report_path"]).read_text("utf-8")
 
     assert all(text in page for text in ("<h1>The old task.</h1>", "+new line", "its stages are not recorded"))
-    assert 'Asked by</dt>\n  <dd><em class="missing">not recorded' in page
+    assert 'Asked by</dt><dd><em class="missing">a user who is not recorded' in page
     [run] = host.call("audit", "out", "--json")["runs"]
     assert (run["agrees"], run["user"], run["grants"]) == (True, None, None)
     assert [step["target"] for step in run["trail"]] == [None, "/tmp/sample/work space/app.py"]
