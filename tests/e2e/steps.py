@@ -1,5 +1,7 @@
 """What the tests of jobs share: a dirty repository, and short ways to say what agy does in it."""
 
+import hashlib
+
 from ..files import lay_out, repository
 from ..host import GOOD, INIT, until
 
@@ -11,6 +13,10 @@ PLAN, EDITS = ("--mode", "plan"), ("--mode", "accept-edits")
 def dirty_repository(folder):
     repository(folder, {"a.txt": LINES, "src/b.txt": "b\n", ".gitignore": ".env\n"})
     lay_out(folder, {"a.txt": DIRTY, "notes.txt": "untracked\n", ".env": "secret"})
+
+
+def sha256(file):
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def doing(*steps):

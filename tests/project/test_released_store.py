@@ -1,39 +1,21 @@
 """A store that the first release wrote still serves every command. The tests make it with that very commit."""
 
-import io
 import json
-import subprocess
-import sys
-import tarfile
 
 import pytest
 
 from ..e2e.steps import DIRTY, abandon, blocked_after, changed_lines, dirty_repository, doing, edit, resume
 from ..files import git
-from ..host import GOOD, INIT, ROOT
-from ..needs import need
+from ..host import GOOD, INIT
+from .releases import FIRST, calling
 
 pytestmark = [pytest.mark.git, pytest.mark.posix]
-RELEASE = "a3c6a0a"
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", RELEASE, "agy_fsm"], cwd=ROOT, capture_output=True)
-    need(archive.returncode == 0, f"a clone that has commit {RELEASE}")
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extraction_filter = getattr(tarfile, "data_filter", None)
-        files.extractall(folder)
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
-    return folder
 
 
 @pytest.fixture
-def old(host, release):
-    """The keyword arguments with which the host calls the release."""
+def old(host, tmp_path_factory):
     dirty_repository(host.workspace)
-    return {"env": {"PYTHONPATH": str(release)}}
+    return calling(FIRST, tmp_path_factory)
 
 
 def text(host, path="a.txt"):
