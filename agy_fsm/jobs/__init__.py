@@ -14,10 +14,13 @@ While a run is live:
 
 Once it is over:
     ended_run      one run's findings and changes, compared late if the run never got that far
-    job            which runs' changes a command speaks of
-    landing        `apply`
-    undoing        `undo`
-    marks          which runs are applied, and what each `apply` wrote
+    lineage        which runs share a journal
+    journal        that journal, brought up to date; `old_stores` adopts what the releases without one did
+    state          the `job_state`, and with `advice` what follows from it
+    job            which changes a command speaks of; `selection` reads the paths after RUN
+    transfers      the loop of the job's machine, and storing and writing a plan
+    apply          the effects of `apply`, and likewise `undo` and `discard`
+    leftovers      what is still changed after an `undo`; `presence` looks for changes on disk
 
 Under both:
     composition    adding changes up, without what others did in between; `lines` does it within one file

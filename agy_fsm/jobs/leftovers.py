@@ -46,14 +46,15 @@ class Leftovers:
         """A change leaves the job if it is gone when the next turn begins. It may have come back, as from a stash."""
         final = files_of(self._job.last.job_changes.changes)
         for run in self._earlier_runs():
-            files = files_of(run.job_changes.changes)
-            dropped = {path for path, file in files.items() if not _goes_on(file, final.get(path))}
-            left, run_id = run.job_changes.only(dropped if self._is_whole else dropped & self._paths), run.folder.run_id
+            # A file that is still as the job left it was passed over, and is named for that.
+            paths = {path for path in files_of(run.job_changes.changes) if self._is_whole or path in self._paths}
+            paths -= {path for path in paths & final.keys() if self._is_now(final[path].after, path)}
+            left, run_id = run.job_changes.only(paths), run.folder.run_id
             present = still_in(left, self._job.root, self._job.scratch())
             for path, file in files_of(left.changes).items():
                 if path in present:
                     yield f"{self._shown(path)} (it holds a change of run {run_id}'s that had left the job)"
-                elif file.after is None and not self._is_now(file.before, path):
+                elif not (file.after or _goes_on(file, final.get(path)) or self._is_now(file.before, path)):
                     kept = "" if file.lost else keep_aside(self._job, path, file.before, left.folder)
                     old = kept and f"; its old content is in {kept}"
                     yield f"{self._shown(path)} (run {run_id} deleted it, and it was made anew{old})"

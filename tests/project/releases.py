@@ -12,14 +12,17 @@ from ..needs import need
 FIRST, SECOND = "a3c6a0a", "98aa5af"
 
 
-@cache
 def calling(commit, tmp_path_factory):
     """The keyword arguments with which a host calls that release."""
+    return {"env": {"PYTHONPATH": str(_unpacked(commit, tmp_path_factory.getbasetemp() / f"release-{commit}"))}}
+
+
+@cache
+def _unpacked(commit, folder):
     archive = subprocess.run(["git", "archive", commit, "agy_fsm"], cwd=ROOT, capture_output=True)
     need(archive.returncode == 0, f"a clone that has commit {commit}")
-    folder = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extraction_filter = getattr(tarfile, "data_filter", None)
         files.extractall(folder)
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
-    return {"env": {"PYTHONPATH": str(folder)}}
+    return folder
