@@ -25,7 +25,7 @@ _EDITOR_MINOR_VERSION = 90
 _VERSION = r"(\d{1,6})\.(\d{1,6})\.(\d{1,6})"
 
 
-class Installation(Frozen):
+class InstalledAgy(Frozen):
     path: Path
     version: str
     cache: ProbeCache
@@ -43,15 +43,15 @@ def environment(run_id: str) -> dict[str, str]:
     return {**os.environ, "AGY_CLI_DISABLE_AUTO_UPDATE": "true", RUN_ID_VARIABLE: run_id}
 
 
-def locate(named: str, cache_file: Path | None = None) -> Installation:
+def locate(named: str, cache_file: Path | None = None) -> InstalledAgy:
     """The first agy that is the CLI and not the editor's launcher. `cache_file` keeps its answers."""
     cache, candidates = ProbeCache(cache_file), _candidates(named)
     for path in filter(_is_outside_the_editor, candidates):
         if version := cache.recall(path, "version"):
-            return Installation(path, version, cache)
+            return InstalledAgy(path, version, cache)
         if version := _version(path):
             cache.remember(path, "version", version)
-            return Installation(path, version, cache)
+            return InstalledAgy(path, version, cache)
     raise _only_the_editor(candidates[0])
 
 

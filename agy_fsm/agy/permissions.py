@@ -28,14 +28,14 @@ _CHAIN = r"&&|\|\||[;|]"
 _REDIRECTION = r"[<>`]|\$\("
 
 
-class Rule(NamedTuple):
+class Permission(NamedTuple):
     """`action(target)`. A bare action stands for a rule whose target is not known."""
 
     action: str
     target: str = ""
 
     @classmethod
-    def of(cls, text: str) -> "Rule":
+    def of(cls, text: str) -> "Permission":
         match = re.fullmatch(r"(?s)(\w+)\((.+)\)", text.strip())
         return cls(match[1], match[2]) if match else cls(text)
 
@@ -46,7 +46,7 @@ class Rule(NamedTuple):
     def is_compound(self) -> bool:
         return self.action == "command" and bool(re.search(f"{_CHAIN}|{_REDIRECTION}", self.target))
 
-    def covers(self, other: "Rule") -> bool:
+    def covers(self, other: "Permission") -> bool:
         """Whether this rule matches the other's target, by agy's documentation."""
         if self.action != other.action:
             return False
@@ -59,16 +59,16 @@ class Rule(NamedTuple):
         top = self.target.removesuffix("*").rstrip("/\\")  # a folder, or an MCP server
         return other.target.startswith((f"{top}/", f"{top}\\"))
 
-    def meets(self, other: "Rule") -> bool:
+    def meets(self, other: "Permission") -> bool:
         """Whether this rule matches the other's target, or any part of it if that is a chain of commands."""
         if other.action in ("command", "unsandboxed"):
             return any(map(self.covers, _parts(other)))
         return self.covers(other)
 
 
-def parsed(rules: Iterable[object]) -> list[Rule]:
+def parsed(rules: Iterable[object]) -> list[Permission]:
     """The well-formed ones, each once. agy drops the others too."""
-    unique = dict.fromkeys(Rule.of(rule) for rule in rules if isinstance(rule, str))
+    unique = dict.fromkeys(Permission.of(rule) for rule in rules if isinstance(rule, str))
     return [rule for rule in unique if rule.target]
 
 
@@ -78,7 +78,7 @@ def expanded(allow: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(rules))
 
 
-def is_in_read_only_set(rule: Rule) -> bool:
+def is_in_read_only_set(rule: Permission) -> bool:
     """Whether `--allow read-only` would grant all that this rule does."""
     if rule.action != "command" or re.search(_REDIRECTION, rule.target):
         return False
@@ -125,8 +125,8 @@ def _first_word(target: str) -> str:
     return target.strip().partition(" ")[0]
 
 
-def _parts(chain: Rule) -> list[Rule]:
-    return [Rule("command", part.strip()) for part in re.split(_CHAIN, chain.target)]
+def _parts(chain: Permission) -> list[Permission]:
+    return [Permission("command", part.strip()) for part in re.split(_CHAIN, chain.target)]
 
 
 def _begins(command: str, target: str) -> bool:

@@ -18,7 +18,7 @@ MOST_BYTES = 100_000  # of all files together
 _MOST_FOLDERS = 50
 
 
-class Plan(NamedTuple):
+class PlanDocument(NamedTuple):
     path: Path
     text: str  # masked
     whole: bool
@@ -28,7 +28,7 @@ class Plan(NamedTuple):
         return f"[{self.path.name}]\n{self.text}{ending}"
 
 
-def written_since(conversation: str, since: float) -> list[Plan]:
+def written_since(conversation: str, since: float) -> list[PlanDocument]:
     """The Markdown files that agy has written in the conversation's `brain` folder since then, the newest first."""
     if not re.fullmatch(r"[A-Za-z0-9][\w-]*", conversation):
         return []
@@ -39,7 +39,7 @@ def written_since(conversation: str, since: float) -> list[Plan]:
         # More is read than is kept, so that a secret at the cut is still recognised.
         text = mask(_read(path, 2 * MOST_BYTES).decode(errors="replace")).encode()
         if text.strip():
-            plans.append(Plan(path, text[:room].decode(errors="ignore"), len(text) <= room))
+            plans.append(PlanDocument(path, text[:room].decode(errors="ignore"), len(text) <= room))
             room = max(0, room - len(text))
     return plans
 

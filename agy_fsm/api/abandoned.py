@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import files
 from ..codec import decode, encode
-from ..isolation.site import with_discarded_by_abandoned
+from ..isolation.stages import with_discarded_by_abandoned
 from ..jobs.ended_run import TREE_PATIENCE, findings_long_after, time_of_ending
 from ..machine.facts import Report
 from ..machine.status import Status

@@ -4,11 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..agy import installation, settings
-from ..isolation.site import Site
+from ..isolation.stages import planned_site, why_no_view_for
 from ..machine.run import Origin, Turn
 from ..machine.terms import MINUTE
 from ..machine.warnings import Warn
-from ..problem import Problem
+from ..problem import Problem, invalid
+from ..report import next_steps, reasons
 from ..request.values import Request
 from ..runner.briefing import Briefing
 from ..runner.preflight import warnings_about
@@ -23,15 +24,19 @@ HOST_MARGIN = MINUTE  # for the checks before agy, and the clean-up and comparis
 def describe(request: Request) -> Reply:
     posture, limits, saved = request.terms.posture, request.terms.limits, settings.load()
     folder = RunFolder.within(usual_home(), "RUN")
-    site = Site(request, folder)
+    why_no_view = why_no_view_for(request) if posture.isolate or posture.confine else ""
+    if why_no_view and posture.confine:
+        raise invalid(reasons.unconfinable(why_no_view), next_steps.WITHOUT_CONFINE)
+    site = planned_site(request, folder, in_view=not why_no_view)
     briefing = Briefing(request, site, folder.staging, saved)
     agy, warnings = Path("agy"), dict([*request.warnings, Warn.AGY_NOT_FOUND.saying()]) | warnings_about(saved)
     with suppress(Problem):
         agy = installation.find(posture.agy_binary)
         del warnings[Warn.AGY_NOT_FOUND.code]
     turn = Turn(Origin.TASK, limits.timeout, request.terms.conversation)
-    # Earlier checks and repairs count against the timeout, so only the last check adds to it.
     verification = limits.verify_timeout if posture.verify else 0
+    # The checks between the turns count against the timeout, so only the first and the last add to it.
+    checking = verification * (1 if posture.no_baseline else 2)
     keys = {
         "command": pasteable(briefing.command(agy, turn, saved.go_with(posture))),
         "directory": str(site.directory),
@@ -43,7 +48,7 @@ def describe(request: Request) -> Reply:
         "idle_grace": go_duration(limits.idle_grace) if limits.idle_grace else "off",
         "verify_timeout": go_duration(verification) if verification else "",
         "max_tokens": limits.max_tokens or "",
-        "host_timeout": go_duration(limits.wrapper_timeout + verification + HOST_MARGIN),
+        "host_timeout": go_duration(limits.wrapper_timeout + checking + HOST_MARGIN),
         "warnings": ",".join(warnings),
         "next": "Run it without --dry-run, with the host's timeout set to host_timeout or with --detach.",
         "status": "DRY_RUN",

@@ -71,6 +71,8 @@ def _line(event: Event, taken: Step, summary: Summary) -> str:
         where = f"in tool {shortened(f'{tool.name} {tool.target}', 90)}" if tool else "with no tool open"
         ending = "" if run.deadline is None else f"; stopping it in {seconds(run.deadline - event.at)}"
         return f"warning: agy has been idle for {seconds(event.at - summary.last_activity_at)} {where}{ending}"
+    if Effect.BASELINE in taken.effects:
+        return "running --verify before agy"
     if Effect.VERIFY in taken.effects:
         return "running --verify"
     if run.place is State.RETRYING and run.findings:

@@ -5,7 +5,16 @@ from enum import StrEnum
 
 class Effect(StrEnum):
     PREFLIGHT = "make the checks"
-    PROBE = "run the probes and take the snapshot"
+    CHECK_TRUST = "look for start-up files"
+    CHECK_HOST = "try what agy needs of the host"
+    COPY = "make the copy"
+    OPEN_VIEW = "set up the view"
+    REDIRECT = "ready the copy for use at its own path"
+    SNAPSHOT = "take the snapshot"
+    BASELINE = "run the `--verify` command a first time"
+    ATTRIBUTE = "book what that command wrote"
+    BRIEF = "assemble the prompt"
+    RECHECK_TRUST = "look for start-up files where agy has worked"
     LAUNCH = "start agy"
     CLAIM_CONVERSATION = "lock the conversation"
     WARN_IDLE = "warn the host"

@@ -17,7 +17,7 @@ class Event(Frozen):
 
 
 class Passed(Event):
-    """The checks of this state found nothing in the way."""
+    """The work of this place before a launch is done, and found nothing in the way."""
 
     agy_version: str = ""
     directory: str = ""  # where the files that agy works on really are
@@ -26,7 +26,17 @@ class Passed(Event):
     can: frozenset[Capability] = frozenset()  # what the isolation does for this run
     no_view: str = ""  # why there is no view, if there is none
     commit: str = ""  # that the job started from
+    mid_job: bool = False  # agy has worked on this job in an earlier run
+    check_wrote: tuple[str, ...] = ()  # a sample of what the check's first run changed
     artifacts: tuple[Artifact, ...] = ()
+
+
+class Baselined(Event):
+    """The first run of the `--verify` command, and its process tree, ended."""
+
+    code: int | None  # None if we stopped it
+    tail: str = ""
+    missing_program: str = ""  # one that the command names, that could not be started, and that agy is not to write
 
 
 class Failed(Event):

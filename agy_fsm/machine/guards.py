@@ -3,14 +3,53 @@
 from dataclasses import replace
 
 from . import actions
-from .events import Activity, Answered, Diagnosed, Event, Identified, Inspected, Published, Reaped
-from .facts import Sign
+from .events import Activity, Answered, Baselined, Diagnosed, Event, Identified, Inspected, Passed, Published, Reaped
+from .facts import Capability, Sign
 from .run import RETRY_PAUSE, Run
 from .status import Status, judge, over_budget
 
 # Signs that say nothing of why a turn failed. Every other one names a cause that a retry would meet again.
 INCIDENTAL = {Sign.FATAL, Sign.UNFINISHED, Sign.UNPARSED, Sign.MODE_DROPPED, Sign.PROMPT_TAKEN}
 USAGE_ERROR = 2
+
+
+# Before agy starts
+
+
+def wants_copy(run: Run, event: Passed) -> bool:
+    """`--isolate` was given"""
+    return run.terms.posture.isolate
+
+
+def wants_view(run: Run, event: Passed) -> bool:
+    """the posture has a use for a view"""
+    return bool(run.terms.posture.wants)
+
+
+def cannot_confine(run: Run, event: Passed) -> bool:
+    """`--confine` was given, and the isolation cannot confine"""
+    return run.terms.posture.confine and Capability.CONFINE not in event.can
+
+
+def cannot_relocate(run: Run, event: Passed) -> bool:
+    """there is a copy, and the isolation cannot show it at the workspace's path"""
+    return run.terms.posture.isolate and Capability.RELOCATE not in event.can
+
+
+def owes_baseline(run: Run, event: Passed) -> bool:
+    """`--verify` was given without `--no-baseline`, and agy has not worked on this job yet"""
+    posture = run.terms.posture
+    return bool(posture.verify) and not posture.no_baseline and not event.mid_job
+
+
+def check_cannot_start(run: Run, event: Baselined) -> bool:
+    """a program that the command names is missing"""
+    return bool(event.missing_program)
+
+
+def stopped(run: Run, event: Event) -> bool:
+    """a rule has stopped the run"""
+    return bool(run.cause)
 
 
 # Timers

@@ -1,9 +1,9 @@
 """The rule table: everything that a run can do.
 
-A run is always at one *place*: one of seven states, or one of the stages of the eighth, `finalizing`. The normal
-path is
+A run is always at one *place*: one of six states, or a stage of one of the other two. The normal path is
 
-    preflight -> probe -> launching -> streaming -> linger -> inspect -> publish -> done
+    preflight -> trust -> host -> snapshot -> brief -> launching -> streaming -> linger -> inspect -> publish -> done
+                 '------------ probe -------------'                              '------ finalizing ------'
 
 An event fires the first rule whose place, kind of event and guard all fit. Four things then happen, and all four can
 be read off this file:
@@ -52,6 +52,7 @@ from .events import (
     EVENTS,
     Activity,
     Answered,
+    Baselined,
     Cancelled,
     Diagnosed,
     Event,
@@ -66,7 +67,7 @@ from .events import (
     Tick,
     Verified,
 )
-from .places import DRAINING, LIVE, SETUP, Place, Stage, State
+from .places import DRAINING, LIVE, PLACES, SETUP, Place, Stage, State
 from .run import RETRY_PAUSE, SETUP_LIMIT, Run
 from .status import Status
 from .table import Ignored
@@ -75,7 +76,7 @@ from .terms import MINUTE, SECOND
 # Names the machine's behaviour in each receipt, so that `audit` replays a receipt only through the rules that wrote
 # it. It is a digest of what the machine does on the exhaustive walk; a test fails, and gives the new value, when that
 # changes. No name enters it, so a rename leaves it alone.
-DIGEST = "9bcde801"
+DIGEST = "ba9fec3d"
 
 
 class Named(Enum):
@@ -98,21 +99,36 @@ class Arrival(NamedTuple):
     effect: Effect | None = None
 
 
-PREFLIGHT, PROBE, RETRYING, DONE = State.PREFLIGHT, State.PROBE, State.RETRYING, State.DONE
+PREFLIGHT, RETRYING, DONE = State.PREFLIGHT, State.RETRYING, State.DONE
+TRUST, HOST, COPY, VIEW, REDIRECT = Stage.TRUST, Stage.HOST, Stage.COPY, Stage.VIEW, Stage.REDIRECT
+SNAPSHOT, BASELINE, ABORT_BASELINE = Stage.SNAPSHOT, Stage.BASELINE, Stage.ABORT_BASELINE
+ATTRIBUTE, BRIEF, RETRUST = Stage.ATTRIBUTE, Stage.BRIEF, Stage.RETRUST
 LAUNCHING, STREAMING, IDLE_WARNED = State.LAUNCHING, State.STREAMING, State.IDLE_WARNED
 LINGER, TERMINATE, KILL, INSPECT = Stage.LINGER, Stage.TERMINATE, Stage.KILL, Stage.INSPECT
 VERIFY, ABORT_VERIFY, REINSPECT = Stage.VERIFY, Stage.ABORT_VERIFY, Stage.REINSPECT
 PUBLISH, SALVAGE = Stage.PUBLISH, Stage.SALVAGE
 
+BASELINING = (BASELINE, ABORT_BASELINE)
 LISTENING = (*LIVE, *DRAINING)
 INSPECTING = (INSPECT, REINSPECT)
 VERIFYING = (VERIFY, ABORT_VERIFY)
 PUBLISHING = (PUBLISH, SALVAGE)
+BETWEEN_TURNS = (RETRYING, RETRUST)
 ITS_STATUS = Named.BY_THE_EVENT
 
 ARRIVALS: dict[Place, Arrival] = {
     PREFLIGHT: Arrival(SETUP_LIMIT, Effect.PREFLIGHT),
-    PROBE: Arrival(SETUP_LIMIT, Effect.PROBE),
+    TRUST: Arrival(SETUP_LIMIT, Effect.CHECK_TRUST),
+    HOST: Arrival(SETUP_LIMIT, Effect.CHECK_HOST),
+    COPY: Arrival(SETUP_LIMIT, Effect.COPY),
+    VIEW: Arrival(SETUP_LIMIT, Effect.OPEN_VIEW),
+    REDIRECT: Arrival(SETUP_LIMIT, Effect.REDIRECT),
+    SNAPSHOT: Arrival(SETUP_LIMIT, Effect.SNAPSHOT),
+    BASELINE: Arrival("verify_timeout", Effect.BASELINE),
+    ABORT_BASELINE: Arrival(4 * SECOND, Effect.STOP_VERIFY),
+    ATTRIBUTE: Arrival(SETUP_LIMIT, Effect.ATTRIBUTE),
+    BRIEF: Arrival(SETUP_LIMIT, Effect.BRIEF),
+    RETRUST: Arrival(None, Effect.RECHECK_TRUST),
     LAUNCHING: Arrival("idle_timeout", Effect.LAUNCH),
     STREAMING: Arrival("idle_timeout"),
     IDLE_WARNED: Arrival("idle_grace", Effect.WARN_IDLE),
@@ -132,11 +148,33 @@ ARRIVALS: dict[Place, Arrival] = {
 # fmt: off
 RULES = (
     # Before agy starts
-    Rule("clear",            (PREFLIGHT,),   Passed,     to=PROBE),
-    Rule("launch",           (PROBE,),       Passed,     to=LAUNCHING, note=do.begin_task),
-    Rule("refuse",           SETUP,          Failed,     to=PUBLISH, stops_as=ITS_STATUS),
+    Rule("clear",            (PREFLIGHT,),   Passed,     to=TRUST),
+    Rule("trust",            (TRUST,),       Passed,     to=HOST),
+    Rule("refuse",           (*SETUP, ATTRIBUTE), Failed, to=PUBLISH, stops_as=ITS_STATUS),
     Rule("cancel-setup",     SETUP,          Cancelled,  to=PUBLISH, stops_as=Status.INTERRUPTED),
-    Rule("setup-limit",      SETUP,          Tick,       when.due, PUBLISH, stops_as=Status.TIMEOUT),
+    Rule("setup-limit",      (*SETUP, ATTRIBUTE), Tick,  when.due, PUBLISH, stops_as=Status.TIMEOUT),
+
+    # Choosing the isolation
+    Rule("copy",             (HOST,),        Passed,     when.wants_copy, COPY),
+    Rule("view",             (HOST, COPY),   Passed,     when.wants_view, VIEW),
+    Rule("unconfinable",     (VIEW,),        Passed,     when.cannot_confine, PUBLISH, stops_as=Status.INVALID_REQUEST),
+    Rule("redirect",         (VIEW,),        Passed,     when.cannot_relocate, REDIRECT),
+    Rule("snapshot",         (HOST, VIEW, REDIRECT), Passed, to=SNAPSHOT),
+
+    # The check's first run. It may fail, or run out of time: that is what agy is there for.
+    Rule("baseline",         (SNAPSHOT,),    Passed,     when.owes_baseline, BASELINE),
+    Rule("baseline-limit",   (BASELINE,),    Tick,       when.due, ABORT_BASELINE),
+    Rule("cancel-baseline",  (BASELINE,),    Cancelled,  to=ABORT_BASELINE, stops_as=Status.INTERRUPTED),
+    Rule("fail-baseline",    BASELINING,     Failed,     stops_as=ITS_STATUS),
+    Rule("refuse-check",     BASELINING,     Baselined,  when.check_cannot_start, ATTRIBUTE, stops_as=Status.INVALID_REQUEST),
+    Rule("attribute",        BASELINING,     Baselined,  to=ATTRIBUTE),
+    Rule("give-up-baseline", (ABORT_BASELINE,), Tick,    when.due, ATTRIBUTE, do.note_survivors, Status.TIMEOUT, Effect.KILL),
+    Rule("cancel-launch",    (ABORT_BASELINE, ATTRIBUTE), Cancelled, stops_as=Status.INTERRUPTED),
+    Rule("withdraw",         (ATTRIBUTE,),   Passed,     when.stopped, PUBLISH),
+
+    # The first launch
+    Rule("brief",            (SNAPSHOT, ATTRIBUTE), Passed, to=BRIEF),
+    Rule("launch",           (BRIEF,),       Passed,     to=LAUNCHING, note=do.begin_task),
 
     # While agy works
     Rule("start",            LISTENING,      Started),
@@ -191,11 +229,12 @@ RULES = (
     Rule("late-failure",     (*DRAINING, *INSPECTING, *VERIFYING), Failed, stops_as=ITS_STATUS),
 
     # Between two turns
-    Rule("pause-limit",      (RETRYING,),    Tick,       when.past_hard_limit, INSPECT, stops_as=Status.TIMEOUT),
-    Rule("launch-repair",    (RETRYING,),    Tick,       when.due_for_repair, LAUNCHING, do.begin_repair),
+    Rule("pause-limit",      BETWEEN_TURNS,  Tick,       when.past_hard_limit, INSPECT, stops_as=Status.TIMEOUT),
+    Rule("retrust",          (RETRYING,),    Tick,       when.due_for_repair, RETRUST),
+    Rule("launch-repair",    (RETRUST,),     Passed,     to=LAUNCHING, note=do.begin_repair),
     Rule("relaunch",         (RETRYING,),    Tick,       when.due, LAUNCHING, do.begin_retry),
-    Rule("cancel-pause",     (RETRYING,),    Cancelled,  to=INSPECT, stops_as=Status.INTERRUPTED),
-    Rule("fail-pause",       (RETRYING,),    Failed,     to=INSPECT, stops_as=ITS_STATUS),
+    Rule("cancel-pause",     BETWEEN_TURNS,  Cancelled,  to=INSPECT, stops_as=Status.INTERRUPTED),
+    Rule("fail-pause",       BETWEEN_TURNS,  Failed,     to=INSPECT, stops_as=ITS_STATUS),
 
     # Handing over
     Rule("finish",           PUBLISHING,     Published,  when.states_the_verdict, DONE),
@@ -206,16 +245,23 @@ RULES = (
 # fmt: on
 
 _FROM_AGY = (Started, Identified, Activity, Diagnosed, Answered, Exited, Reaped)
-_AFTER_THE_TREE = (*INSPECTING, *VERIFYING, *PUBLISHING, RETRYING)
+_BEFORE_AGY = (*SETUP, *BASELINING, ATTRIBUTE)
+_AFTER_THE_TREE = (*INSPECTING, *VERIFYING, *PUBLISHING, *BETWEEN_TURNS)
+
+
+def _all_but(*places: Place) -> tuple[Place, ...]:
+    return tuple(place for place in PLACES if place not in (*places, DONE))
+
 
 IGNORED = (
-    Ignored(SETUP, _FROM_AGY, "agy has not been started"),
+    Ignored(_BEFORE_AGY, _FROM_AGY, "agy has not been started"),
     Ignored(LIVE, (Reaped,), "an exit or a failure always comes first"),
     Ignored(_AFTER_THE_TREE, _FROM_AGY, "agy's tree is gone or given up on, and the turn's evidence is closed"),
-    Ignored((*LISTENING, *_AFTER_THE_TREE), (Passed,), "a check that a cancel or a timer overtook starts nothing"),
-    Ignored((*SETUP, *LISTENING, *VERIFYING, *PUBLISHING, RETRYING), (Inspected,), "no comparison is awaited"),
-    Ignored((*SETUP, *LISTENING, *INSPECTING, *PUBLISHING, RETRYING), (Verified,), "no check is awaited"),
-    Ignored((*SETUP, *LISTENING, *INSPECTING, *VERIFYING, RETRYING), (Published,), "no handoff has been asked for"),
+    Ignored(_all_but(*SETUP, ATTRIBUTE, RETRUST), (Passed,), "work that a cancel or a timer overtook starts nothing"),
+    Ignored(_all_but(*BASELINING), (Baselined,), "no first run of the check is awaited"),
+    Ignored(_all_but(*INSPECTING), (Inspected,), "no comparison is awaited"),
+    Ignored(_all_but(*VERIFYING), (Verified,), "no check is awaited"),
+    Ignored(_all_but(*PUBLISHING), (Published,), "no handoff has been asked for"),
     Ignored(PUBLISHING, (Cancelled,), "the verdict is settled, and the run is about to end"),
     Ignored((SALVAGE,), (Failed,), "the run has failed already, and nothing is left to give up"),
     Ignored((DONE,), EVENTS, "nothing leaves `done`"),

@@ -5,7 +5,7 @@ from enum import StrEnum
 from ..frozen import Frozen
 from .facts import Sign, Usage
 from .findings import Findings
-from .places import LIVE, Place, State, state_of
+from .places import LIVE, Place, Stage, State, state_of
 from .terms import MINUTE, SECOND, Terms
 
 SETUP_LIMIT = 5 * MINUTE
@@ -102,7 +102,7 @@ class Run(Frozen):
     def next_deadline(self) -> int | None:
         """The earliest time at which a tick fires a rule. Only a finished run has none."""
         deadlines = [self.deadline]
-        if self.place in LIVE or self.place is State.RETRYING:
+        if self.place in LIVE or self.place in (State.RETRYING, Stage.RETRUST):
             deadlines.append(self.hard_deadline)
         if self.place is State.STREAMING:
             deadlines.append(self.progress_due)

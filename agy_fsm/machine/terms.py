@@ -1,6 +1,7 @@
 """What a run is allowed to do, and for how long. Fixed before it starts. Times are milliseconds."""
 
 from ..frozen import Frozen
+from .facts import Capability
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -18,6 +19,7 @@ class Posture(Frozen):
     isolate: bool = False
     confine: bool = False
     verify: str = ""
+    no_baseline: bool = False
     repair: int = 0
     json_schema: str = ""
     model: str = ""
@@ -28,6 +30,16 @@ class Posture(Frozen):
     @property
     def read_only(self) -> bool:
         return self.mode == "plan"
+
+    @property
+    def wants(self) -> frozenset[Capability]:
+        """What it asks of a view."""
+        asked = {
+            Capability.CONFINE: self.confine,
+            Capability.DISCARD: self.read_only,
+            Capability.RELOCATE: self.isolate,
+        }
+        return frozenset(filter(asked.get, asked))
 
 
 class Limits(Frozen):

@@ -100,6 +100,8 @@ class History(Summary):
     failures: list[events.Failed] = field(default_factory=list)
     diagnostics: list[str] = field(default_factory=list)
     processes_ended: int = 0
+    baseline: events.Baselined | None = None  # the check's first run, if this run made it
+    check_wrote: tuple[str, ...] = ()  # in that first run
     verification: events.Verified | None = None  # the latest, which may be of an earlier turn
 
     completed_tools: Counter[str] = field(default_factory=Counter)
@@ -123,7 +125,7 @@ class History(Summary):
     @property
     def view(self) -> str:
         """For people: `private`, or `none` and why. Whatever depends on the isolation asks `can`."""
-        return "private" if self.can else f"none: {self.no_view}" if self.no_view else ""
+        return "private" if self.can else f"none: {self.no_view or 'not needed'}"
 
     @property
     def streamed(self) -> str:
@@ -151,10 +153,13 @@ class History(Summary):
                 pass  # Its parts were noted above.
             case events.Passed():
                 self.agy_version = event.agy_version or self.agy_version
-                self.directory, self.seen_at = event.directory, event.seen_at or event.directory
+                if event.directory:
+                    self.directory, self.seen_at = event.directory, event.seen_at or event.directory
                 self.can, self.no_view = self.can | event.can, event.no_view or self.no_view
-                self.commit = event.commit or self.commit
+                self.commit, self.check_wrote = event.commit or self.commit, event.check_wrote or self.check_wrote
                 self.artifacts += event.artifacts
+            case events.Baselined():
+                self.baseline = event
             case events.Failed():
                 self.failures.append(event)
             case events.Started():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..agy import permissions, settings
-from ..agy.permissions import Rule
+from ..agy.permissions import Permission
 from ..text import Next, sample
 from .recovery import resume_call
 
@@ -22,7 +22,7 @@ class Denial:
     def __init__(self, history: History) -> None:
         self._history, self._posture, self._saved = history, history.run.terms.posture, settings.load()
         self._granted = permissions.parsed([*permissions.expanded(self._posture.allow), *self._saved.rules("allow")])
-        self._wanted = self._one_for_each_step(list(map(Rule.of, history.wanted_rules)))
+        self._wanted = self._one_for_each_step(list(map(Permission.of, history.wanted_rules)))
 
     def reason(self) -> str:
         named = _listed(self._wanted) or "a tool"
@@ -42,7 +42,9 @@ class Denial:
         if obstacle := self._obstacle():
             return Next(obstacle)
         if not missing or not all(rule.target for rule in missing):
-            shapes = (str(Rule(rule.action, rule.target or "<target>")) for rule in missing or [Rule("<action>")])
+            shapes = (
+                str(Permission(rule.action, rule.target or "<target>")) for rule in missing or [Permission("<action>")]
+            )
             return Next(f"Ask the user whether to grant a narrow rule with --allow: {', '.join(shapes)}.")
         if run.retried or not run.conversation:
             return Next(f"Ask the user whether to run the task anew with --allow: {', '.join(map(str, missing))}.")
@@ -53,14 +55,14 @@ class Denial:
         return self._posture.skip_permissions or self._saved.always_proceeds
 
     @property
-    def _missing(self) -> list[Rule]:
+    def _missing(self) -> list[Permission]:
         """Only the very rule counts as held. A wider one has been seen to miss, where the exact one worked."""
         return [rule for rule in self._wanted if rule not in self._granted]
 
-    def _one_for_each_step(self, rules: list[Rule]) -> list[Rule]:
+    def _one_for_each_step(self, rules: list[Permission]) -> list[Permission]:
         """Where agy named both `command` and `unsandboxed` for one step, the first is tried before the second."""
         for rule in tuple(rules):
-            plain = Rule("command", rule.target)
+            plain = Permission("command", rule.target)
             if rule.action == "unsandboxed" and plain in rules:
                 rules.remove(plain if plain in self._granted else rule)
         return rules
@@ -76,7 +78,7 @@ class Denial:
             return "; --mode accept-edits grants every edit in the workspace"
         return ""
 
-    def _edits_the_workspace(self, rule: Rule) -> bool:
+    def _edits_the_workspace(self, rule: Permission) -> bool:
         return rule.action == "write_file" and Path(rule.target).is_relative_to(self._history.seen_at)
 
     def _obstacle(self) -> str:
@@ -103,5 +105,5 @@ class Denial:
         return [*causes, _POLICY]
 
 
-def _listed(rules: list[Rule]) -> str:
+def _listed(rules: list[Permission]) -> str:
     return sample(list(map(str, rules)))

@@ -1,17 +1,25 @@
-"""The state machine as a picture, drawn from the live rule table: by its states, or with the stages of finalizing."""
+"""The state machine as a picture, drawn from the live rule table: by its states, or with their stages too."""
 
 import textwrap
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..machine.places import PLACES, Place, Stage, State, state_of
+from ..machine.places import PLACES, STAGES_OF, Place, Stage, State, state_of
 from ..machine.rules import RULES
+from ..machine.run import Run
+from ..machine.step import step
+from ..receipt.format import Header, Line
+from ..receipt.history import Summary
+from ..receipt.upgrade import fold
 
 # Each place on the normal path, and the rule by which a run leaves it.
 NORMAL_PATH: dict[Place, str] = {
     State.PREFLIGHT: "clear",
-    State.PROBE: "launch",
+    Stage.TRUST: "trust",
+    Stage.HOST: "snapshot",
+    Stage.SNAPSHOT: "brief",
+    Stage.BRIEF: "launch",
     State.LAUNCHING: "wake",
     State.STREAMING: "answer",
     Stage.LINGER: "inspect",
@@ -35,13 +43,27 @@ class _Edge(NamedTuple):
     marked: bool
 
 
+def moves_in(header: Header, lines: Iterable[Line]) -> set[Move]:
+    """The moves that a receipt's events make in today's table, which is the one that is drawn."""
+    summary, moves = Summary(header.run_id, Run(header.terms)), set()
+    for line in lines:
+        before = summary.run
+        if (event := fold(summary, line, header.format)) and (taken := step(before, event)).rule:
+            moves.add(Move(before.place, taken.run.place, taken.rule.name))
+            if (
+                taken.run.place is Stage.RETRUST and summary.run.place is State.LAUNCHING
+            ):  # in one line, before format 3
+                moves.add(Move(Stage.RETRUST, State.LAUNCHING, line.rule))
+    return moves
+
+
 def mermaid(taken: Collection[Move] | None = None, stages: bool = False) -> str:
     """Marks the moves taken; or without any, the normal path."""
     edges = _edges(taken, stages)
     lines = ["stateDiagram-v2"]
     lines += [f'    state "{place}" as {_name(place)}' for place in _nodes(stages) if _name(place) != place]
-    if stages:
-        lines += [f"    state {State.FINALIZING} {{", *(f"        {_name(stage)}" for stage in Stage), "    }"]
+    for state, its_stages in STAGES_OF.items() if stages else ():
+        lines += [f"    state {state} {{", *(f"        {_name(stage)}" for stage in its_stages), "    }"]
     lines.append(f"    [*] --> {State.PREFLIGHT}")
     for source, target, rules, marked in edges:  # Mermaid cannot style an edge of a state diagram.
         label = f"▶ {', '.join(rules)}" if marked else "<br>".join(_wrapped(rules))
@@ -64,11 +86,11 @@ def dot(taken: Collection[Move] | None = None, stages: bool = False) -> str:
         if node in spine:
             style.append("group=normal")
         lines.append(f'    "{node}" [{", ".join(style)}]')
-    if stages:
-        members = " ".join(f'"{stage}"' for stage in Stage)
-        look = f"label={State.FINALIZING}; labeljust=l; labelloc=b; fontname=Helvetica; "
+    for state, its_stages in STAGES_OF.items() if stages else ():
+        members = " ".join(f'"{stage}"' for stage in its_stages)
+        look = f"label={state}; labeljust=l; labelloc=b; fontname=Helvetica; "
         look += f'style="rounded,dashed"; color="{_FAINT}"'
-        lines.append(f"    subgraph cluster {{ {look}; {members} }}")
+        lines.append(f"    subgraph cluster_{state} {{ {look}; {members} }}")
     for source, target, rules, marked in edges:
         style = ['label="' + "".join(f"&nbsp;&nbsp;{row}&nbsp;&nbsp;\\l" for row in _wrapped(rules)) + '"']
         if marked:

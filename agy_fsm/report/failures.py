@@ -43,7 +43,7 @@ _LASTING = {
 }
 _CHOOSE_A_MODEL = "Leave out --model and --effort, or take a model that `agy models` lists."
 _USAGE_ERROR = 2
-_NO_SUCH_COMMAND = (126, 127, 9009)  # the exit codes of sh, and of cmd
+NO_SUCH_COMMAND = (126, 127, 9009)  # the exit codes of sh, and of cmd
 
 
 def of_access(history: History) -> Failure:
@@ -86,7 +86,7 @@ def crash(history: History) -> Failure | None:
 
 
 def could_not_run(check: Verified | None) -> bool:
-    return check is not None and check.code in _NO_SUCH_COMMAND
+    return check is not None and check.code in NO_SUCH_COMMAND
 
 
 def said_by_agy(history: History) -> list[str]:

@@ -51,6 +51,7 @@ def render(
         "Warnings": [bullets(f"`{code}`: {span(text)}" for code, text in warnings.items())],
         "Changes": list(changes(history, report)),
         "Verification": _lines([output] if (output := _check_output(history)) else []),
+        "The check before agy": list(_baseline_details(history)),
         "Recovery": list(_recovery(status, report, history)),
         "Denied": _lines([f"{tool.name} {tool.denied}" for tool in history.denials]),
         "Run": [bullets(_facts(history))],
@@ -75,6 +76,16 @@ def _summary(report: Report, history: History) -> Iterator[str]:
         yield f"Changes: {run.findings.diffstat[-1]}"
     if run.terms.posture.verify:
         yield f"Verification: {span(mask(run.terms.posture.verify))}: {_verified(history)}"
+    if baseline := history.baseline:
+        yield f"Before agy: {_ending(baseline.code, passed=baseline.code == 0)}"
+
+
+def _baseline_details(history: History) -> Iterator[str]:
+    """Its output is shown only if it failed and no later run has replaced it."""
+    if history.check_wrote:
+        yield f"It changed {', '.join(map(span, history.check_wrote))}."
+    if (baseline := history.baseline) and baseline.code != 0 and baseline.tail and not history.verification:
+        yield fenced(baseline.tail)
 
 
 def _check_output(history: History) -> str:
@@ -83,11 +94,11 @@ def _check_output(history: History) -> str:
 
 def _verified(history: History) -> str:
     check = history.verification
-    if check is None:
-        return "not run"
-    if check.code is None:
-        return "stopped before it finished"
-    return f"{'passed' if history.run.verified else 'failed'}, exit code {check.code}"
+    return "not run" if check is None else _ending(check.code, history.run.verified)
+
+
+def _ending(code: int | None, passed: bool) -> str:
+    return "stopped before it finished" if code is None else f"{'passed' if passed else 'failed'}, exit code {code}"
 
 
 def _recovery(status: Status, report: Report, history: History) -> Iterator[str]:

@@ -15,6 +15,7 @@ from .recovery import got_the_task, resume_call
 if TYPE_CHECKING:
     from ..receipt.history import History
 
+WITHOUT_CONFINE = "Ask the user whether to run without --confine, and with narrow --allow rules in its place."
 TELL_THE_USER = "Tell the user the reason; the diagnostics are at output_path."
 TRIED_TWICE = "Tell the user the reason, and start no third attempt; the details are at output_path."
 # The least that is suggested in place of a limit that ran out, since twice a tiny limit would run out again.
@@ -23,6 +24,12 @@ AMPLE_TIME = 10 * MINUTE
 
 def ask_doctor(history: History) -> Next:
     return Next(call=Call("doctor"))
+
+
+def after_refusal(history: History) -> Next:
+    if history.baseline and history.baseline.missing_program:
+        return Next("Correct --verify, or install that program. If agy's task is to supply it, add --no-baseline.")
+    return Next(WITHOUT_CONFINE)
 
 
 def wait(history: History) -> Next:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..receipt.history import History
 
 
-class Outcome(NamedTuple):
+class Explanation(NamedTuple):
     exit_code: int
     when: str  # for the reference
     # A check that refuses a run gives its own reason and next action, which outrank these.
@@ -25,28 +25,29 @@ class Outcome(NamedTuple):
 
 
 OUTCOMES = {
-    Status.INVALID_REQUEST: Outcome(
+    Status.INVALID_REQUEST: Explanation(
         2,
-        "A bad option, path or task; agy delegating to itself; a guard that cannot be enforced here",
-        "The request cannot be carried out.",
-        "Correct the command; --help lists its options.",
+        "A bad option, path or task; agy delegating to itself; a guard that cannot be enforced here; a `--verify` "
+        "that cannot start",
+        why.refused,
+        do.after_refusal,
     ),
-    Status.AGY_NOT_FOUND: Outcome(
+    Status.AGY_NOT_FOUND: Explanation(
         3, "There is no agy to run, or only the editor's launcher of that name", "agy was not found.", do.ask_doctor
     ),
-    Status.AGY_VERSION_UNSUPPORTED: Outcome(
+    Status.AGY_VERSION_UNSUPPORTED: Explanation(
         3,
         "agy is too old for this run, or cannot even tell its version",
         "agy is too old.",
         "Ask the user to run `agy update`.",
     ),
-    Status.HOST_SANDBOX_BLOCKED: Outcome(
+    Status.HOST_SANDBOX_BLOCKED: Explanation(
         3,
         "The host's sandbox keeps agy, or us, from writing or listening",
         why.sandboxed,
         SANDBOX_ADVICE,
     ),
-    Status.AUTH_REQUIRED: Outcome(
+    Status.AUTH_REQUIRED: Explanation(
         3,
         "agy is signed out, or its account or API key was refused",
         why.signed_out,
@@ -54,26 +55,26 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.WORKSPACE_UNTRUSTED: Outcome(
+    Status.WORKSPACE_UNTRUSTED: Explanation(
         3,
         "agy would execute the workspace's hooks, MCP servers or plugins unasked",
         "agy would execute the workspace's start-up files, unasked.",
         "Ask the user whether they trust what it runs; if so, add --trust-workspace.",
         recovery.of_refused_repair,
     ),
-    Status.CONVERSATION_BUSY: Outcome(
+    Status.CONVERSATION_BUSY: Explanation(
         75, "Another live run holds the conversation", "Another run is using this conversation.", "Wait for that run."
     ),
-    Status.WORKSPACE_BUSY: Outcome(
+    Status.WORKSPACE_BUSY: Explanation(
         75, "Another live run is editing the workspace", "Another run is editing this workspace.", "Wait for that run."
     ),
-    Status.CONVERSATION_NOT_FOUND: Outcome(
+    Status.CONVERSATION_NOT_FOUND: Explanation(
         1,
         "agy began another conversation than the one asked for, and was stopped",
         why.lost_conversation,
         "Ask the user for the right id, or start a new conversation with the whole task.",
     ),
-    Status.INTERRUPTED: Outcome(
+    Status.INTERRUPTED: Explanation(
         130,
         "A signal or `cancel` came before the result, or cut `--verify` or a repair short",
         why.interrupted,
@@ -81,13 +82,13 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.READ_ONLY_VIOLATED: Outcome(
+    Status.READ_ONLY_VIOLATED: Explanation(
         7, "Plan mode changed files or git's state", why.wrote_in_plan_mode, do.review_violation
     ),
-    Status.SCOPE_VIOLATED: Outcome(
+    Status.SCOPE_VIOLATED: Explanation(
         7, "A change lies outside `--scope`, or in an isolated run's original", why.left_scope, do.review_violation
     ),
-    Status.QUOTA_EXHAUSTED: Outcome(
+    Status.QUOTA_EXHAUSTED: Explanation(
         6,
         "The plan's quota, its credits or a rate limit is used up",
         why.out_of_quota,
@@ -95,7 +96,7 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.BUDGET_EXCEEDED: Outcome(
+    Status.BUDGET_EXCEEDED: Explanation(
         6,
         "The usage that agy reported passed `--max-tokens`",
         why.over_budget,
@@ -103,7 +104,7 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.HEADLESS_PERMISSION_BLOCKED: Outcome(
+    Status.HEADLESS_PERMISSION_BLOCKED: Explanation(
         4,
         "agy needed a permission that it cannot ask for",
         why.denied,
@@ -111,7 +112,7 @@ OUTCOMES = {
         recovery.DENIED,
         partial=True,
     ),
-    Status.TIMEOUT: Outcome(
+    Status.TIMEOUT: Explanation(
         5,
         "agy's time limit in any of its forms, or ours",
         why.timed_out,
@@ -119,10 +120,10 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.IDLE_TIMEOUT: Outcome(
+    Status.IDLE_TIMEOUT: Explanation(
         5, "agy was silent for too long", why.idle, do.resume_with_more_patience, recovery.CUT_OFF, partial=True
     ),
-    Status.INCOMPLETE: Outcome(
+    Status.INCOMPLETE: Explanation(
         5,
         "agy cancelled the turn, was interrupted by someone else, or left background tasks unfinished",
         why.cut_off,
@@ -130,10 +131,10 @@ OUTCOMES = {
         recovery.CUT_OFF,
         partial=True,
     ),
-    Status.NO_TERMINAL_RESULT: Outcome(
+    Status.NO_TERMINAL_RESULT: Explanation(
         5, "agy ended without a result", why.no_result, do.after_no_result, recovery.CUT_OFF, partial=True
     ),
-    Status.ERROR: Outcome(
+    Status.ERROR: Explanation(
         1,
         "Any other status of agy's, a non-zero exit, a guard that could not look, or a fault of ours. "
         "An answer is kept",
@@ -141,7 +142,7 @@ OUTCOMES = {
         do.after_error,
         recovery.CUT_OFF,
     ),
-    Status.NO_FINAL_RESPONSE: Outcome(
+    Status.NO_FINAL_RESPONSE: Explanation(
         5,
         "agy said `SUCCESS` with an empty response. Streamed text is recovered",
         "agy reported SUCCESS with an empty response.",
@@ -149,19 +150,19 @@ OUTCOMES = {
         recovery.NO_ANSWER,
         partial=True,
     ),
-    Status.SCHEMA_MISMATCH: Outcome(
+    Status.SCHEMA_MISMATCH: Explanation(
         7,
         "The structured output is missing or invalid",
         why.schema_mismatch,
         do.resume_to_repair,
         recovery.of_schema_mismatch,
     ),
-    Status.VERIFY_FAILED: Outcome(
+    Status.VERIFY_FAILED: Explanation(
         7, "`--verify` failed or timed out", why.unverified, do.after_failed_check, recovery.of_failed_check
     ),
-    Status.SUCCESS: Outcome(0, "Nothing above", why.succeeded, do.after_success),
-    Status.RUNNING: Outcome(75, "The run has not ended yet", "The run has not ended yet.", do.wait, partial=True),
-    Status.ABANDONED: Outcome(
+    Status.SUCCESS: Explanation(0, "Nothing above", why.succeeded, do.after_success),
+    Status.RUNNING: Explanation(75, "The run has not ended yet", "The run has not ended yet.", do.wait, partial=True),
+    Status.ABANDONED: Explanation(
         5, "The run's supervisor died", why.abandoned, do.resume_the_other_way, recovery.CUT_OFF, partial=True
     ),
 }

@@ -22,6 +22,18 @@ def succeeded(history: History) -> str:
     return f"agy finished the turn and answered{check}{_after_repairs(history)}."
 
 
+def refused(history: History) -> str:
+    """By a rule of `probe`. Any other refusal brings its own reason."""
+    if history.baseline and history.baseline.missing_program:
+        program = shortened(history.baseline.missing_program, 200)
+        return f"The --verify command cannot start{_where(history)}: `{program}` was not found, or cannot be run."
+    return unconfinable(history.no_view)
+
+
+def unconfinable(why_no_view: str) -> str:
+    return f"--confine needs a private view, and there is none: {why_no_view}."
+
+
 def sandboxed(history: History) -> str:
     return quoting("agy could not start in this sandbox", last_word(history, Sign.SANDBOXED))
 

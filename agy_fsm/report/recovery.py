@@ -39,7 +39,7 @@ def of_repair(history: History) -> str:
 
 def of_refused_repair(history: History) -> str:
     """What the repair would have been told, if it was one that could not start."""
-    return of_repair(history) if history.run.repairs else ""
+    return of_repair(history) if history.run.turns else ""
 
 
 def got_the_task(run: Run) -> bool:

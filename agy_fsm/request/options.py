@@ -88,8 +88,10 @@ OPTIONS = (
            stored_as="skip_permissions", agy_flag="dangerously-skip-permissions", grants=True),
 
     Option("verify", TEXT, AFRESH, EVIDENCE, "A shell command that must pass after the turn.",
-           "We run it in the workspace, with your authority, after a turn that is otherwise a success.",
+           "We run it in the workspace, with your authority, after a turn that is otherwise a success. "
+           "It also has [a first run](#the-checks-first-run) before agy starts.",
            metavar="CMD", grants=True),
+    Option("no_baseline", SWITCH, CARRIED, EVIDENCE, "Do not run --verify before agy starts."),
     Option("repair", TEXT, CARRIED, EVIDENCE, "Send a failed --verify or --json-schema back to agy, at most N times.",
            "All rounds share the run's limits and posture. A round that changes nothing is the last.",
            metavar="N", default="0", parser=parse.repairs),
@@ -126,7 +128,7 @@ OPTIONS = (
     Option("raw_output", TEXT, AFRESH, OUTPUT, "A copy of agy's raw stream.",
            "It has the tools' output too, and is not masked.", metavar="PATH", parser=parse.file_to_write),
     Option("force", SWITCH, AFRESH, OUTPUT, "Replace those files if they exist."),
-    Option("detach", SWITCH, AFRESH, OUTPUT, "Return once agy has started; then use `wait`.",
+    Option("detach", SWITCH, AFRESH, OUTPUT, "Return once the run is under way; then use `wait`.",
            "It prints `status=RUNNING` and exits 0. The run keeps every limit."),
     Option("dry_run", SWITCH, AFRESH, OUTPUT, "Show what would run, and start nothing.",
            "It prints the command, the prompt's size and transport, the limits, and the `host_timeout` to set."),

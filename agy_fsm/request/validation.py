@@ -95,6 +95,8 @@ def _refuse_conflicts(request: Request, given: dict[str, Any]) -> None:
         raise invalid("--wrapper-timeout must exceed --timeout, so that agy can end its turn by itself.")
     if "repair" in given and posture.repair and not (posture.verify or posture.json_schema):
         raise invalid("--repair needs --verify or --json-schema, whose failure it sends back.")
+    if "no_baseline" in given and not posture.verify:
+        raise invalid("--no-baseline needs --verify, whose first run it skips.")
     if request.output and request.output == request.raw_output:
         raise invalid("--output and --raw-output name the same file.")
     for name in ("output", "raw_output"):

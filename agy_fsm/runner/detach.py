@@ -1,6 +1,6 @@
 """A run that outlives its caller: the same supervisor, in a process of its own.
 
-The caller sends the request on the child's stdin. The child answers in JSON lines, until agy has started.
+The caller sends the request on the child's stdin. The child answers in JSON lines, until the run is under way.
 """
 
 from __future__ import annotations
@@ -8,11 +8,13 @@ from __future__ import annotations
 import json
 import os
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..codec import decode, encode
+from ..machine.effects import Effect
 from ..machine.events import Event, Started
 from ..machine.status import Status
 from ..problem import Problem
@@ -27,11 +29,13 @@ if TYPE_CHECKING:
     from ..machine.step import Step
     from ..receipt.history import Summary
 
+# A check that cannot start says so at once, and the caller should hear that. One that runs on keeps nobody waiting.
+BASELINE_PATIENCE = 2.0  # seconds
 _CHILD = f"import sys, json; sys.path[:], sys.argv = json.loads(sys.argv[1]); import {__name__} as it; it.serve()"
 
 
 def detach(request: Request, observer: Observer) -> tuple[RunFolder, bool]:
-    """Returns once agy has started or the run has ended: its folder, and whether agy started."""
+    """Returns once agy or a long first check is under way, or the run has ended: its folder, and whether it goes on."""
     inherited = json.dumps([[*filter(os.path.isabs, sys.path)], sys.argv[:1]])
     folder = None
     with start_detached([sys.executable, "-P", "-c", _CHILD, inherited]) as child:
@@ -78,6 +82,10 @@ class _Caller(Observer):
     def saw(self, event: Event, taken: Step, summary: Summary) -> None:
         if isinstance(event, Started) and len(taken.run.turns) == 1:
             _tell(started=summary.run_id)
+        elif Effect.BASELINE in taken.effects:
+            timer = threading.Timer(BASELINE_PATIENCE, _tell, kwargs={"started": summary.run_id})
+            timer.daemon = True
+            timer.start()
 
 
 def _tell(**news: object) -> None:

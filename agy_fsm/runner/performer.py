@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -13,9 +14,9 @@ from .. import files
 from ..agy import prompt
 from ..agy.installation import environment
 from ..agy.settings import Saved
-from ..isolation.site import Launch
+from ..isolation.policy import Launch
 from ..machine.effects import Effect
-from ..machine.events import Inspected, Published, Reaped, Verified
+from ..machine.events import Baselined, Event, Inspected, Published, Reaped, Verified
 from ..machine.facts import Artifact
 from ..machine.findings import Findings
 from ..machine.run import Origin
@@ -30,15 +31,16 @@ from ..report import recovery
 from ..request.values import Request
 from ..store import claims
 from ..store.folders import RunFolder
+from ..text import sample
 from .briefing import document_of
 from .inbox import Inbox
-from .probe import Preparation
+from .probe import Probe
 
 if TYPE_CHECKING:
     from ..report.publication import Publication
     from .attempt import Attempt
 
-# These are imported while the probes wait for git, which makes a short run that much quicker.
+# These are imported while the snapshot waits for git, which makes a short run that much quicker.
 NEEDED_LATER = (".attempt", "..jobs.inspection", "..report.publication")
 KEEPER_MARGIN = 10  # seconds by which a keeper's own deadline trails ours, for a supervisor that is frozen
 THREAD_PATIENCE = 0.5  # seconds
@@ -47,7 +49,7 @@ THREAD_PATIENCE = 0.5  # seconds
 class Performer:
     def __init__(self, request: Request, folder: RunFolder, saved: Saved, history: History, inbox: Inbox) -> None:
         self._request, self._folder, self._history, self._inbox = request, folder, history, inbox
-        self._preparation = Preparation(request, folder, saved)
+        self._probe = Probe(request, folder, saved)
         self._tree_lock = files.hold(folder.tree_lock)
         self._trees: list[Tree] = []
         self._first_tree: Tree | None = None  # made early, so that it is ready when the probes have passed
@@ -58,17 +60,39 @@ class Performer:
 
     def perform(self, effect: Effect) -> None:
         """Starts the effect, and returns at once. Slow work reports through the inbox."""
-        preparation, inbox = self._preparation, self._inbox
+        probe, inbox = self._probe, self._inbox
         match effect:
             case Effect.PREFLIGHT:
                 self._first_tree = Tree(lock=self._tree_lock)
-                inbox.in_background(preparation.preflight)
-            case Effect.PROBE:
-                self._probe()
+                inbox.in_background(probe.preflight)
+            case Effect.CHECK_TRUST:
+                inbox.in_background(probe.check_trust)
+            case Effect.CHECK_HOST:
+                inbox.in_background(probe.check_host)
+            case Effect.COPY:
+                inbox.in_background(partial(probe.isolate, probe.isolation.make_copy))
+            case Effect.OPEN_VIEW:
+                inbox.in_background(partial(probe.isolate, probe.isolation.open_view))
+            case Effect.REDIRECT:
+                inbox.in_background(partial(probe.isolate, probe.isolation.redirect))
+            case Effect.SNAPSHOT:
+                inbox.in_background(probe.snapshot)
+                for module in NEEDED_LATER:
+                    import_module(module, __package__)
+            case Effect.BASELINE:
+                self._baseline()
+            case Effect.ATTRIBUTE:
+                from .baseline import attribute
+
+                inbox.in_background(partial(attribute, self._folder, self._history))
+            case Effect.BRIEF:
+                inbox.in_background(probe.brief)
+            case Effect.RECHECK_TRUST:
+                inbox.in_background(probe.recheck_trust)
             case Effect.LAUNCH:
                 self._launch()
             case Effect.CLAIM_CONVERSATION:
-                preparation.claim_conversation(self._history.run.conversation)
+                probe.claim_conversation(self._history.run.conversation)
             case Effect.STOP_AGY if self._attempt is None or self._attempt.over:
                 inbox.post(Reaped())  # The launch itself failed, so there is no tree.
             case Effect.STOP_AGY | Effect.STOP_VERIFY if self._trees:
@@ -76,11 +100,11 @@ class Performer:
             case Effect.KILL if self._trees:
                 self._trees[-1].kill()
             case Effect.INSPECT:
-                self._inspect(preparation.tracking.after_turn)
+                self._inspect(probe.tracking.after_turn)
             case Effect.REINSPECT:
-                self._inspect(preparation.tracking.after_check)
+                self._inspect(probe.tracking.after_check)
             case Effect.VERIFY:
-                self._verify()
+                self._check(lambda code, tail, _: Verified(code, tail), Verified(None))
             case Effect.PUBLISH:
                 inbox.drop_work_under_way()  # A fault in what a cancel or a timer overtook is no fault in publishing.
                 inbox.in_background(self._publish)
@@ -97,26 +121,20 @@ class Performer:
             steps.callback(files.release, self._tree_lock)
             steps.callback(claims.release, self._folder)
             steps.callback(shutil.rmtree, self._folder.staging, ignore_errors=True)
-            steps.callback(self._preparation.site.close)
-            steps.callback(self._preparation.tracking.close)
+            steps.callback(self._probe.isolation.close, launched=bool(self._history.run.turns))
+            steps.callback(self._probe.tracking.close)
             if self._raw:
                 steps.callback(self._raw.close)
             steps.callback(self._inbox.join, THREAD_PATIENCE)
             for tree in filter(None, (self._first_tree, *self._trees)):
                 steps.callback(tree.close)
 
-    def _probe(self) -> None:
-        self._inbox.in_background(self._preparation.probe)
-        for module in NEEDED_LATER:
-            import_module(module, __package__)
-
     def _launch(self) -> None:
         from .attempt import Attempt
 
-        run, preparation, briefing = self._history.run, self._preparation, self._preparation.briefing
+        run, probe, briefing = self._history.run, self._probe, self._probe.briefing
         message = briefing.message
         if run.turn.origin is Origin.REPAIR:
-            preparation.check_trust_again()
             text = briefing.repair_prompt(recovery.of_repair(self._history))
             self._keep("prompt", self._folder.repair_prompt(run.repairs), text)
             message = prompt.as_message(text)
@@ -124,24 +142,31 @@ class Performer:
             if self._request.force:
                 Path(raw_output).unlink(missing_ok=True)
             self._raw = files.open_private(Path(raw_output))
-        argv = briefing.command(preparation.cleared.agy, run.turn, preparation.cleared.sends_settings)
-        launch = preparation.site.for_agy(argv, environment(self._folder.run_id))
+        argv = briefing.command(probe.cleared.agy, run.turn, probe.cleared.sends_settings)
+        launch = probe.isolation.site.for_agy(argv, environment(self._folder.run_id))
         tree, self._first_tree = self._first_tree or Tree(lock=self._tree_lock), None
         self._start(tree, launch, run.hard_deadline - self._history.last_event_at)
         self._attempt = Attempt(tree, briefing.stream(), self._inbox, self._copy_raw)
         self._attempt.start(message)
 
-    def _verify(self) -> None:
+    def _baseline(self) -> None:
+        from .baseline import outcome
+
+        site = self._probe.isolation.site
+        self._check(lambda code, tail, env: outcome(code, tail, self._history, site, env), Baselined(None))
+
+    def _check(self, ended: Callable[[int | None, str, Mapping[str, str]], Event], after_fault: Event) -> None:
+        """Runs `--verify`. `ended` makes the event of its exit code, the end of its output and its environment."""
         from .check import follow
 
         terms = self._history.run.terms
         try:
-            launch = self._preparation.site.for_check(terms.posture.verify, os.environ)
+            launch = self._probe.isolation.site.for_check(terms.posture.verify, os.environ)
             tree = self._start(Tree(merge_output=True, lock=self._tree_lock), launch, terms.limits.verify_timeout)
         except Exception:
-            self._inbox.post(Verified(None))
+            self._inbox.post(after_fault)
             raise
-        self._inbox.in_background(lambda: Verified(*follow(tree)), Verified(None))
+        self._inbox.in_background(lambda: ended(*follow(tree), launch.env), after_fault)
 
     def _start(self, tree: Tree, launch: Launch, limit: int) -> Tree:
         self._trees.append(tree.start(*launch, limit / SECOND + KEEPER_MARGIN))
@@ -149,7 +174,7 @@ class Performer:
 
     def _inspect(self, compare: Callable[[History], Findings]) -> None:
         def inspect() -> Inspected:
-            findings = self._preparation.site.with_discarded(compare(self._history))
+            findings = self._probe.isolation.with_discarded(compare(self._history))
             return Inspected(self._with_structured_output(findings))
 
         failed = Findings(unknown_because="the inspection failed", comparison_failed=True)
@@ -171,17 +196,22 @@ class Performer:
 
     def _publish(self) -> Published:
         claims.release(self._folder)  # First, so that whoever sees the end can resume at once.
-        for artifact in self._preparation.record_prompt():
+        for artifact in self._probe.record_prompt():
             if artifact not in self._history.artifacts:
                 self._artifacts[artifact.path] = artifact
         publication = replace(self._publication(), document=document_of(self._history))
-        text, request = mask(self._preparation.briefing.prompt), self._request
+        text, request = mask(self._probe.briefing.prompt), self._request
         return Published(publication.status, publication.write(text, request.output, request.force))
 
     def _publication(self) -> "Publication":
         from ..report.publication import Publication
 
         warnings = {**dict(self._request.warnings), **self._warnings}
+        if (wrote := self._history.check_wrote) and not (
+            self._history.run.turns or self._request.terms.posture.isolate
+        ):
+            text = f"The first run of --verify changed {sample(wrote)}. agy never started, so that is in no patch."
+            warnings[Warn.VERIFY_WROTE.code] = text
         raw_output = self._request.raw_output if self._raw else ""
         status, artifacts = judge(self._history.run), tuple(self._artifacts.values())
         return Publication(self._folder, status, self._history, warnings, artifacts, raw_output)

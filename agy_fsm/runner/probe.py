@@ -1,6 +1,7 @@
-"""The work of `preflight` and `probe`: all that is checked and set up before a token is spent."""
+"""The work of `preflight` and of the stages of `probe`: all that is checked and set up before a token is spent."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +9,15 @@ from pathlib import Path
 from .. import files
 from ..agy import host
 from ..agy.settings import Saved
-from ..isolation.site import Site
+from ..isolation import copies
+from ..isolation.stages import Isolation
 from ..jobs.tracking import Tracking
 from ..machine.events import Passed
 from ..machine.facts import Artifact
 from ..machine.warnings import Warn
 from ..masking import mask
 from ..problem import Problem, invalid
+from ..receipt.history import History
 from ..receipt.reader import history_of
 from ..receipt.writer import write_artifact
 from ..request.values import Request
@@ -24,10 +27,13 @@ from ..store.homes import own_folders
 from ..store.runs import stored_run
 from ..workspace.git import Uncomparable, ask_users_git
 from .briefing import Briefing
-from .preflight import Cleared, check_trust, clear
+from .preflight import Cleared, clear
+from .trust import check_trust
 
 
-class Preparation:
+class Probe:
+    """Each method that returns `Passed` is the work of one place, and raises a `Problem` to refuse the run."""
+
     cleared: Cleared  # once `preflight` has passed
 
     def __init__(self, request: Request, folder: RunFolder, saved: Saved) -> None:
@@ -36,7 +42,8 @@ class Preparation:
         self._briefing: Briefing | None = None
         self._choosing_briefing = threading.Lock()
         self._recorded: tuple[Artifact, ...] = ()
-        self.site, self.tracking = Site(request, folder), Tracking(folder, self._posture)
+        self._ours = self._own_files()
+        self.isolation, self.tracking = Isolation(request, folder, self._ours), Tracking(folder, self._posture)
 
     def preflight(self) -> Passed:
         posture = self._posture
@@ -47,30 +54,56 @@ class Preparation:
         self._stake(claims.Claim(self._request.terms.conversation, workspace, edits, posture.read_only))
         return Passed(self.cleared.version, warnings=(*self._request.warnings, *self.cleared.warnings.items()))
 
-    def probe(self) -> Passed:
+    def check_trust(self) -> Passed:
+        """A view shows agy the original's ignored files in its copy, so both are searched."""
+        return self._trusted(self._posture.workspace, self._request.copy)
+
+    def recheck_trust(self) -> Passed:
+        return self._trusted(str(self.isolation.site.directory))
+
+    def check_host(self) -> Passed:
         host.check_state_folder()
         host.check_loopback()
-        site, ours, warnings = self.site, self._own_files(), {}
+        return Passed()
+
+    def isolate(self, stage: Callable[[], Passed]) -> Passed:
+        """Does one of the isolation's stages."""
         try:
-            warnings = site.open(ours)
-            self.tracking.begin(site.directory, ours)
+            return stage()
+        except Uncomparable as why:
+            raise self._needs_a_comparison(why) from why
+
+    def snapshot(self) -> Passed:
+        site, warnings = self.isolation.site, []
+        if self._posture.isolate:
+            copies.join(site.directory, self._folder)
+        try:
+            self.tracking.begin(site.directory, self._ours)
         except Uncomparable as why:
             if self._posture.scope or self._posture.isolate:
-                option = "--isolate" if self._posture.isolate else "--scope"
-                advice = f"Ask the user to fix that, or whether to run without {option}."
-                raise invalid(f"{option} needs to compare the workspace, but {why}.", advice) from why
-            warnings[Warn.CHANGES_UNKNOWN.code] = str(why)
+                raise self._needs_a_comparison(why) from why
+            warnings.append(Warn.CHANGES_UNKNOWN.saying(str(why)))
+        earlier = self._first_to_launch(self._request.job)
+        # A copy stays at its commit, even if the job that it was made for has ended.
+        began_in = earlier or (self._first_to_launch(self._request.continues) if self._request.copy else None)
+        return Passed(
+            directory=str(site.directory),
+            seen_at="" if site.seen_at == site.directory else str(site.seen_at),
+            warnings=tuple(warnings),
+            commit=began_in.commit if began_in else self._head(),
+            mid_job=earlier is not None,
+        )
+
+    def brief(self) -> Passed:
         self._brief(mapped=True).stage()
         artifacts = self.record_prompt()
         if self._request.job:  # Only now, so that a refused run never passes for its job's latest.
             jobs.join(self._folder, self._request.job)
-        seen_at = "" if site.seen_at == site.directory else str(site.seen_at)
-        said = tuple(warnings.items())
-        return Passed("", str(site.directory), said, seen_at, site.can, site.no_view, self._commit(), artifacts)
+        return Passed(artifacts=artifacts)
 
     @property
     def briefing(self) -> Briefing:
-        """The one that `probe` made; or for a run that was refused before that, one for the handoff to show."""
+        """The one that `brief` made; or for a run that was refused before that, one for the handoff to show."""
         return self._briefing or self._brief(mapped=False)
 
     def record_prompt(self) -> tuple[Artifact, ...]:
@@ -83,30 +116,42 @@ class Preparation:
             )
         return self._recorded
 
-    def check_trust_again(self) -> None:
-        """An earlier turn may have written start-up files, which the next launch would execute."""
-        check_trust([self.site.directory, *map(Path, self._posture.add_dirs)], self._posture, self._saved)
-
     def claim_conversation(self, conversation: str) -> None:
         if conversation != self._claim.conversation:
             self._stake(replace(self._claim, conversation=conversation))
 
+    def _trusted(self, *folders: str) -> Passed:
+        check_trust(map(Path, filter(None, (*folders, *self._posture.add_dirs))), self._posture, self._saved)
+        return Passed()
+
+    def _needs_a_comparison(self, why: Uncomparable) -> Problem:
+        option = "--isolate" if self._posture.isolate else "--scope"
+        advice = f"Ask the user to fix that, or whether to run without {option}."
+        return invalid(f"{option} needs to compare the workspace, but {why}.", advice)
+
+    @staticmethod
+    def _first_to_launch(run_id: str) -> History | None:
+        """Of that run's job."""
+        run = stored_run(run_id)
+        for folder in jobs.runs_of(run) if run else ():
+            with suppress(Problem):
+                if (history := history_of(folder)).run.turns:
+                    return history
+        return None
+
+    def _head(self) -> str:
+        try:
+            answer = ask_users_git(Path(self._posture.workspace), "rev-parse", "--quiet", "--verify", "HEAD")
+        except Uncomparable:
+            return ""
+        return answer.stdout.decode().strip()
+
     def _brief(self, mapped: bool) -> Briefing:
-        """The first one stands. After a cancel, `probe` may still be at work while the run is being published."""
-        briefing = Briefing(self._request, self.site, self._folder.staging, self._saved, mapped)
+        """The first one stands. After a cancel, `brief` may still be at work while the run is being published."""
+        briefing = Briefing(self._request, self.isolation.site, self._folder.staging, self._saved, mapped)
         with self._choosing_briefing:
             self._briefing = self._briefing or briefing
             return self._briefing
-
-    def _commit(self) -> str:
-        """The one that the job started from. Later runs of the job keep it, wherever HEAD has moved."""
-        with suppress(Problem, Uncomparable):
-            if self._request.job or self._request.copy:
-                earlier = stored_run(self._request.job or self._request.continues)
-                return history_of(earlier).commit if earlier else ""
-            answer = ask_users_git(Path(self._posture.workspace), "rev-parse", "--quiet", "--verify", "HEAD")
-            return answer.stdout.decode().strip()
-        return ""
 
     def _stake(self, claim: claims.Claim) -> None:
         claims.stake(self._folder, claim)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from ..agy import settings
 from ..machine.effects import Effect
 from ..machine.events import Activity, Cancelled, Event, Failed, Passed, Published, Tick
-from ..machine.places import SETUP, State
+from ..machine.places import SETUP, Stage, State
 from ..machine.rules import ARRIVALS, INSPECTING, PUBLISHING
 from ..machine.status import Status
 from ..machine.step import begin, step
@@ -31,7 +31,7 @@ from .performer import Performer
 # or the check did meanwhile is then given a moment to arrive, before the deadline is acted on.
 OVERSLEPT, CATCH_UP = 500, 2000  # milliseconds
 # The work of these places is done by our own threads, which stood still too. So it gets its whole limit again.
-_OUR_OWN_WORK = (*SETUP, *INSPECTING, *PUBLISHING)
+_OUR_OWN_WORK = (*SETUP, Stage.ATTRIBUTE, *INSPECTING, *PUBLISHING)
 # Neither may begin once a fault is known that the machine has yet to hear of.
 _NOT_AFTER_A_FAULT = (Effect.LAUNCH, Effect.PUBLISH)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agy_fsm.agy import plans, probe_cache, prompt, sign_in, startup
-from agy_fsm.agy.permissions import READ_ONLY_COMMANDS, Rule
+from agy_fsm.agy.permissions import READ_ONLY_COMMANDS, Permission
 from agy_fsm.agy.settings import Saved
 from agy_fsm.machine.terms import Posture
 
@@ -180,4 +180,4 @@ def test_the_docs_list_the_read_only_commands():
     ],
 )
 def test_what_a_rule_covers(held, wanted, covers):
-    assert Rule.of(held).covers(Rule.of(wanted)) is covers
+    assert Permission.of(held).covers(Permission.of(wanted)) is covers

@@ -221,7 +221,7 @@ def test_a_repair_that_changed_nothing_is_not_simply_repeated(host):
 
 @pytest.mark.posix
 def test_a_check_that_could_not_run_is_not_blamed_on_agy(host):
-    reply = host.run(GOOD, "--verify", "pytets -q")
+    reply = host.run(GOOD, "--verify", "pytets -q", "--no-baseline")
 
     assert "cannot find" in reply["reason"]
     assert reply["next"].startswith("Check the --verify command")

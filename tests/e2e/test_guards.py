@@ -34,7 +34,7 @@ def test_verification_runs_in_the_workspace(host, code, verdict):
 
 
 def test_a_failed_turn_is_not_verified(host):
-    reply = host.run(failure("unknown agent"), "--verify", "echo > verified")
+    reply = host.run(failure("unknown agent"), "--verify", "echo > verified", "--no-baseline")
 
     assert "not run" in reply.handoff
     assert not (host.workspace / "verified").exists()
@@ -48,7 +48,7 @@ def test_a_verification_that_runs_out_of_time_is_ended(host):
 
 
 def test_a_cancel_during_verification(host):
-    call = host.start("Do it.", "--verify", stubborn_check(host))
+    call = host.start("Do it.", "--verify", stubborn_check(host), "--no-baseline")
     until(lambda: len([*host.stage.glob("pid-*")]) == 2)
 
     assert (host.call("cancel", call.run_id)["status"], host.survivors()) == ("INTERRUPTED", [])

@@ -190,7 +190,7 @@ def test_apply_brings_the_bytes_that_passed_after_a_resume(host):
 
 def test_a_run_that_is_killed_during_its_check_keeps_the_patch_that_its_receipt_names(host):
     host.script(doing(("write", "src/b.txt", "x   y\n")))
-    call = host.start("Do it.", "--verify", f"{FORMATTER} && sleep 100")
+    call = host.start("Do it.", "--verify", f"{FORMATTER} && sleep 100", "--no-baseline")
     until(lambda: text(host, "src/b.txt") == "x y\n")
     run = abandon(host, call)
 
@@ -365,7 +365,7 @@ def in_view(host, views):  # noqa: F811 (the fixture is imported)
 @pytest.mark.usefixtures("in_view")
 def test_the_hosts_edit_during_a_plan_runs_check_is_not_the_checks(host):
     notes, go = host.workspace / "NOTES.md", host.stage / "go"
-    call = host.start("Do it.", *PLAN, "--verify", f"until test -e '{go}'; do sleep 0.05; done")
+    call = host.start("Do it.", *PLAN, "--verify", f"until test -e '{go}'; do sleep 0.05; done", "--no-baseline")
     call.until_recorded("(verify)")
     notes.write_text("the host's")
     go.touch()

@@ -57,7 +57,7 @@ def hanging(target, place):
         ((), "SUCCESS"),
         (("--scope", "a.txt"), "ERROR"),
         (("--mode", "plan"), "ERROR"),
-        (("--verify", "touch checked"), "ERROR"),
+        (("--verify", "touch checked", "--no-baseline"), "ERROR"),
     ],
 )
 def test_a_comparison_that_runs_out_of_time_is_named_and_made_up_for_later(host, options, status):
@@ -134,7 +134,9 @@ def test_the_keeper_ends_agy_at_the_hard_limit_while_we_are_stopped(host):
 def checking(host, ending, *arguments, **options):
     """Starts a run, and returns once its check waits for `release`. The check exits 0 on SIGTERM."""
     wait = f"cd '{host.stage}'; echo $PPID > keeper; touch pid-$$ begun; until [ -e open-gate ]; do sleep 0.02; done"
-    call = host.start("Do it.", "--verify", f"trap 'exit 0' TERM; {wait}; {ending}", *arguments, **options)
+    call = host.start(
+        "Do it.", "--verify", f"trap 'exit 0' TERM; {wait}; {ending}", "--no-baseline", *arguments, **options
+    )
     until((host.stage / "begun").exists)
     return call
 
@@ -161,7 +163,7 @@ def test_the_check_ends_while_we_are_stopped(host, ending, status, said):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize(("work", "place"), [(SNAPSHOT, "probe"), (COMPARISON, "inspect"), (HANDOFF, "publish")])
+@pytest.mark.parametrize(("work", "place"), [(SNAPSHOT, "snapshot"), (COMPARISON, "inspect"), (HANDOFF, "publish")])
 def test_our_own_work_is_not_charged_for_the_while_that_we_were_stopped(host, work, place):
     no_moment = "mock.patch('agy_fsm.runner.supervisor.CATCH_UP', 0).start()"
     command = command_with(f"hold({work!r})", f"limit({place!r}, {LIMIT * 1000})", no_moment)

@@ -133,7 +133,7 @@ class JobModel(RuleBasedStateMachine):
         if self.job.run_id:
             return api.resume(self.job.run_id, "Go on.", {"verify": self.check_command}).keys
         options = {"workspace": str(self.workspace), "isolate": self.job.isolated, "verify": self.check_command}
-        return api.run("Do the task.", options).keys
+        return api.run("Do the task.", options | {"no_baseline": bool(self.check_command)}).keys
 
     def launch_and_kill(self):
         anew = ["Do the task.", "--isolate"] if self.job.isolated else ["Do the task."]

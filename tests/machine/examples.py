@@ -3,6 +3,7 @@
 from agy_fsm.machine.events import (
     Activity,
     Answered,
+    Baselined,
     Cancelled,
     Diagnosed,
     Exited,
@@ -15,12 +16,13 @@ from agy_fsm.machine.events import (
 )
 from agy_fsm.machine.facts import Phase, ToolStep, Usage
 from agy_fsm.machine.findings import Findings
+from agy_fsm.machine.places import Stage, State
 from agy_fsm.machine.status import Status
 from agy_fsm.machine.terms import Limits, Posture, Terms
 
 from .trace import Trace
 
-LAUNCH = (Passed("1.5.13"), Passed(directory="/w"), Started("subreaper"))
+PASSED, STARTED = Passed(), Started("subreaper")
 TEXT = Activity("Some text.")
 READ = Activity(tool=ToolStep(1, "read_file", Phase.DONE, read_only=True))
 COMMAND = Activity(tool=ToolStep(2, "run_command", Phase.DONE))
@@ -37,7 +39,18 @@ def terms(conversation="", continue_latest=False, limits=Limits(), **posture):  
 
 
 def launched(**options):
-    return Trace.start(terms(**options)).play(*LAUNCH)
+    return probed(Trace.start(terms(**options)), until=State.LAUNCHING).play(STARTED)
+
+
+def probed(trace, until):
+    """The trace at that place, with a view that does all that is asked, and a check that fails at first."""
+    while trace.run.place is not until:
+        before = trace
+        trace = trace.play(
+            Baselined(1) if trace.run.place is Stage.BASELINE else Passed(can=trace.run.terms.posture.wants)
+        )
+        assert trace is not before, f"the run went past {until}"
+    return trace
 
 
 def said(*signs):

@@ -4,9 +4,12 @@ import io
 
 from agy_fsm.machine.effects import Effect
 from agy_fsm.machine.events import Tick
+from agy_fsm.machine.facts import Capability
 from agy_fsm.machine.places import LIVE, State
 from agy_fsm.machine.status import Status, judge
 from agy_fsm.receipt.audit import audit
+
+from .trace import ALWAYS_BEFORE_A_LAUNCH
 
 MOST_TICKS_TO_DONE = 12
 
@@ -46,10 +49,35 @@ def launches_are_safe(trace):
     after any work."""
     if Effect.LAUNCH in trace.taken.effects:
         before = trace.before.account.after_event(trace.event, trace.run.terms)
-        assert before.checks_passed == 2
+        assert before.done >= ALWAYS_BEFORE_A_LAUNCH
         assert not before.tree_alive
         assert not before.cancelled
         assert before.inspected or not before.worked
+
+
+def isolation_is_as_asked(trace):
+    """Neither agy nor the check starts without the confinement that was asked for; nor, in an isolated run, without a
+    copy that either covers the workspace or has been pointed at. A plan run has always tried for a view."""
+    if {Effect.LAUNCH, Effect.BASELINE} & set(trace.taken.effects):
+        posture, account = trace.run.terms.posture, trace.account
+        assert Capability.CONFINE in account.can or not posture.confine
+        assert Effect.OPEN_VIEW in account.done or not posture.read_only
+        assert (Effect.COPY in account.done) == posture.isolate
+        assert (Effect.REDIRECT in account.done) == (posture.isolate and Capability.RELOCATE not in account.can)
+
+
+def the_check_runs_first(trace):
+    """Unless `--no-baseline` is given or the job is under way, `--verify` runs once before agy, after the trust check
+    and the snapshot. agy starts only if it could start, when it has ended and what it wrote is booked."""
+    posture, account = trace.run.terms.posture, trace.account
+    if Effect.BASELINE in trace.taken.effects:
+        assert {Effect.CHECK_TRUST, Effect.SNAPSHOT} <= account.done
+        assert not account.cancelled
+    if Effect.LAUNCH in trace.taken.effects:
+        assert account.baselines == bool(posture.verify and not posture.no_baseline and not account.mid_job)
+        assert (Effect.ATTRIBUTE in account.done) == bool(account.baselines)
+        assert not account.check_alive
+        assert not account.check_missing
 
 
 def launches_are_few_and_alike(trace):
@@ -63,9 +91,10 @@ def launches_are_few_and_alike(trace):
 
 def repairs_are_asked_for(trace):
     """There are at most `--repair` repairs. Each follows an answered turn whose check or structured output failed,
-    and goes on in its conversation."""
+    and a new search for start-up files; and goes on in its conversation."""
     assert trace.account.repairs <= trace.run.terms.posture.repair
     if Effect.LAUNCH in trace.taken.effects and (before := trace.before.account).inspected:
+        assert before.after_event(trace.event, trace.run.terms).retrusted
         assert before.result == "SUCCESS"
         assert before.rejected
         assert trace.run.turn.resumes == trace.before.run.conversation != ""
@@ -134,6 +163,8 @@ OF_A_TRANSITION = (
     the_first_cause_stands,
     nothing_leaves_done,
     launches_are_safe,
+    isolation_is_as_asked,
+    the_check_runs_first,
     launches_are_few_and_alike,
     repairs_are_asked_for,
     the_budget_holds,

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from agy_fsm.machine import events as e
-from agy_fsm.machine.facts import Phase, Report, Sign, ToolStep, Usage
+from agy_fsm.machine.facts import Capability, Phase, Report, Sign, ToolStep, Usage
 from agy_fsm.machine.findings import Findings
 from agy_fsm.machine.status import Status
 from agy_fsm.machine.terms import Limits
@@ -25,6 +25,9 @@ TERMS = st.builds(
     | st.builds(Limits, max_tokens=st.sampled_from([3, 12])),
     mode=st.sampled_from(["", "plan", "accept-edits"]),
     verify=st.sampled_from(["", "make `test`"]),
+    no_baseline=st.booleans(),
+    isolate=st.booleans(),
+    confine=st.booleans(),
     repair=st.sampled_from([0, 1, 2]),
     scope=PATHS,
     json_schema=st.sampled_from(["", "{}"]),
@@ -40,7 +43,8 @@ FINDINGS = st.builds(
 )
 TOOLS = st.builds(ToolStep, st.integers(0, 3), TEXT, st.sampled_from(Phase), st.booleans())
 OF_KIND = {
-    e.Passed: st.builds(e.Passed, TEXT),
+    e.Passed: st.builds(e.Passed, TEXT, can=st.frozensets(st.sampled_from(Capability)), mid_job=st.booleans()),
+    e.Baselined: st.builds(e.Baselined, st.sampled_from([0, 1, None]), TEXT, st.sampled_from(["", "", "pytst"])),
     e.Failed: st.builds(e.Failed, st.sampled_from([Status.ERROR, Status.AGY_NOT_FOUND]), TEXT),
     e.Started: st.just(e.Started("subreaper")),
     e.Identified: st.builds(e.Identified, st.sampled_from(["c", "other"])),

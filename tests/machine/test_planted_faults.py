@@ -37,6 +37,7 @@ def invent_a_response(run, event):
     return actions.note_result(run, replace(event, response="Invented."))
 
 
+NEVER = {"guard": lambda *_: False}
 FAULTS = [
     ("plain", "retry", despite(guards.retryable, cancelled=False), "launches_are_safe"),
     ("plain", "retry", {"guard": retry_despite_work}, "launches_are_safe"),
@@ -52,7 +53,19 @@ FAULTS = [
     ("repaired", "repair", despite(guards.check_repairable, verified=False), "repairs_are_asked_for"),
     ("repaired", "repair", despite(guards.check_repairable, cancelled=False), "launches_are_safe"),
     ("repaired", "reinspect", {"to": Stage.PUBLISH}, "success_has_evidence"),
-    ("budgeted", "over-budget", {"guard": lambda *_: False}, "the_budget_holds"),
+    ("repaired", "retrust", {"to": State.LAUNCHING, "note": actions.begin_repair}, "repairs_are_asked_for"),
+    ("plain", "clear", {"to": Stage.HOST}, "launches_are_safe"),
+    ("confined", "unconfinable", NEVER, "isolation_is_as_asked"),
+    ("isolated", "redirect", NEVER, "isolation_is_as_asked"),
+    ("isolated", "copy", NEVER, "isolation_is_as_asked"),
+    ("verified", "view", NEVER, "isolation_is_as_asked"),
+    ("isolated", "baseline", NEVER, "the_check_runs_first"),
+    ("confined", "baseline", {"guard": lambda *_: True}, "the_check_runs_first"),
+    ("isolated", "refuse-check", NEVER, "the_check_runs_first"),
+    ("isolated", "attribute", {"to": Stage.BRIEF}, "the_check_runs_first"),
+    ("isolated", "give-up-baseline", {"stops_as": None}, "the_check_runs_first"),
+    ("isolated", "cancel-launch", {"stops_as": None}, "launches_are_safe"),
+    ("budgeted", "over-budget", NEVER, "the_budget_holds"),
 ]
 
 

@@ -10,6 +10,7 @@ from agy_fsm.machine.events import (
     EVENTS,
     Activity,
     Answered,
+    Baselined,
     Cancelled,
     Exited,
     Failed,
@@ -38,12 +39,13 @@ from .examples import (
     EXIT,
     FAULT,
     GONE,
-    LAUNCH,
+    PASSED,
     READ,
     TEXT,
     UNCHANGED,
     at_deadline,
     launched,
+    probed,
     said,
     terms,
 )
@@ -73,7 +75,12 @@ def test_the_normal_path():
     assert trace.run.turns == (Turn(Origin.TASK, 120 * MINUTE, conversation="c"),)
     assert begin(trace.run.terms).effects == (Effect.PREFLIGHT,)
     assert [(step.run.place, *step.taken.effects) for step in trace.path()[1:]] == [
-        (State.PROBE, Effect.PROBE),
+        (Stage.TRUST, Effect.CHECK_TRUST),
+        (Stage.HOST, Effect.CHECK_HOST),
+        (Stage.SNAPSHOT, Effect.SNAPSHOT),
+        (Stage.BASELINE, Effect.BASELINE),
+        (Stage.ATTRIBUTE, Effect.ATTRIBUTE),
+        (Stage.BRIEF, Effect.BRIEF),
         (State.LAUNCHING, Effect.LAUNCH),
         (State.LAUNCHING,),
         (State.LAUNCHING, Effect.CLAIM_CONVERSATION),
@@ -109,6 +116,17 @@ def test_the_timers_of_a_verification_that_hangs():
         (4000, "give-up-verifying", Effect.KILL, Effect.REINSPECT),
     ]
     assert at_deadline(at_deadline(trace)).run.survivors is True
+
+
+def test_a_first_check_that_runs_out_of_time_is_ended_and_agy_starts():
+    trace = probed(Trace.start(terms(verify="make")), until=Stage.BASELINE)
+
+    assert list(timeline(trace))[:2] == [
+        (10 * MINUTE, "baseline-limit", Effect.STOP_VERIFY),
+        (4000, "give-up-baseline", Effect.KILL, Effect.ATTRIBUTE),
+    ]
+    run = at_deadline(trace).play(Baselined(None), PASSED, PASSED).run
+    assert (run.place, run.turn.budget) == (State.LAUNCHING, 120 * MINUTE)
 
 
 def test_agy_has_five_seconds_to_exit_after_its_result():
@@ -173,7 +191,7 @@ def test_the_retry_starts_afresh_with_what_is_left_of_the_budget():
     trace = at_deadline(paused)
 
     assert (paused.run.state, trace.now - paused.now) == (State.RETRYING, 1000)
-    assert trace.run.turns[1:] == (Turn(Origin.RETRY, 120 * MINUTE - (trace.now - 2)),)
+    assert trace.run.turns[1:] == (Turn(Origin.RETRY, 120 * MINUTE - (trace.now - 5)),)
     assert (trace.run.evidence, trace.run.signalled, trace.run.retried) == (Evidence(), False, True)
     assert trace.play(EMPTY_ERROR, GONE).run.place is Stage.INSPECT
 
@@ -260,7 +278,7 @@ def test_what_stops_agy_at_once(conversation, events, cause):
 
 
 def test_checks_that_hang_end_as_a_timeout():
-    assert judge(at_deadline(Trace.start(terms()).play(LAUNCH[0])).run) is Status.TIMEOUT
+    assert judge(at_deadline(Trace.start(terms()).play(PASSED)).run) is Status.TIMEOUT
 
 
 def test_a_turn_that_failed_is_not_verified():
@@ -298,16 +316,20 @@ def failed_round(trace, before_check, after_check=None):
     return trace.play(ANSWER, GONE, before_check, Verified(1), after_check or before_check)
 
 
+def repair(paused):
+    return at_deadline(paused).play(PASSED)
+
+
 def repairing(repair=3, **options):
     return launched(verify="make", repair=repair, **options).play(Identified("c"))
 
 
 def test_a_repair_goes_on_in_the_conversation_with_what_is_left_of_the_timeout():
     paused = failed_round(repairing().play(TEXT, COMMAND, said(Sign.QUESTION, Sign.FATAL)), changed("a"))
-    trace = at_deadline(paused)
+    trace = repair(paused)
 
-    assert (paused.run.place, trace.now - paused.now) == (State.RETRYING, 1000)
-    assert trace.run.turn == Turn(Origin.REPAIR, 120 * MINUTE - (trace.now - 2), resumes="c")
+    assert (paused.run.place, trace.before.now - paused.now) == (State.RETRYING, 1000)
+    assert trace.run.turn == Turn(Origin.REPAIR, 120 * MINUTE - (trace.now - 7), resumes="c")
     assert (trace.run.conversation, trace.run.repairs, trace.run.retried) == ("c", 1, False)
     assert trace.run.evidence == Evidence(frozenset({Sign.QUESTION}), may_have_written=True)
     assert trace.play(Identified("c")).run.turns[0] == trace.run.turns[0]
@@ -316,10 +338,17 @@ def test_a_repair_goes_on_in_the_conversation_with_what_is_left_of_the_timeout()
     assert trace.play(Identified("other")).run.cause is Status.CONVERSATION_NOT_FOUND
 
 
+def test_a_repair_that_is_not_trusted_never_begins():
+    refusal = Failed(Status.WORKSPACE_UNTRUSTED, "A hook.")
+    run = at_deadline(failed_round(repairing(), changed("a"))).play(refusal, changed("a")).run
+
+    assert (run.place, run.repairs, judge(run)) == (Stage.PUBLISH, 0, Status.WORKSPACE_UNTRUSTED)
+
+
 def test_repairs_end_at_their_limit():
     trace = failed_round(repairing(repair=2), changed("a"))
     for digest in "bc":
-        trace = failed_round(at_deadline(trace), changed(digest))
+        trace = failed_round(repair(trace), changed(digest))
 
     assert (trace.run.place, trace.run.repairs, judge(trace.run)) == (Stage.PUBLISH, 2, Status.VERIFY_FAILED)
 
@@ -333,7 +362,7 @@ def test_repairs_end_at_their_limit():
     ],
 )
 def test_a_repair_that_changes_nothing_is_the_last_whatever_the_check_writes(findings, place):
-    second = at_deadline(failed_round(repairing(), changed("before the check"), changed("after the check")))
+    second = repair(failed_round(repairing(), changed("before the check"), changed("after the check")))
 
     assert failed_round(second, findings, changed("after another check")).run.place is place
 
@@ -342,7 +371,7 @@ def test_a_repair_that_changes_nothing_is_the_last_whatever_the_check_writes(fin
 def test_a_structured_output_is_repaired_until_it_stops_changing(error, place):
     first = launched(json_schema="{}", repair=3).play(Identified("c"), ANSWER, GONE, changed("", schema_error="at $.a"))
 
-    assert at_deadline(first).play(ANSWER, GONE, changed("", schema_error=error)).run.place is place
+    assert repair(first).play(ANSWER, GONE, changed("", schema_error=error)).run.place is place
 
 
 @pytest.mark.parametrize(
@@ -363,7 +392,7 @@ def test_no_repair(trace):
 
 def test_the_budget_is_shared_by_all_turns_and_stops_agy_at_once():
     first = repairing(limits=Limits(max_tokens=25)).play(Activity(usage=Usage(15, 5)))
-    second = at_deadline(failed_round(first, changed("a"))).play(Activity(usage=Usage(5)))
+    second = repair(failed_round(first, changed("a"))).play(Activity(usage=Usage(5)))
     over = second.play(Activity(usage=Usage(0, 1)))
 
     assert second.run.place is State.STREAMING

@@ -8,18 +8,19 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from agy_fsm.machine import events as e
 from agy_fsm.machine.facts import Report
-from agy_fsm.machine.places import DRAINING, LIVE, SETUP, Stage
+from agy_fsm.machine.places import DRAINING, LIVE, SETUP, Stage, State
 from agy_fsm.machine.status import judge
 
 from . import invariants
-from .examples import ANSWER, EMPTY_ERROR, GONE, LAUNCH, UNCHANGED
+from .examples import ANSWER, EMPTY_ERROR, GONE, STARTED, UNCHANGED, probed
 from .strategies import EVENTS, MILLISECONDS, OF_KIND, TERMS
 from .trace import Trace
 
-CHECKED = (*LAUNCH, e.Identified("c"), ANSWER, GONE, UNCHANGED)
+CHECKED = (STARTED, e.Identified("c"), ANSWER, GONE, UNCHANGED)
 # What would really come next. Events chosen blindly seldom get a run past its first failure.
 LIKELY = {
-    **dict.fromkeys(SETUP, (e.Passed,)),
+    **dict.fromkeys((*SETUP, Stage.ATTRIBUTE, Stage.RETRUST), (e.Passed,)),
+    **dict.fromkeys((Stage.BASELINE, Stage.ABORT_BASELINE), (e.Baselined,)),
     **dict.fromkeys(LIVE, (e.Answered, e.Activity, e.Identified, e.Diagnosed)),
     **dict.fromkeys(DRAINING, (e.Reaped, e.Exited, e.Answered, e.Activity)),
     **dict.fromkeys((Stage.VERIFY, Stage.ABORT_VERIFY), (e.Verified,)),
@@ -30,10 +31,12 @@ LIKELY = {
 class Runs(RuleBasedStateMachine):
     @initialize(
         terms=TERMS,
-        opening=st.sampled_from([LAUNCH, (*LAUNCH, EMPTY_ERROR), (*LAUNCH, EMPTY_ERROR, GONE), CHECKED, ()]),
+        opening=st.sampled_from([(STARTED,), (STARTED, EMPTY_ERROR), (STARTED, EMPTY_ERROR, GONE), CHECKED, ()]),
     )
     def begin(self, terms, opening):
         self.trace = self.checked = Trace.start(terms)
+        if opening:
+            self.trace = probed(self.trace, until=State.LAUNCHING)
         for event in opening:
             self.happen(event)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from agy_fsm.machine.effects import Effect
-from agy_fsm.machine.events import Activity, Answered, Cancelled, Event, Inspected, Passed, Reaped, Verified
+from agy_fsm.machine.events import Activity, Answered, Baselined, Cancelled, Event, Inspected, Passed, Reaped, Verified
 from agy_fsm.machine.facts import Usage
 from agy_fsm.machine.rules import DIGEST
 from agy_fsm.machine.run import Run
@@ -12,11 +12,23 @@ from agy_fsm.machine.step import Step, begin, step
 from agy_fsm.receipt.format import Composer, Header
 from agy_fsm.receipt.history import History
 
+ALWAYS_BEFORE_A_LAUNCH = {Effect.PREFLIGHT, Effect.CHECK_TRUST, Effect.CHECK_HOST, Effect.SNAPSHOT, Effect.BRIEF}
+ANSWERED_BY_PASSED = {
+    *ALWAYS_BEFORE_A_LAUNCH,
+    *(Effect.COPY, Effect.OPEN_VIEW, Effect.REDIRECT, Effect.ATTRIBUTE, Effect.RECHECK_TRUST),
+}
+
 
 class Account(NamedTuple):
     """Kept from events and effects alone, so that the invariants do not take the machine's word."""
 
-    checks_passed: int = 0
+    asked: Effect | None = None  # the work that a `passed` would answer
+    done: frozenset = frozenset()  # that was asked for before a launch, and passed
+    can: frozenset = frozenset()
+    mid_job: bool = False
+    baselines: int = 0
+    check_alive: bool = False  # in its first run
+    check_missing: bool = False
     launches: int = 0
     repairs: int = 0  # launches that followed an inspection
     tree_alive: bool = False
@@ -34,11 +46,18 @@ class Account(NamedTuple):
     verified: bool = False
     rechecked: bool = False  # the workspace was compared after the check
     checking: bool = False
+    retrusted: bool = False
 
     def after_event(self, event, terms):
         match event:
             case Passed():
-                return self._replace(checks_passed=self.checks_passed + 1)
+                if self.asked is Effect.RECHECK_TRUST:
+                    return self._replace(asked=None, retrusted=True)
+                can = event.can if self.asked is Effect.OPEN_VIEW else self.can
+                mid_job = event.mid_job if self.asked is Effect.SNAPSHOT else self.mid_job
+                return self._replace(asked=None, done=self.done | {self.asked}, can=can, mid_job=mid_job)
+            case Baselined():
+                return self._replace(check_alive=False, check_missing=bool(event.missing_program))
             case Cancelled():
                 return self._replace(cancelled=True)
             case Reaped():
@@ -68,6 +87,10 @@ class Account(NamedTuple):
                 of_the_run = {name: getattr(self, name) for name in self._fields[: self._fields.index("stopped_agy")]}
                 repairs = self.repairs + self.inspected
                 return Account(**of_the_run)._replace(launches=self.launches + 1, repairs=repairs, tree_alive=True)
+            case Effect.BASELINE:
+                return self._replace(baselines=self.baselines + 1, check_alive=True)
+            case _ if effect in ANSWERED_BY_PASSED:
+                return self._replace(asked=effect)
             case Effect.STOP_AGY:
                 return self._replace(stopped_agy=True)
             case Effect.VERIFY:
@@ -90,7 +113,7 @@ class Trace:
 
     @classmethod
     def start(cls, terms):
-        return cls(begin(terms).run)
+        return cls(begin(terms).run, Account(asked=Effect.PREFLIGHT))
 
     @property
     def now(self):

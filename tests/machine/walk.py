@@ -14,6 +14,7 @@ from agy_fsm.machine.effects import Effect
 from agy_fsm.machine.events import (
     Activity,
     Answered,
+    Baselined,
     Exited,
     Identified,
     Inspected,
@@ -24,7 +25,7 @@ from agy_fsm.machine.events import (
     Tick,
     Verified,
 )
-from agy_fsm.machine.facts import Phase, Report, Sign, ToolStep, Usage
+from agy_fsm.machine.facts import Capability, Phase, Report, Sign, ToolStep, Usage
 from agy_fsm.machine.findings import Findings
 from agy_fsm.machine.places import Stage, State
 from agy_fsm.machine.status import Status, judge, over_budget
@@ -50,10 +51,12 @@ from .examples import (
 from .trace import Trace
 
 SETTLED = (Stage.PUBLISH, Stage.SALVAGE, State.DONE)
-ESSENTIAL = (Passed(), Identified("c"), ANSWER, GONE, UNCHANGED, Verified(0), CANCEL)
+ESSENTIAL = (Passed(), Baselined(1), Identified("c"), ANSWER, GONE, UNCHANGED, Verified(0), CANCEL)
 COMMON = (*ESSENTIAL, Started("subreaper"), Activity(), EMPTY_ERROR, EXIT, FAULT, Published(Status.RUNNING, Report()))
 CHANGED = Inspected(Findings(changed=1, patch_sha256="a", changed_by_agy=("a",)))
 VALID = Inspected(Findings(changed=0, structured_output_path="/s"))
+BEFORE_AGY = (Passed(), Passed(mid_job=True), Baselined(0), Baselined(None), Baselined(127, "", "pytst"), CANCEL, FAULT)
+VIEWED = Passed(can=frozenset(Capability))
 # Each set of terms, with the events that matter under it.
 WORLDS = {
     "plain": (terms(), (*COMMON, TEXT, EMPTY_ANSWER, Exited(1), Reaped(survivors=1), said(Sign.SIGN_IN_PROMPT))),
@@ -67,6 +70,8 @@ WORLDS = {
         (*COMMON, Answered("SUCCESS", structured="{}"), VALID),
     ),
     "repaired": (terms(verify="make test", repair=2), (*ESSENTIAL, EMPTY_ERROR, CHANGED, Verified(1))),
+    "isolated": (terms(isolate=True, verify="make test"), (*BEFORE_AGY, VIEWED)),
+    "confined": (terms(confine=True, verify="make test", no_baseline=True), (*BEFORE_AGY, VIEWED)),
     "budgeted": (
         terms(verify="make test", repair=1, limits=Limits(max_tokens=50)),
         (*ESSENTIAL, EXIT, Activity(usage=Usage(51)), Verified(1)),
@@ -150,8 +155,9 @@ def configuration(trace):
     run = trace.run
     if run.place in SETTLED:
         return run.place, run.cause, judge(run), trace.account
-    # In a stage only its own timer runs; the others matter no more than whether time is left for another turn.
-    running = [] if isinstance(run.place, Stage) else [(t, name) for name, t in enumerate(timers(run)) if t is not None]
+    # In a stage with a timer only that runs; the others matter no more than whether time is left for another turn.
+    alone = isinstance(run.place, Stage) and run.place is not Stage.RETRUST
+    running = [] if alone else [(t, name) for name, t in enumerate(timers(run)) if t is not None]
     order = tuple(name for _, name in sorted(running))
     turns = (*(turn.origin for turn in run.turns[:-1]), replace(run.turn, budget=0))
     timeless = replace(run, deadline=None, first_launch_at=0, progress_due=None, spent=over_budget(run), turns=turns)

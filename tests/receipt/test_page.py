@@ -158,7 +158,7 @@ def test_a_repaired_job_answers_an_auditors_questions_in_order(page, repaired):
     assert page.locator("section").evaluate_all("all => all.map(section => section.id)") == list(answers)
     for section, texts in answers.items():
         assert [text for text in texts if text not in page.inner_text(f"#{section}")] == []
-    assert {"reinspect to retrying", "retrying to launching"} < set(page.locator(".move").all_text_contents())
+    assert {"reinspect to retrying", "retrying to probe"} < set(page.locator(".move").all_text_contents())
     assert "verify ×2" in page.locator(".visited text").all_text_contents()  # noqa: RUF001
 
 

@@ -7,10 +7,13 @@ from pathlib import Path
 import pytest
 
 from agy_fsm import api
-from agy_fsm.machine.status import Status
-from agy_fsm.receipt.format import FORMAT
+from agy_fsm.machine.facts import Capability
+from agy_fsm.machine.places import State, state_of
+from agy_fsm.machine.status import Status, judge
+from agy_fsm.receipt.format import FORMAT, read
 from agy_fsm.receipt.reader import header_of, history_of
 from agy_fsm.receipt.tally import tally_of
+from agy_fsm.report.diagram import moves_in
 from agy_fsm.store.folders import RunFolder
 
 from ..files import lay_out
@@ -48,6 +51,35 @@ def test_a_sample_is_exported_with_its_verdict(sample, tmp_path):
 @each_sample
 def test_usage_counts_the_tokens_that_the_machine_would(sample):
     assert tally_of(RunFolder(sample)).tokens == history_of(RunFolder(sample)).run.spent.tokens
+
+
+@each_sample
+def test_a_sample_folds_to_the_turns_and_the_moves_that_it_records(sample):
+    with sample.open("rb") as file:
+        header, lines = read(file)
+        lines = list(lines)
+    run = history_of(RunFolder(sample)).run
+    launches = [line for line in lines if line.source != line.target == State.LAUNCHING]
+    drawn = {(state_of(move.source), state_of(move.target), move.rule) for move in moves_in(header, lines)}
+
+    assert len(run.turns) == len(launches)
+    assert {line.rule for line in launches} <= {rule for _, _, rule in drawn}
+    if header.format > 1:  # Format 1 gathered its evidence by other rules, and its verdict is read from its last line.
+        assert {line.target for line in lines} == {target for _, target, _ in drawn}
+        assert sample.stem == "ABANDONED" or judge(run) == sample.stem.partition("-")[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "can"),
+    [("SUCCESS-isolated", {Capability.RELOCATE}), ("READ_ONLY_VIOLATED", {Capability.DISCARD})],
+)
+def test_the_view_of_format_2_is_read_as_what_it_could_do(tmp_path, name, can):
+    sample, private = RECEIPTS / f"format-2/{name}.md", tmp_path / "receipt.md"
+    private.write_bytes(sample.read_bytes().replace(b'"none: AGY_FSM_NO_VIEW is set"', b'"private"'))
+    without, within = (history_of(RunFolder(receipt)) for receipt in (sample, private))
+
+    assert (without.can, without.view) == (set(), "none: AGY_FSM_NO_VIEW is set")
+    assert (within.can, within.view) == (can, "private")
 
 
 def test_there_is_a_sample_of_each_kind_of_ending():

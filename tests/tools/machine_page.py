@@ -35,7 +35,7 @@ of the eight states alone, is there [as an SVG](state-machine.svg).
 
 ## Places
 
-A run is at one place: one of seven states, or one of the stages of the eighth, `finalizing`. Arriving at a place starts
+A run is at one place: one of six states, or a stage of `probe` or `finalizing`. Arriving at a place starts
 its timer and its effect. Two more timers run across places: the hard limit of `--wrapper-timeout` ({hard}) from the
 first launch, and {progress} between reports of progress.
 

@@ -9,9 +9,10 @@ import sys
 import psutil
 import pytest
 
+from agy_fsm.isolation.policy import NoView
 from agy_fsm.isolation.view import layouts
-from agy_fsm.isolation.view.mounts import UNCHANGED, NoView
-from agy_fsm.isolation.view.support import SWITCH, open_view, why_no_view
+from agy_fsm.isolation.view.mounts import UNCHANGED
+from agy_fsm.isolation.view.support import SWITCH, why_no_view
 
 from ..files import lay_out, repository
 from ..host import ROOT
@@ -20,6 +21,12 @@ from . import users
 from .trees import everything_in
 
 pytestmark = [pytest.mark.linux, pytest.mark.usefixtures("views")]
+
+
+def open_view(layout, folder, **options):
+    from agy_fsm.isolation.view.private import PrivateView  # Only Linux can import it.
+
+    return PrivateView(layout, folder, **options)
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from ...masking import mask
 from ...problem import Problem
 from ...process.tree import containment
 from ...request import parsers
-from ...runner.preflight import AUTO_APPROVAL, check_trust, terms_warning
+from ...runner.preflight import AUTO_APPROVAL, terms_warning
+from ...runner.trust import check_trust
 from ...store.homes import writable_home
 from ...text import counted, shortened
 from ...workspace.git import Uncomparable, locate

@@ -12,19 +12,16 @@ from .. import copies
 from ..checks.demands import Demands, demands_of
 from ..checks.places import Places, WrongCheck
 from ..checks.probe import rehearse
-from ..view import layouts, support
-from ..view.mounts import Layout, NoView
+from ..policy import NoView, Relocation
 from .ignored_files import Furnishing
 from .mtimes import freshen
 from .redirection import Redirection
 from .repositories import Original, borrowed_history, copy_to, survey
 
 
-def why_no_view_for(request: Request) -> str:
-    """Why this isolated run can have none. Empty if it can."""
-    if client := _demands(request).client:
-        return f"--verify runs {client}, whose service would see the original in the copy's place"
-    return support.why_no_view()
+def why_the_check_forbids_a_view(request: Request) -> str:
+    client = _demands(request).client
+    return client and f"--verify runs {client}, whose service would see the original in the copy's place"
 
 
 def _demands(request: Request) -> Demands:
@@ -32,7 +29,7 @@ def _demands(request: Request) -> Demands:
     return demands_of(posture.verify, Path(request.copy or posture.workspace), os.environ)
 
 
-class Copy:
+class IsolatedCopy:
     """`directory` is the workspace's place in it. The methods raise `Uncomparable` if the copy cannot be made."""
 
     def __init__(self, request: Request, folder: RunFolder, ours: Sequence[Path]) -> None:
@@ -40,7 +37,7 @@ class Copy:
         home = copies.copy_holding(Path(request.copy), folder.home) if request.copy else copies.new_copy(folder)
         if home is None:
             raise invalid(f"{request.copy} is not one of our copies.")
-        self._root, self._view_mark, self.layers = copies.root_of(home), home / "seen-in-view", home / "layers"
+        self._root, self._view_mark, self._layers = copies.root_of(home), home / "seen-in-view", home / "layers"
         self._original = survey(self._workspace, home, ours)
         self.directory = Path(request.copy) if request.copy else copy_to(self._original, self._root, self._workspace)
         depth = len(self.directory.relative_to(self._root).parts)
@@ -56,8 +53,8 @@ class Copy:
     def was_seen_in_view(self) -> bool:
         return self._view_mark.exists()
 
-    def for_view(self) -> Layout:
-        """Puts the ignored files in place, and returns the mounts that show the copy at the original's path."""
+    def for_view(self) -> Relocation:
+        """Puts the ignored files in place, and says what a view must show at the original's path."""
         original = self._original
         if not original.parts:
             raise NoView("the workspace's repository is not the one that was copied")
@@ -65,7 +62,7 @@ class Copy:
         removed = (Redirection({str(self._root): original.root}).text(path) for path in _demands(self._request).removed)
         self._furnishing.for_view(list(removed))
         history = borrowed_history(original, self._root)
-        return layouts.isolated(original.root, self._root, self._furnishing.lent, history, original.git_dirs)
+        return Relocation(original.root, self._root, self._furnishing.lent, history, original.git_dirs, self._layers)
 
     def note_view(self) -> None:
         self._view_mark.touch(0o600)

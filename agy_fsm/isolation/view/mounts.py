@@ -10,10 +10,6 @@ from pathlib import Path
 from ...frozen import Frozen
 
 
-class NoView(Exception):
-    """The view cannot be had here. The message says why."""
-
-
 class Access(Enum):
     DIRECT = "writes reach the source"
     READ_ONLY = "writes fail"

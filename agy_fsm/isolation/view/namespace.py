@@ -16,7 +16,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from .mounts import NoView
+from ..policy import NoView
 
 assert sys.platform == "linux"
 

@@ -2,13 +2,15 @@
 
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ..policy import NoView
 from . import discarded, layers, namespace, script
-from .mounts import Access, Layout, NoView, file_systems
+from .mounts import Access, Layout, Mount, file_systems
 
 assert sys.platform == "linux"
 
@@ -129,6 +131,18 @@ class PrivateView:
         for folder in spent if self._lasting else [self._folder]:
             with suppress(OSError):  # `prune` takes what a surviving process keeps us from removing.
                 layers.remove(folder)
+
+
+def why_none_works() -> str:
+    """Tries a view on a scratch folder. Empty if it worked."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="agy-fsm-probe-") as name:
+            scratch = Path(name).resolve()
+            (scratch / "workspace").mkdir()
+            PrivateView(Layout((Mount.in_place(Access.LAYERED, scratch / "workspace"),)), scratch / "layers").close()
+    except (NoView, OSError) as error:
+        return str(error)
+    return ""
 
 
 def _matters(point: Path, layout: Layout) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Repository(NamedTuple):
+class GitFolders(NamedTuple):
     root: Path
     git_dir: Path
     common_dir: Path  # differs in a linked worktree
@@ -20,11 +20,11 @@ class Repository(NamedTuple):
         yield from _hooks_and_config(self.common_dir)
 
 
-def repository_around(folder: Path) -> Repository | None:
+def repository_around(folder: Path) -> GitFolders | None:
     for root in (folder, *folder.parents):
         git_dir = _named_in(root / ".git", "gitdir: ") or Path(os.path.realpath(root / ".git"))
         if os.path.isfile(git_dir / "HEAD"):
-            return Repository(root, git_dir, _named_in(git_dir / "commondir") or git_dir)
+            return GitFolders(root, git_dir, _named_in(git_dir / "commondir") or git_dir)
     return None
 
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from ...machine.places import MEANINGS, Place, Stage, State
+from ...machine.places import MEANINGS, STAGES_OF, Place, Stage, State
 from ...receipt.trail import Stay
 
 BOX_WIDTH, BOX_HEIGHT, ROW_HEIGHT = 88, 24, 43
@@ -86,10 +86,12 @@ _BOXES[State.FINALIZING] = Box(MIDDLE, _FRAME.y, 2 * (MIDDLE - _FRAME.left), _FR
 
 
 def draw(stays: Sequence[Stay]) -> Picture:
-    visits = Counter(stay.place for stay in stays)
+    # `probe` is drawn as one box, whatever its stages.
+    path = [place for place, _ in groupby(State.PROBE if s.place in STAGES_OF[State.PROBE] else s.place for s in stays)]
+    visits = Counter(path)
     has_stages = State.FINALIZING not in visits
     places = [place for place in _GRID if has_stages or isinstance(place, State)]
-    moves = dict.fromkeys((source.place, target.place) for source, target in pairwise(stays))
+    moves = dict.fromkeys(pairwise(path))
     return Picture(
         [Node(place, MEANINGS[place], _BOXES[place], visits[place]) for place in places],
         [Arrow(*move, _curve(*map(_BOXES.__getitem__, move))) for move in moves if _BOXES.keys() >= set(move)],

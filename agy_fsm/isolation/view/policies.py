@@ -1,4 +1,4 @@
-"""What a posture asks of a private view: which folders it replaces, which stay real, and which become read-only."""
+"""The mounts that carry out a policy: which folders it replaces, which stay real, and which become read-only."""
 
 import os
 import sys
@@ -10,26 +10,30 @@ from pathlib import Path
 from ...agy.host import state_folder
 from ...agy.settings import settings_file
 from ...agy.startup import startup_files
-from ...machine.terms import Posture
+from ...machine.facts import Capability
 from ...workspace.git import Uncomparable, git, names
+from ..policy import Policy
 from . import layouts
-from .mounts import Access, Layout, lies_below
-from .repositories import Repository, repository_around
+from .mounts import UNCHANGED, Access, Layout, lies_below
+from .repositories import GitFolders, repository_around
 
 NO_SETTINGS = b"{ }\n"
 # Under ~/.gemini: hooks, MCP servers and plugins; Gemini CLI's settings; and the editor's copy of agy.
 _RUN_BY_LATER_SESSIONS = ("config", "settings.json", "bin")
 
 
-def layout_for(posture: Posture, isolated: Layout, staging: Path, ours: Sequence[Path], held: ExitStack) -> Layout:
-    """Adds the rest of the posture to the mounts of an isolated copy. `held` must stay open as long as the view."""
-    exposed = [Path(folder) for folder in (posture.workspace, *posture.add_dirs)]
-    layout = layouts.discarding(isolated, _reach_of(exposed)) if posture.read_only else isolated
-    needed = [folder for folder in (*_state_folders(), staging) if layout.showing(folder)]
+def layout_for(policy: Policy, held: ExitStack) -> Layout:
+    """`held` must stay open as long as the view."""
+    layout, exposed = UNCHANGED, policy.exposed
+    if moved := policy.relocation:
+        layout = layouts.isolated(moved.original, moved.copy, moved.lent, moved.shown, moved.git_dirs)
+    if Capability.DISCARD in policy.wants:
+        layout = layouts.discarding(layout, _reach_of(exposed))
+    needed = [folder for folder in (*_state_folders(), policy.staging) if layout.showing(folder)]
     for folder in needed:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     layout = layouts.passing(layout, needed)
-    return _confined(layout, exposed, ours, held) if posture.confine else layout
+    return _confined(layout, exposed, policy.ours, held) if Capability.CONFINE in policy.wants else layout
 
 
 def _reach_of(exposed: Sequence[Path]) -> Iterator[Path]:
@@ -64,7 +68,7 @@ def _confined(layout: Layout, exposed: Sequence[Path], ours: Sequence[Path], hel
     return layouts.confined(layout, writable, [_real(path) for path in protected])
 
 
-def _make_hooks_folder(layout: Layout, repository: Repository) -> None:
+def _make_hooks_folder(layout: Layout, repository: GitFolders) -> None:
     """Only what exists can be made read-only."""
     hooks = repository.common_dir / "hooks"
     if (mount := layout.showing(hooks)) and mount.access is Access.DIRECT:
@@ -72,7 +76,7 @@ def _make_hooks_folder(layout: Layout, repository: Repository) -> None:
             layout.behind(hooks).mkdir(exist_ok=True)
 
 
-def _named_by_config(repository: Repository) -> list[Path]:
+def _named_by_config(repository: GitFolders) -> list[Path]:
     """Every file that git's configuration is read from, and the folder of hooks that it names."""
     asked = ("-c", "safe.directory=*", "config", "--list", "--show-origin", "-z")
     try:

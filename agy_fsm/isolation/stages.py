@@ -1,0 +1,133 @@
+"""The work of the stages `copy`, `view` and `redirect`. The rule table says which of them a run goes through."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..machine.events import Passed
+from ..machine.facts import Capability
+from ..machine.findings import Findings
+from ..machine.warnings import Warn
+from ..request.values import Request
+from ..store.folders import RunFolder
+from ..text import bounded
+from . import copies
+from .policy import NoView, Policy, View
+from .site import CopyAtOwnPath, CopyInView, InPlace, Site
+from .view import support
+
+if TYPE_CHECKING:
+    from .copy.setup import IsolatedCopy
+
+MOST_LISTED = 40
+LAYERS = "layers"
+
+
+class Isolation:
+    """Holds what the stages set up. Until they have, `site` is only planned, which is all that a refused run needs."""
+
+    def __init__(self, request: Request, folder: RunFolder, ours: Sequence[Path]) -> None:
+        self._request, self._folder, self._posture, self._ours = request, folder, request.terms.posture, ours
+        self._workspace = Path(self._posture.workspace)
+        self._copy: IsolatedCopy | None = None
+        self._why_no_view = ""
+        self._held, self._closing, self._closed = ExitStack(), threading.Lock(), False
+        self.site = planned_site(request, folder, in_view=False)
+
+    def make_copy(self) -> Passed:
+        """Raises `Uncomparable` or a `Problem`, as the other stages do."""
+        from .copy.setup import IsolatedCopy
+
+        self._copy = IsolatedCopy(self._request, self._folder, self._ours)
+        return Passed()
+
+    def open_view(self) -> Passed:
+        copy = self._copy
+        try:
+            # A copy is furnished differently for a view, so it is first asked whether there can be one.
+            if copy and (why_none := why_no_view_for(self._request)):
+                raise NoView(why_none)
+            view = self._hold(support.open_view(self._policy(), self._folder.path / LAYERS))
+        except (NoView, OSError) as error:
+            self._why_no_view = str(error)
+            return Passed(no_view=self._why_no_view)
+        if copy and Capability.RELOCATE in view.can:
+            copy.note_view()
+            self.site = CopyInView(copy, self._workspace, view)
+        elif not copy:
+            self.site = InPlace(self._workspace, view)
+        return Passed(can=view.can, warnings=self._left_out())
+
+    def redirect(self) -> Passed:
+        copy = self._copy
+        assert copy
+        redirection = copy.without_view(self._why_no_view)
+        self.site = CopyAtOwnPath(copy.directory, self._workspace, redirection, moved=copy.was_seen_in_view)
+        return Passed(warnings=self._left_out())
+
+    def with_discarded(self, findings: Findings) -> Findings:
+        return _with_writes(findings, self.site.view.discarded(), self._workspace) if self.site.view else findings
+
+    def close(self, launched: bool) -> None:
+        """Called once, when the run is over, however it ended. A new copy in which agy never worked goes too."""
+        with self._closing:
+            self._closed = True
+        self._held.close()
+        if self._copy and not launched:
+            self._copy.discard_if_new()
+
+    def _policy(self) -> Policy:
+        posture, folder = self._posture, self._folder
+        exposed = [self._workspace, *map(Path, posture.add_dirs)]
+        relocation = self._copy.for_view() if self._copy else None
+        return Policy(posture.wants, exposed, folder.staging, [folder.home, *self._ours], relocation)
+
+    def _hold(self, view: View) -> View:
+        """A run may end, by a cancel, while its view is still being set up on another thread."""
+        with self._closing:
+            if not self._closed:
+                self._held.callback(view.close)
+                return view
+        view.close()
+        return view
+
+    def _left_out(self) -> tuple[tuple[str, str], ...]:
+        paths = ", ".join(bounded(self._copy.left_out, MOST_LISTED)) if self._copy else ""
+        return (Warn.IGNORED_LEFT_OUT.saying(f"These ignored paths are not in the copy: {paths}."),) if paths else ()
+
+
+def why_no_view_for(request: Request) -> str:
+    """Why this run could have none. Empty if it could."""
+    if request.terms.posture.isolate:
+        from .copy.setup import why_the_check_forbids_a_view
+
+        return why_the_check_forbids_a_view(request) or support.why_no_view()
+    return support.why_no_view()
+
+
+def planned_site(request: Request, folder: RunFolder, in_view: bool) -> Site:
+    """Where a run would work. Nothing is set up, so nothing can be started there."""
+    workspace = Path(request.terms.posture.workspace)
+    if not request.terms.posture.isolate:
+        return InPlace(workspace)
+    directory = Path(request.copy or copies.root_of(copies.planned_copy(folder)))
+    if in_view:
+        return Site(directory, workspace, None)
+    from .copy.redirection import Redirection
+
+    spellings = filter(None, (str(workspace), request.workspace_as_typed))
+    return CopyAtOwnPath(directory, workspace, Redirection(dict.fromkeys(spellings, directory)))
+
+
+def with_discarded_by_abandoned(findings: Findings, folder: RunFolder, workspace: Path) -> Findings:
+    """Reads the layers that a killed plan run left behind."""
+    return _with_writes(findings, support.discarded_in(folder.path / LAYERS), workspace)
+
+
+def _with_writes(findings: Findings, paths: Sequence[Path], workspace: Path) -> Findings:
+    files_first = sorted(paths, key=lambda path: ".git" in path.parts)
+    names = [str(path.relative_to(workspace) if path.is_relative_to(workspace) else path) for path in files_first]
+    return replace(findings, discarded_writes=tuple(bounded(names, MOST_LISTED)))

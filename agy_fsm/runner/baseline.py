@@ -1,0 +1,71 @@
+"""The check's first run, before agy's: whether it could start at all, and what it wrote."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..isolation.checks import shell
+from ..isolation.site import Site
+from ..jobs.authorship import Activity
+from ..jobs.description import sample_of, shown
+from ..jobs.ledger import Ledger
+from ..machine.events import Baselined, Passed
+from ..machine.facts import Capability
+from ..machine.warnings import Warn
+from ..masking import mask
+from ..problem import invalid
+from ..receipt.history import History
+from ..report.failures import NO_SUCH_COMMAND
+from ..store.folders import RunFolder
+from ..workspace.git import Uncomparable, ask_users_git
+
+# `cmd /c` gives 1 for a program that it cannot find.
+_NOT_STARTED = (*NO_SUCH_COMMAND, 1) if os.name == "nt" else NO_SUCH_COMMAND
+_WINDOWS_SCRIPTS = (".bat", ".cmd", ".ps1", ".py")  # cmd.exe finds these in the current folder
+
+
+def outcome(code: int | None, tail: str, history: History, site: Site, env: Mapping[str, str]) -> Baselined:
+    """A program counts as missing only if the shell's exit code and its own complaint both say so."""
+    posture = history.run.terms.posture
+    commands = shell.commands(posture.verify) if code in _NOT_STARTED else []
+    for position, command in enumerate(command for command in commands if command.words):
+        program = site.redirect(shell.expanded(command.words[0], env))
+        complaint = re.search(rf"""(?m)(^|: )['"‘]?{re.escape(program)}(['"’]|: |\s*$)""", tail)  # noqa: RUF001
+        if complaint and not command.optional and _is_beyond_agy(program, position, site, env, Path(posture.workspace)):
+            return Baselined(code, tail, mask(program))
+    return Baselined(code, tail)
+
+
+def attribute(folder: RunFolder, history: History) -> Passed:
+    """Books all that differs from the snapshot as the check's, so that agy's account starts from here.
+
+    Those changes are in the job's one patch, like the ones of the check's later runs. Left out of it, they would stay
+    after `undo`, and an edit that agy makes on top of them in a copy would not apply to the original.
+    """
+    if Capability.DISCARD in history.can or Warn.CHANGES_UNKNOWN.code in history.warnings:
+        return Passed()
+    related = [folder.original] if folder.original.exists() else []
+    try:
+        wrote = Ledger(folder.changes, Path(history.directory)).enter(0, Activity(check=True), [], None, related).turn
+    except (OSError, Uncomparable) as why:
+        reason = f"What the first run of --verify wrote cannot be told from agy's work, since {why}."
+        raise invalid(reason, "Add --no-baseline, or ask the user to fix that.") from why
+    return Passed(check_wrote=sample_of(shown(file.path, wrote) for file in (*wrote.files, *wrote.ignored)))
+
+
+def _is_beyond_agy(program: str, position: int, site: Site, env: Mapping[str, str], workspace: Path) -> bool:
+    """Whether no edit in the workspace would supply the program."""
+    if not os.path.dirname(program) and not (os.name == "nt" and program.lower().endswith(_WINDOWS_SCRIPTS)):
+        return shutil.which(program, path=env.get("PATH")) is None
+    place = Path(os.path.normpath(site.seen_at / program))
+    if not place.is_relative_to(site.seen_at):
+        return os.path.isabs(program)  # After a `cd`, a relative path may well lead back in.
+    path = place.relative_to(site.seen_at)
+    if position and not (workspace / path).exists():  # An earlier part of the command may be meant to build it.
+        return False
+    try:
+        return ask_users_git(workspace, "-c", "core.fsmonitor=", "check-ignore", "-q", f"./{path}").returncode == 0
+    except Uncomparable:
+        return False
