@@ -18,7 +18,7 @@ pytestmark = pytest.mark.posix
 def test_the_tools_say_what_they_can_do(connect):
     tools = connect().tools()
 
-    assert [*tools] == ["review", "delegate", "resume", "wait", "cancel", "list", "diff", "apply", "undo"]
+    assert [*tools] == ["review", "delegate", "resume", "wait", "cancel", "list", "diff", "apply", "undo", "discard"]
     assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {
         "review",
         "wait",

@@ -16,7 +16,7 @@ from ..needs import program
 
 FIRST = ["attachment-1.txt", "changes.patch", "handoff.md", "prompt.md", "receipt.md", "repair-1.md", "structured.json"]
 SECOND = ["changes.patch", "handoff.md", "prompt.md", "receipt.md"]
-SUBJECTS = ["report.html", *(f"run-1/{name}" for name in FIRST), *(f"run-2/{name}" for name in SECOND)]
+SUBJECTS = ["journal.md", "report.html", *(f"run-1/{name}" for name in FIRST), *(f"run-2/{name}" for name in SECOND)]
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +144,7 @@ class TestAJob:
 
         edit(folder / "run-1/receipt.md", b"git grep -q fixed", b"make strict-tests")
         restate(folder)
-        assert host.call(*audit)["reason"] == "run-1/receipt.md differs from the receipt that run-2 continued."
+        assert host.call(*audit)["reason"].startswith("run-1/receipt.md differs from the receipt that run-2 continued.")
 
         shutil.rmtree(folder / "run-1")
         restate(folder)
@@ -161,7 +161,7 @@ class TestAJob:
     def test_a_statement_that_claims_another_verdict(self, host, folder):
         restate(folder, lambda statement: statement["predicate"]["runs"][0].update(status="TIMEOUT"))
 
-        assert "does not describe the runs" in host.call("audit", folder, "--json")["reason"]
+        assert "does not describe the job" in host.call("audit", folder, "--json")["reason"]
 
     @pytest.mark.posix
     def test_nothing_outside_the_folder_counts(self, host, folder):
