@@ -12,10 +12,11 @@ MUTATING = "MUTANT_UNDER_TEST" in os.environ
 settings.load_profile("mutants" if MUTATING else "seeded")
 
 PLATFORM_MARKS = {"posix": os.name == "posix", "linux": sys.platform == "linux", "windows": os.name == "nt"}
+PLATFORM_MARKS |= dict.fromkeys(("links", "modes"), os.name == "posix" and "AGY_FSM_TEST_DISK" not in os.environ)
 
 
 def pytest_collection_modifyitems(config, items):
-    """Tests for another platform, and those that spend real tokens, are left out rather than skipped."""
+    """Tests for another platform or disk, and those that spend real tokens, are left out rather than skipped."""
     applies = PLATFORM_MARKS | {"live": config.option.markexpr == "live"}
     kept = [item for item in items if all(applies.get(mark.name, True) for mark in item.iter_markers())]
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
