@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from ..machine.facts import Phase, ToolStep
 from ..masking import mask
 from . import wording
+from .command_lines import only_reads
 from .targets import LONGEST_PATH, folders_of, for_the_record, target_of
 from .values import as_int, as_object, as_text
 
@@ -56,7 +57,7 @@ class ToolSteps:
         if phase is Phase.SOFT_DENIED:
             target = self._note_refusal(name, target, error)
 
-        read_only, output = name in wording.READ_ONLY_TOOLS, info.get("output")
+        read_only, output = self._only_reads(name, target, earlier), info.get("output")
         shown = earlier.step.target if target == earlier.target else for_the_record(target)
         code = wording.EXIT_CODE.match(output) if name == "run_command" and type(output) is str else None
         tool = ToolStep(
@@ -109,6 +110,14 @@ class ToolSteps:
             last = self._asked[need].target if need in self._asked else ""
             wanted |= dict.fromkeys((action, target) for target in targets or [last])
         return tuple(dict.fromkeys(_narrow_rule(action, target) for action, target in wanted))[:_MOST_RULES]
+
+    @staticmethod
+    def _only_reads(name: str, target: str, earlier: _Asked) -> bool:
+        if name != "run_command":
+            return name in wording.READ_ONLY_TOOLS
+        if target == earlier.target:
+            return earlier.step.read_only
+        return len(target) < LONGEST_PATH and only_reads(target)  # A longer line may have been cut.
 
     def _note_need(self, asked: _Asked, silent: bool) -> None:
         need = wording.ACTIONS.get(asked.step.name, "")

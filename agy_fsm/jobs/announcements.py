@@ -16,8 +16,8 @@ from ..problem import Problem
 from ..receipt.reader import header_of
 from ..store import claims
 from ..workspace.changes import Changes, FileChange
-from ..workspace.versions import Vault
-from .composition import chain, files_of, kept_names, same, with_files
+from ..workspace.versions import Vault, same
+from .composition import chain, files_of, kept_names, with_files
 
 
 @contextmanager

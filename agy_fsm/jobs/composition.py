@@ -11,30 +11,27 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..workspace.changes import Changes, FileChange, GitChange
-from ..workspace.versions import Content, Vault, Version, git_mode, parents
+from ..workspace.versions import Content, Vault, Version, parents
+from ..workspace.versions import same as same
 from .lines import without_job
-
-FILE_LISTS = ("files", "ignored", "git_files")
 
 
 def followed_by(earlier: Changes, later: Changes, vault: Vault) -> Changes:
     """The two as one, without whatever others did in between."""
     earlier, later = rooted_at(earlier, later.prefix), rooted_at(later, earlier.prefix)
-    files, lists = files_of(earlier), _lists_of(earlier)
-    for name in FILE_LISTS:
-        for change in getattr(later, name):
-            first = files.get(change.path)
-            files[change.path] = chain(first, change, vault) if first else change
-            if lists.setdefault(change.path, name) != name:  # Git ignored it in one of the two, so it may be secret.
-                lists[change.path] = "files"
-                files[change.path] = files[change.path]._replace(withheld=True)
+    files, lists, later_lists = _every_file(earlier), _lists_of(earlier), _lists_of(later)
+    for path, change in _every_file(later).items():
+        files[path] = chain(files[path], change, vault) if path in files else change
+        if lists.setdefault(path, later_lists[path]) != later_lists[path]:  # Git ignored it once, so it may be secret.
+            files[path] = files[path]._replace(withheld=True)
+            lists[path] = "ignored" if files[path].lost else "files"
     made_earlier = set(earlier.folders_after) - set(earlier.folders_before)
     around_later = {place for path in files_of(later) for place in (path, *parents(path))}
     return replace(
         _with_files(later, files, lists),
         folders_before=sorted({*earlier.folders_before} | set(later.folders_before) - made_earlier),
         folders_after=sorted({*later.folders_after} | set(earlier.folders_after) - around_later),
-        removed_ignored_folders=sorted({*earlier.removed_ignored_folders, *later.removed_ignored_folders}),
+        not_looked_at=earlier.not_looked_at | later.not_looked_at,
         git=_chain_git(earlier.git, later.git),
         no_longer_ignored=sorted({*earlier.no_longer_ignored, *later.no_longer_ignored}),
     )
@@ -55,8 +52,8 @@ def chain(first: FileChange, second: FileChange, vault: Vault) -> FileChange:
 
 def between(seen: Changes, now: Changes) -> Changes:
     """What happened from one comparison to a later one, both against the same snapshot."""
-    files = {path: file._replace(before=file.after, after=file.before) for path, file in files_of(seen).items()}
-    for path, file in files_of(now).items():
+    files = {path: file._replace(before=file.after, after=file.before) for path, file in _every_file(seen).items()}
+    for path, file in _every_file(now).items():
         files[path] = file._replace(before=files[path].before) if path in files else file
     git = {_piece(change): change._replace(before=change.after, after=change.before) for change in seen.git}
     for change in now.git:
@@ -64,7 +61,6 @@ def between(seen: Changes, now: Changes) -> Changes:
         git[_piece(change)] = change._replace(before=reversal.before) if reversal else change
     return replace(
         _with_files(now, files, _lists_of(seen) | _lists_of(now)),
-        removed_ignored_folders=sorted(set(now.removed_ignored_folders) - set(seen.removed_ignored_folders)),
         git=[change for change in git.values() if change.before != change.after],
     )
 
@@ -79,8 +75,7 @@ def brought_up_to_date(changes: Changes, root: Path, vault: Vault) -> Changes:
         # Where lines cannot be told apart, the change stays as it was, so that undo names the file as in the way.
         if now is None or file.after is None or same(file.before, now) or _texts(file, now, vault):
             files[path] = file._replace(before=_start(file, now, vault), after=now)
-    still_gone = [folder for folder in changes.removed_ignored_folders if not os.path.lexists(root / folder)]
-    return replace(with_files(changes, files), removed_ignored_folders=still_gone)
+    return with_files(changes, files)
 
 
 def rooted_at(changes: Changes, prefix: str) -> Changes:
@@ -103,7 +98,7 @@ def rooted_at(changes: Changes, prefix: str) -> Changes:
         unseen_writes=[*map(moved, changes.unseen_writes)],
         prefix=prefix,
         ignored=moved_files(changes.ignored),
-        removed_ignored_folders=[*map(moved, changes.removed_ignored_folders)],
+        unkept=moved_files(changes.unkept),
         git_files=moved_files(changes.git_files),
         git=[
             change._replace(path=change.path and moved(change.path), repository=lead + change.repository)
@@ -114,16 +109,17 @@ def rooted_at(changes: Changes, prefix: str) -> Changes:
 
 
 def files_of(changes: Changes) -> dict[str, FileChange]:
+    """Those that can be written."""
     return {file.path: file for file in (*changes.files, *changes.private)}
 
 
 def with_files(changes: Changes, files: Mapping[str, FileChange]) -> Changes:
     """Puts these in place of the changes' files of the same paths. One that no longer differs is left out."""
-    return _with_files(changes, files, _lists_of(changes))
+    return _with_files(changes, {**{file.path: file for file in changes.unkept}, **files}, _lists_of(changes))
 
 
 def is_empty(changes: Changes) -> bool:
-    return not (changes.files or changes.private or changes.git or changes.removed_ignored_folders)
+    return not (changes.files or changes.private or changes.git or changes.unkept)
 
 
 def kept_names(changes: Changes) -> set[str]:
@@ -132,14 +128,6 @@ def kept_names(changes: Changes) -> set[str]:
 
 def authors(change: FileChange | GitChange) -> list[str]:
     return change.by.split("+")
-
-
-def same(one: Version | None, other: Version | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    if one.lost or other.lost:
-        return one == other or (bool(one.stamp) and one.stamp == other.stamp)
-    return (git_mode(one.mode), one.kept) == (git_mode(other.mode), other.kept)
 
 
 def _start(change: FileChange, now: Version | None, vault: Vault) -> Version | None:
@@ -191,8 +179,14 @@ def _joined(changes: Iterable[FileChange | GitChange]) -> str:
     return "+".join(sorted({author for change in changes for author in authors(change)}))
 
 
+def _every_file(changes: Changes) -> dict[str, FileChange]:
+    return files_of(changes) | {file.path: file for file in changes.unkept}
+
+
 def _lists_of(changes: Changes) -> dict[str, str]:
-    return {file.path: name for name in FILE_LISTS for file in getattr(changes, name)}
+    """Whether an ignored file is among the unkept may change as its changes are added up."""
+    lists = {"files": changes.files, "ignored": [*changes.ignored, *changes.unkept], "git_files": changes.git_files}
+    return {file.path: name for name, files in lists.items() for file in files}
 
 
 def _with_files(changes: Changes, files: Mapping[str, FileChange], lists: Mapping[str, str]) -> Changes:
@@ -202,4 +196,6 @@ def _with_files(changes: Changes, files: Mapping[str, FileChange], lists: Mappin
     def listed(name: str) -> list[FileChange]:
         return [file for file in differing if lists[file.path] == name]
 
-    return replace(changes, files=listed("files"), ignored=listed("ignored"), git_files=listed("git_files"))
+    ignored = [file for file in listed("ignored") if file.is_restorable]
+    unkept = [file for file in listed("ignored") if not file.is_restorable]
+    return replace(changes, files=listed("files"), ignored=ignored, unkept=unkept, git_files=listed("git_files"))

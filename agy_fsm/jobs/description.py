@@ -4,11 +4,13 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from ..machine.findings import Findings
 from ..request import scope
 from ..text import counted, one_line
 from ..workspace.changes import CHECK, UNSURE, Changes, FileChange, patch_file
+from . import ignored_changes
 from .authorship import may_be_agys
 from .composition import authors
 from .stored import StoredChanges, digest_of
@@ -20,8 +22,7 @@ _AUTHORS = {CHECK: "by the check", UNSURE: "by a command or someone else"}
 def describe(job: StoredChanges) -> Findings:
     changes, patch = job.changes, job.patch
     by_check = [file.path for file in changes.files if CHECK in authors(file)]
-    ignored = [f"{file.kind} {shown(file.path, changes)}" for file in changes.ignored]
-    ignored += [f"deleted {shown(folder, changes)}/" for folder in changes.removed_ignored_folders]
+    lost = (f"{file.kind} {shown(file.path, changes)}" for file in ignored_changes.losses(changes))
     return Findings(
         changed=len(changes.files),
         paths=sample_of(shown(file.path, changes) for file in changes.files),
@@ -31,28 +32,38 @@ def describe(job: StoredChanges) -> Findings:
         changes_sha256=digest_of(job.folder) if (job.folder / "changes.json").exists() else "",
         changed_by_check=sample_of(shown(path, changes) for path in by_check),
         git_changed=sample_of(changes.git),
-        ignored_changed=sample_of(ignored),
+        ignored_changed=sample_of(lost),
+        packages_changed=sample_of(ignored_names(ignored_changes.packages(changes), changes)),
+        ignored_summary=tuple(summed_up(ignored_changes.all_in(changes), changes)),
+        not_looked_at=sample_of(f"{shown(path, changes)} ({why})" for path, why in changes.not_looked_at.items()),
     )
 
 
 def changed_by_agy(changes: Changes) -> list[str]:
     """All that plan mode forbids."""
-    files = [shown(file.path, changes) for file in (*changes.files, *changes.ignored) if may_be_agys(file)]
-    folders = [f"{shown(folder, changes)}/" for folder in changes.removed_ignored_folders]
-    return [*files, *folders, *(change.what for change in changes.git if may_be_agys(change))]
+    files = [shown(file.path, changes) for file in changes.files if may_be_agys(file)]
+    ignored = ignored_names(filter(may_be_agys, ignored_changes.beyond_a_build(changes)), changes)
+    return [*files, *ignored, *(change.what for change in changes.git if may_be_agys(change))]
 
 
 def outside_scope(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
     """Those of the paths, as they are shown, that no pattern names. No pattern reaches out of the workspace."""
-    above = [path for path in paths if path.startswith("../")]
-    return [*above, *scope.outside(patterns, (path for path in paths if not path.startswith("../")))]
+    above = dict.fromkeys(path for path in paths if path.startswith("../") or os.path.isabs(path))
+    return [*above, *scope.outside(patterns, (path for path in paths if path not in above))]
 
 
 def names_in(changes: Changes) -> list[str]:
     """Each file, folder and piece of git's state that changed."""
-    files = sorted(shown(file.path, changes) for file in (*changes.files, *changes.ignored))
-    folders = [f"{shown(folder, changes)}/" for folder in changes.removed_ignored_folders]
-    return [*files, *folders, *(change.what for change in changes.git)]
+    files = sorted(shown(file.path, changes) for file in changes.files)
+    return [*files, *ignored_names(ignored_changes.all_in(changes), changes), *(change.what for change in changes.git)]
+
+
+def ignored_names(files: Iterable[FileChange], changes: Changes) -> list[str]:
+    return ignored_changes.names(files, partial(shown, changes=changes))
+
+
+def summed_up(files: Iterable[FileChange], changes: Changes) -> list[str]:
+    return ignored_changes.summary(files, partial(shown, changes=changes))
 
 
 def shown(path: str, changes: Changes) -> str:

@@ -7,7 +7,7 @@ from ..machine.job.events import Done, Planned
 from ..machine.job.rules import JobEffect
 from ..receipt.reader import header_of
 from ..store.removal import remove
-from ..workspace.comparing.snapshot import scratch_of
+from ..workspace.versions import Vault
 from .job import Job
 from .transfers import Effects
 
@@ -47,7 +47,7 @@ class Removal:
         for folder in (run.folder for run in job.runs):
             yield from (folder.original, *folder.path.glob("layers*"))
             # The first release kept its patch beside the snapshot.
-            yield scratch_of(folder.changes) if header_of(folder).format == 1 else folder.changes
+            yield Vault(folder.changes).scratch if header_of(folder).format == 1 else folder.changes
             vaults = (
                 *folder.path.glob("*/vault"),
                 *folder.path.glob("afterwards/*/vault"),

@@ -1,6 +1,7 @@
 """The findings and changes of a run that is over. One that was never compared is compared when first asked."""
 
 import json
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -18,8 +19,11 @@ from ..receipt.history import History
 from ..receipt.reader import ending_of, header_of, history_of
 from ..store.folders import RunFolder, Shelf
 from ..workspace.changes import Changes
-from ..workspace.comparing.comparison import compare
+from ..workspace.comparing.comparison import changes_since
+from ..workspace.comparing.snapshot import load_snapshot
 from ..workspace.git import TIME_LIMIT, Uncomparable
+from ..workspace.patch import save_with_patch
+from ..workspace.versions import Vault, prefix_of
 from .composition import rooted_at
 from .description import describe
 from .inspection import Inspection
@@ -158,7 +162,22 @@ def _of_format_1(folder: RunFolder, history: History, ended_at: float) -> Findin
     if (recorded := history.run.findings) and (recorded.changed is not None or not folder.changes.exists()):
         return recorded
     try:
-        changes = compare(folder.changes, ended_at=None if history.run.terms.posture.isolate else ended_at)
-    except Uncomparable as why:
+        changes = Changes.load(folder.changes) or _compare_in_place(
+            folder.changes, None if history.run.terms.posture.isolate else ended_at
+        )
+    except (OSError, ValueError, TypeError, Uncomparable) as why:
         return recorded or Findings(unknown_because=str(why))
     return describe(StoredChanges(changes, folder.changes))
+
+
+def _compare_in_place(snapshot: Path, ended_at: float | None) -> Changes:
+    """Saves the changes where the snapshot was, as format 1 did. Two commands may ask at once."""
+    (snapshot / "comparing").touch(0o600)
+    with files.locked(snapshot / "comparing", TIME_LIMIT):
+        if saved := Changes.load(snapshot):
+            return saved
+        git = load_snapshot(snapshot).baselines[0].git
+        lead = prefix_of(Path(git.folder), Path(git.root))  # Its paths start at the workspace, and a patch's do not.
+        changes = save_with_patch(snapshot, changes_since(snapshot, ended_at=ended_at), lead=lead)
+    shutil.rmtree(Vault(snapshot).scratch, ignore_errors=True)
+    return changes

@@ -14,10 +14,10 @@ from ..store.folders import RunFolder
 from ..workspace.comparing.comparison import changes_since
 from ..workspace.git import Uncomparable
 from ..workspace.versions import Vault
-from . import announcements, tool_writes
-from .authorship import Activity, may_be_agys
+from . import announcements, ignored_changes, tool_writes
+from .authorship import Suspects, may_be_agys
 from .composition import is_empty
-from .description import changed_by_agy, describe, names_in, outside_scope, sample_of, shown
+from .description import changed_by_agy, describe, names_in, outside_scope, sample_of, shown, summed_up
 from .inheritance import Inheritance
 from .ledger import Account, Ledger
 from .stored import StoredChanges, digest_of
@@ -35,6 +35,7 @@ class Inspection:
         self._written = tool_writes.completed_writes(folder, history)
         self._all_discarded = Capability.DISCARD in history.can
         self._root = self._directory  # until a comparison tells better
+        self._restorable: set[Path] = set()
         self.compared = False
 
     def findings(self, after_check: bool) -> Findings:
@@ -49,43 +50,53 @@ class Inspection:
         return self._with_inherited(findings)
 
     def _compare_patiently(self, after_check: bool) -> Findings:
-        activity = self._activity(after_check)
+        suspects = self._suspects(after_check)
         for pause in RETRY_PAUSES:
             try:
-                return self._compare(activity)
+                return self._compare(suspects)
             except (OSError, Uncomparable):
                 time.sleep(pause)
-        return self._compare(activity)
+        return self._compare(suspects)
 
-    def _activity(self, after_check: bool) -> Activity:
+    def _suspects(self, after_check: bool) -> Suspects:
         if self._all_discarded:  # Neither agy nor the check can reach the workspace.
-            return Activity()
+            return Suspects()
         check_ran = after_check and bool(self._posture.verify)
         if self._ledger.has_entry_for(len(self._history.run.turns)):
-            return Activity(check=check_ran)
+            return Suspects(check=check_ran)
         # If the turn itself was never compared, what its check wrote cannot be told from the rest.
         commands = check_ran or not tool_writes.are_all_named(self._history)
-        return Activity(frozenset(self._written), commands, alone=self._posture.isolate)
+        lines = "\n".join(self._history.commands)
+        return Suspects(frozenset(self._written), commands, alone=self._posture.isolate, command_lines=lines)
 
-    def _compare(self, activity: Activity) -> Findings:
+    def _compare(self, suspects: Suspects) -> Findings:
         related = [*map(Path, self._earlier.secret_sources)]
         if self._folder.original.exists():
             related.append(self._folder.original)
         written = [] if self._all_discarded else self._written
-        account = self._ledger.enter(len(self._history.run.turns), activity, written, self._ended_at, related)
+        account = self._ledger.enter(len(self._history.run.turns), suspects, written, self._ended_at, related)
         self._root = account.job.root(self._directory)
         findings = self._save(account)
         self.compared = True
+        self._restorable = {self._root / file.path for file in account.job.ignored if not self._posture.isolate}
         unseen = sample_of(account.unseen_writes)
+        others = [name for changes in account.by_others for name in names_in(ignored_changes.notable(changes))]
+        beside = [line for each in account.by_others for line in summed_up(ignored_changes.all_in(each), each)]
         return replace(
             findings,
             runs=(*self._earlier.runs, self._folder.run_id),
             changed_by_agy=sample_of(changed_by_agy(account.turn if self._earlier.edits_were_allowed else account.job)),
-            changed_by_others=sample_of(account.by_others),
+            changed_by_others=sample_of(others),
+            ignored_by_others=sample_of(beside),
             out_of_scope=sample_of(self._out_of_scope(account)),
-            ignored_writes=unseen,
+            ignored_writes=sample_of([*unseen, *self._left_in_the_copy(account)]),
             stray_writes=unseen,
         )
+
+    def _left_in_the_copy(self, account: Account) -> list[Path]:
+        """New ignored files are harmless in the workspace. In a copy they may be work that `apply` will not bring."""
+        made = ignored_changes.new_data(account.job) if self._posture.isolate else []
+        return [self._root / file.path for file in made if may_be_agys(file)]
 
     def _save(self, account: Account) -> Findings:
         shelf, sources = self._shelf, [self._folder.changes]
@@ -93,11 +104,9 @@ class Inspection:
         if self._earlier.runs:  # Otherwise the job is this run alone.
             StoredChanges.of(account.turn, shelf.turn, sources)
             findings = replace(findings, turn_sha256=digest_of(shelf.turn))
-        if not is_empty(account.late):
+        if not is_empty(notable := ignored_changes.notable(account.late)):
             late = describe(StoredChanges.of(account.late, shelf.late, sources))
-            findings = replace(
-                findings, changed_late=sample_of(names_in(account.late)), late_patch_path=late.patch_path
-            )
+            findings = replace(findings, changed_late=sample_of(names_in(notable)), late_patch_path=late.patch_path)
         return findings
 
     def _out_of_scope(self, account: Account) -> list[str]:
@@ -130,7 +139,7 @@ class Inspection:
         stray = [path for path in outside if not tool_writes.is_scratch(path, guarded)]
         return replace(
             findings,
-            outside_writes=sample_of(outside),
+            outside_writes=sample_of(path for path in outside if path not in self._restorable),
             stray_writes=sample_of([*findings.stray_writes, *stray]),
             overlapping_runs=claims.overlaps(self._folder),
         )
@@ -140,7 +149,8 @@ class Inspection:
         snapshot, root = self._folder.original, tool_writes.root_of_original(self._folder, self._history)
         try:
             notes = announcements.notes_in(self._folder.changes)
-            changed = names_in(announcements.take_out(changes_since(snapshot), root, notes, Vault(snapshot))[0])
+            changes, _ = announcements.take_out(changes_since(snapshot), root, notes, Vault(snapshot))
+            changed = names_in(ignored_changes.notable(changes))
         except (OSError, Uncomparable):
             changed = ["(it could not be compared)"]
         written = [path for path in self._written if path.is_relative_to(root) and not path.is_relative_to(self._root)]

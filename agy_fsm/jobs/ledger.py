@@ -16,9 +16,9 @@ from ..workspace.comparing import git_changes
 from ..workspace.comparing.comparison import changes_since
 from ..workspace.versions import Vault
 from . import announcements
-from .authorship import Activity, attribute
+from .authorship import Suspects, attribute
 from .composition import between, brought_up_to_date, followed_by, kept_names
-from .description import names_in
+from .ignored_changes import still_standing
 
 
 class Account(NamedTuple):
@@ -27,7 +27,7 @@ class Account(NamedTuple):
     job: Changes
     turn: Changes  # this run's part of the job
     late: Changes
-    by_others: list[str]  # paths, and pieces of git's state
+    by_others: list[Changes]  # of each entry
     unseen_writes: list[Path]  # by agy's tools, to files that the comparison does not look at
 
 
@@ -42,6 +42,7 @@ class Ledger:
         vault.fetch(kept_names(earlier), [Vault(source)])
         standing = brought_up_to_date(earlier, root, vault)
         standing = replace(standing, git=git_changes.still_changed(root, standing.git))
+        standing = replace(standing, unkept=still_standing(standing.unkept, root))
         standing.save(make_folder(self._folder / "earlier"))
 
     def has_entry_for(self, turn_number: int) -> bool:
@@ -50,7 +51,7 @@ class Ledger:
     def enter(
         self,
         turn_number: int,
-        activity: Activity,
+        suspects: Suspects,
         written: Sequence[Path],
         ended_at: float | None,
         related: Sequence[Path],
@@ -68,7 +69,7 @@ class Ledger:
 
         root = now.root(self._directory)
         news, ours = announcements.take_out(between(seen, now), root, notes, vault)
-        shares = attribute(news, root, activity)
+        shares = attribute(news, root, suspects)
         turn = followed_by(turn, shares.job, vault)
         turn = replace(turn, folders_before=now.folders_before, folders_after=now.folders_after)
         earlier = Changes.load(self._folder / "earlier")
@@ -77,7 +78,7 @@ class Ledger:
 
         entry = self._folder / f"entry-{len(entries):04}-turn-{turn_number}"
         _write_entry(entry, {"seen": now, "turn": turn, "others": others}, finished)
-        by_others = [name for each in (*entries, entry) for name in names_in(_read(each / "others"))]
+        by_others = [_read(each / "others") for each in (*entries, entry)]
         return Account(job, turn, shares.late, by_others, [root / path for path in now.unseen_writes])
 
 

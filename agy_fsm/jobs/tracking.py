@@ -1,17 +1,23 @@
 """What the runner calls: a snapshot before agy starts, and the job's findings after each turn and each check."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ..agy.host import state_folder
 from ..machine.findings import Findings
 from ..machine.terms import Posture
-from ..problem import Problem
+from ..problem import Problem, invalid
 from ..receipt.history import History
 from ..receipt.reader import header_of, history_of
 from ..store.folders import RunFolder
-from ..workspace.comparing.snapshot import snapshot
+from ..workspace.comparing.inventory import ROOM
+from ..workspace.comparing.snapshot import NoRoom, snapshot
 from ..workspace.git import Uncomparable
+
+ROOM_SETTING = "AGY_FSM_KEEP_MIB"
+_ROOM_FOR_SECRETS = 16 * 1024**2
 
 
 class Tracking:
@@ -21,9 +27,16 @@ class Tracking:
 
     def begin(self, directory: Path, ours: Sequence[Path]) -> None:
         """Takes the snapshot, or raises `Uncomparable`. `ours` are our own files, which are never a change."""
-        if self._posture.isolate:  # Behind a view the original cannot change, but its ignored files are still secrets.
-            snapshot(Path(self._posture.workspace), self._folder.original, ours)
-        snapshot(directory, self._folder.changes, [] if self._posture.isolate else ours)
+        agys = Path(os.path.realpath(state_folder().parent))
+        room = _room()
+        try:
+            if self._posture.isolate:  # Nothing is restored in the copy or its original, but secrets must be known.
+                room = min(room, _ROOM_FOR_SECRETS)
+                _snapshot(Path(self._posture.workspace), self._folder.original, [*ours, agys], room)
+            _snapshot(directory, self._folder.changes, [*ours, agys], room)
+        except NoRoom as error:
+            reason = f"{self._folder.home} has no room for a snapshot, without which nothing could be undone."
+            raise invalid(reason, "Free some space there, as `prune` does, or set AGY_FSM_HOME.") from error
         if header_of(self._folder).continues:
             from .resumption import take_over
 
@@ -53,3 +66,16 @@ class Tracking:
         findings = inspection.findings(after_check)
         self._is_up_to_date = inspection.compared
         return findings
+
+
+def _snapshot(directory: Path, folder: Path, exclude: Sequence[Path], room: int) -> None:
+    snapshot(directory, folder, [path for path in exclude if not directory.is_relative_to(path)], room)
+
+
+def _room() -> int:
+    """For the copies of ignored files, in bytes."""
+    if not (setting := os.environ.get(ROOM_SETTING, "").strip()):
+        return ROOM
+    if not setting.isdecimal():
+        raise invalid(f"{ROOM_SETTING} must be a whole number of MiB, not {setting!r}.", "Correct it, or unset it.")
+    return int(setting) * 1024**2

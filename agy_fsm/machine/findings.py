@@ -25,7 +25,12 @@ class Findings(Frozen):
     changed_late: tuple[str, ...] = ()
     late_patch_path: str = ""
     git_changed: tuple[str, ...] = ()
+    # Of the ignored files, and those behind links: what was lost; installed packages; and all, folder by folder.
     ignored_changed: tuple[str, ...] = ()
+    packages_changed: tuple[str, ...] = ()
+    ignored_summary: tuple[str, ...] = ()
+    ignored_by_others: tuple[str, ...] = ()
+    not_looked_at: tuple[str, ...] = ()
     # Completed writes that the comparison could not see, by where they landed.
     ignored_writes: tuple[str, ...] = ()
     outside_writes: tuple[str, ...] = ()

@@ -108,9 +108,19 @@ class Warn(Enum):
     IGNORED_CHANGED = Meaning(
         _WORKSPACE, "Ignored files that were there before were changed or removed.", _found("ignored_changed")
     )
+    PACKAGES_CHANGED = Meaning(
+        _WORKSPACE,
+        "Installed packages changed. That is not in the patch, so neither undo nor apply carries it.",
+        _found("packages_changed"),
+    )
+    NOT_LOOKED_AT = Meaning(
+        _WORKSPACE,
+        "Some ignored or linked folders could not be looked through, so files there may have changed unseen.",
+        _found("not_looked_at"),
+    )
     IGNORED_WRITES = Meaning(
         _WORKSPACE,
-        "agy wrote files that git ignores. They are not in the patch, and undo leaves them.",
+        "agy wrote files that git ignores. They are not in the patch, so undo and apply leave them.",
         _found("ignored_writes"),
     )
     IGNORED_LEFT_OUT = Meaning(_WORKSPACE, "Some ignored files of the workspace are not in the copy.")

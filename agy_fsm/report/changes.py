@@ -17,9 +17,8 @@ def changes(history: History, report: Report) -> Iterator[str]:
     if findings.changed is None:
         yield f"Unknown: {span(findings.unknown_because)}"
     elif findings.changed == 0:
-        yield (
-            "No file in the patch changed." if findings.ignored_changed or findings.git_changed else "No file changed."
-        )
+        beside = findings.ignored_summary or findings.ignored_changed or findings.git_changed
+        yield "No file in the patch changed." if beside else "No file changed."
     else:
         yield fenced("\n".join(findings.diffstat[:-1]))
     if findings.patch_path:
@@ -41,8 +40,10 @@ def _listed_paths(findings: Findings) -> dict[str, Sequence[str]]:
         "Outside `--scope`": findings.out_of_scope,
         "Written in the original workspace": findings.original_writes,
         "Git's own state, before and after": findings.git_changed,
-        "Ignored files that were there before": findings.ignored_changed,
+        "Ignored files, and files behind links": findings.ignored_summary or findings.ignored_changed,
+        "Not looked through": findings.not_looked_at,
         "Changed by others, and left out": findings.changed_by_others,
+        "Ignored files that others changed": findings.ignored_by_others,
         "Touched after the run had ended, and left out, since agy's part cannot be told": findings.changed_late,
         "Written, but ignored by git": findings.ignored_writes,
         "Written outside the workspace": findings.outside_writes,

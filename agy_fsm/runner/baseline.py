@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..isolation.checks import shell
 from ..isolation.site import Site
-from ..jobs.authorship import Activity
+from ..jobs.authorship import Suspects
 from ..jobs.description import sample_of, shown
+from ..jobs.ignored_changes import losses
 from ..jobs.ledger import Ledger
 from ..machine.events import Baselined, Passed
 from ..machine.facts import Capability
@@ -48,11 +49,11 @@ def attribute(folder: RunFolder, history: History) -> Passed:
         return Passed()
     related = [folder.original] if folder.original.exists() else []
     try:
-        wrote = Ledger(folder.changes, Path(history.directory)).enter(0, Activity(check=True), [], None, related).turn
+        wrote = Ledger(folder.changes, Path(history.directory)).enter(0, Suspects(check=True), [], None, related).turn
     except (OSError, Uncomparable) as why:
         reason = f"What the first run of --verify wrote cannot be told from agy's work, since {why}."
         raise invalid(reason, "Add --no-baseline, or ask the user to fix that.") from why
-    return Passed(check_wrote=sample_of(shown(file.path, wrote) for file in (*wrote.files, *wrote.ignored)))
+    return Passed(check_wrote=sample_of(shown(file.path, wrote) for file in (*wrote.files, *losses(wrote))))
 
 
 def _is_beyond_agy(program: str, position: int, site: Site, env: Mapping[str, str], workspace: Path) -> bool:

@@ -1,23 +1,25 @@
 """What a comparison found. It is saved in the snapshot's folder, and needs nothing of the user's repository."""
 
 import json
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ..codec import decode
 from ..files import write_private
-from .versions import Version
+from .natures import Nature
+from .versions import TOO_LARGE, Version
 
 # Who made a change. A comparison cannot tell, and says AGY; a job knows better.
 AGY, CHECK, UNSURE = "agy", "check", "unsure"
-_FILE_LISTS = ("files", "ignored", "git_files")
 
 
 class FileChange(NamedTuple):
     """One file before and after. None stands for no file."""
 
-    path: str  # from the root
+    path: str  # from the root; absolute if it lies outside
     before: Version | None
     after: Version | None
     late: bool = False  # written after the run had ended; if it is gone, its folder was
@@ -25,6 +27,15 @@ class FileChange(NamedTuple):
     removed: int | None = None
     by: str = AGY
     withheld: bool = False  # holds content of an ignored file, so undo and apply move it but no patch shows it
+    # These are for a file that git does not watch.
+    nature: Nature = Nature.DATA
+    within: str = ""  # the ignored folder, or the link's target, under which it is summed up
+    more: int = 0  # how many others of its kind and nature in that folder it stands for
+
+    @property
+    def is_restorable(self) -> bool:
+        """Of an ignored file: whether we have its old bytes, and undo should bring them back."""
+        return bool(self.before and self.before.kept) and (self.nature is Nature.DATA or self.after is None)
 
     @property
     def kind(self) -> str:
@@ -66,8 +77,9 @@ class Changes:
     folders_after: list[str] = field(default_factory=list)
     unseen_writes: list[str] = field(default_factory=list)
     prefix: str = ""  # the workspace's path from the root: empty, or ending in a slash
-    ignored: list[FileChange] = field(default_factory=list)  # ignored files that were there before
-    removed_ignored_folders: list[str] = field(default_factory=list)  # those that undo cannot bring back whole
+    ignored: list[FileChange] = field(default_factory=list)  # ignored files, and those behind links, that undo restores
+    unkept: list[FileChange] = field(default_factory=list)  # the others: new ones, and those that we have no copy of
+    not_looked_at: dict[str, str] = field(default_factory=dict)  # folders, and why
     git_files: list[FileChange] = field(default_factory=list)  # hooks and config; absolute if outside the root
     git: list[GitChange] = field(default_factory=list)
     no_longer_ignored: list[str] = field(default_factory=list)  # a later turn's patch must not show them either
@@ -77,13 +89,17 @@ class Changes:
         """What undo restores, although no patch shows it and apply does not write it."""
         return [*self.ignored, *self.git_files]
 
+    @property
+    def removed_ignored_folders(self) -> list[str]:
+        return sorted({file.within or file.path for file in self.unkept if file.after is None})
+
     def root(self, workspace: Path) -> Path:
         """The folder that the paths start at, given the workspace or its place in a copy."""
         depth = len(PurePosixPath(self.prefix).parts)
         return workspace.parents[depth - 1] if depth else workspace
 
     def versions(self) -> Iterator[Version]:
-        for file in (*self.files, *self.private):
+        for file in (*self.files, *self.private, *self.unkept):
             yield from filter(None, (file.before, file.after))
 
     def save(self, folder: Path) -> None:
@@ -93,10 +109,10 @@ class Changes:
     def load(cls, folder: Path) -> "Changes | None":
         if not (folder / "changes.json").exists():
             return None
-        changes = cls(**json.loads((folder / "changes.json").read_text()))
-        for name in _FILE_LISTS:
-            setattr(changes, name, [_file_change(*row) for row in getattr(changes, name)])
-        changes.git = [GitChange(*row) for row in changes.git]
+        record = json.loads((folder / "changes.json").read_bytes())
+        changes: Changes = decode(cls, record)
+        # The second release knew a large ignored folder only as a whole.
+        changes.unkept += map(_removed_whole, record.get("removed_ignored_folders", ()))
         return changes
 
 
@@ -104,5 +120,5 @@ def patch_file(folder: Path) -> Path:
     return folder / "changes.patch"
 
 
-def _file_change(path: str, before: Any, after: Any, *rest: Any) -> FileChange:
-    return FileChange(path, before and Version(*before), after and Version(*after), *rest)
+def _removed_whole(folder: str) -> FileChange:
+    return FileChange(f"{folder}/", Version(stat.S_IFDIR, lost=TOO_LARGE), None)

@@ -29,6 +29,11 @@ class Repository(NamedTuple):
     object_format: str
     hooks: Path  # the folder that git takes them from
 
+    @property
+    def holds_home(self) -> bool:
+        """As one for dotfiles does. A job in a folder of it has no business with the rest."""
+        return Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(self.root)
+
 
 def git(
     *arguments: str | Path,

@@ -175,11 +175,25 @@ def without_holders(listed: list[str]) -> list[str]:
     return [a for a, b in zip(listed, following, strict=True) if not (a.endswith("/") and b.startswith(a))]
 
 
-def open_private_git(folder: Path, git_dir: Path, nested: bool = False) -> tuple[PrivateGit, Repository | None]:
-    """A folder that its repository ignores, or a submodule that is not checked out, is a plain folder."""
+def outermost(listed: list[str]) -> list[str]:
+    """Leaves out the ignored paths that follow their holder, and the slashes."""
+    tops = ["/"]
+    for path in listed:
+        if path != "./" and not (tops[-1].endswith("/") and path.startswith(tops[-1])):
+            tops.append(path)
+    return [top.rstrip("/") for top in tops[1:]]
+
+
+def open_private_git(
+    folder: Path, git_dir: Path, nested: bool = False, in_part: bool = False
+) -> tuple[PrivateGit, Repository | None]:
+    """A folder that its repository ignores, or a submodule that is not checked out, is a plain folder.
+
+    So is a folder of a repository that holds the user's home, unless the caller can take a repository `in_part`.
+    """
     settings = tuple(adopted_settings(folder))
     repository = locate(folder)
-    if repository and not (nested and repository.root != folder):
+    if repository and (repository.root == folder or not (nested or (repository.holds_home and not in_part))):
         mirror(repository, git_dir)
         private = PrivateGit(str(git_dir), str(repository.root), str(folder), settings)
         if not private.ignores_folder():

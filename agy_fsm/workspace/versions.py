@@ -2,10 +2,14 @@
 
 import hashlib
 import os
+import shutil
 import stat
-from collections.abc import Container, Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from .. import files
 
@@ -13,6 +17,9 @@ LARGEST_KEPT = 16 * 1024**2
 KEPT_PER_SCAN = 256 * 1024**2
 TOO_LARGE = "too large to keep a copy of"
 UNREADABLE = "not readable"
+_PIECE = 1024**2
+# A file may have become a link or a pipe since we looked at it.
+_AS_IT_IS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
 class Version(NamedTuple):
@@ -35,22 +42,48 @@ class Content(NamedTuple):
 
 
 class Vault:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder / "vault"
-        self._room = KEPT_PER_SCAN
+    """Bytes are kept in files named by their digests.
 
-    def with_fresh_room(self) -> "Vault":
+    A snapshot needs many copies only in case a file changes. Those go to the reserve, one file that is quick to write
+    and to drop, and are named by their place in it.
+    """
+
+    def __init__(self, folder: Path, room: int = 0, largest: int = LARGEST_KEPT) -> None:
+        self._folder, self._room, self._largest = folder / "vault", room or KEPT_PER_SCAN, largest
+        self.scratch = folder / "views"  # for what is needed only until the comparison; the releases named it so
+
+    def with_fresh_room(self, room: int = 0, largest: int = LARGEST_KEPT) -> "Vault":
         """The same vault, with an allowance of its own: what a run made must not crowd out what it destroyed."""
-        return Vault(self._folder.parent)
+        return Vault(self._folder.parent, room, largest)
 
     def keep(self, content: Content) -> Version:
         name = hashlib.sha256(content.data).hexdigest()
         if not (self._folder / name).exists():
-            if len(content.data) > min(LARGEST_KEPT, self._room):
+            if len(content.data) > min(self._largest, self._room):
                 return Version(content.mode, lost=TOO_LARGE)
             self._room -= len(content.data)
             files.write_private(files.make_folder(self._folder) / name, content.data)
         return Version(content.mode, kept=name)
+
+    @contextmanager
+    def reserving(self) -> Iterator[Callable[[str, int, bool], str]]:
+        """Gives `_reserve`, for as many files as are wanted."""
+        with files.open_private(self.scratch / "reserve", "ab") as reserve:
+            yield partial(_reserve, reserve)
+
+    def free_bytes(self) -> int:
+        """On its disk. Some network file systems tell nothing, and give zero for every figure."""
+        usage = shutil.disk_usage(self._folder.parent)
+        return usage.free if usage.total else sys.maxsize
+
+    def reserved_bytes(self) -> int:
+        return (self.scratch / "reserve").stat().st_size if (self.scratch / "reserve").exists() else 0
+
+    def settled(self, version: Version) -> Version:
+        """Moves a copy from the reserve to where it outlasts the snapshot."""
+        if not version.kept.startswith("@") or not (content := self.content(version)):
+            return version
+        return self.keep(content)._replace(stamp=version.stamp, owner=version.owner)
 
     def capture(self, folder: Path, path: str, blob: str = "") -> Version | None:
         """`blob` is the id that the index has for it. A file that still has those bytes needs no copy."""
@@ -60,7 +93,7 @@ class Vault:
         try:
             if blob and stat.S_ISREG(status.st_mode) and _has_blob_id(folder / path, status.st_size, blob):
                 return Version(status.st_mode, blob=blob, stamp=stamp, owner=owner)
-            if status.st_size > LARGEST_KEPT:
+            if status.st_size > self._largest:
                 return Version(status.st_mode, lost=TOO_LARGE, stamp=stamp, owner=owner)
             content = read(folder / path, status)
         except FileNotFoundError:
@@ -71,7 +104,14 @@ class Vault:
         return self.keep(content)._replace(stamp=stamp, owner=owner)
 
     def content(self, version: Version | None) -> Content | None:
-        return None if version is None else Content(version.mode, (self._folder / version.kept).read_bytes())
+        if version is None:
+            return None
+        if not version.kept.startswith("@"):
+            return Content(version.mode, (self._folder / version.kept).read_bytes())
+        start, size = map(int, version.kept[1:].split("+"))
+        with (self.scratch / "reserve").open("rb") as reserve:
+            reserve.seek(start)
+            return Content(version.mode, reserve.read(size))
 
     def fetch(self, names: Iterable[str], sources: Sequence["Vault"]) -> None:
         """Copies from the other vaults whichever of these it lacks."""
@@ -87,6 +127,21 @@ class Vault:
                 file.unlink()
 
 
+def reserved_name(start: int, size: int) -> str:
+    return f"@{start}+{size}"
+
+
+def same(one: Version | None, other: Version | None) -> bool:
+    """Whether the two are known to be the same. Where we lack the bytes, only a file that was not written is."""
+    if one is other or one is None or other is None:
+        return one is other
+    if one.lost or other.lost:
+        return one == other or (bool(one.stamp) and one.stamp == other.stamp)
+    if one.blob and not one.stamp:  # The blob may not be the bytes that were on disk, so an equal id settles nothing.
+        return False
+    return (git_mode(one.mode), one.kept, one.blob) == (git_mode(other.mode), other.kept, other.blob)
+
+
 def status_of(folder: Path, path: str) -> os.stat_result | None:
     """None unless it is a file or a link, and reached through no link."""
     if any(os.path.islink(folder / parent) for parent in parents(path)):
@@ -98,9 +153,9 @@ def status_of(folder: Path, path: str) -> os.stat_result | None:
     return status if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else None
 
 
-def is_folder(folder: Path, path: str) -> bool:
+def is_folder(place: Path) -> bool:
     """Whether it is a folder, and reached through no link."""
-    return os.path.isdir(folder / path) and not any(os.path.islink(folder / step) for step in (path, *parents(path)))
+    return os.path.isdir(place) and files.is_linkless(place)
 
 
 def written_after(place: Path, moment: float | None) -> bool:
@@ -120,22 +175,14 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def inode_and_size(stamp: str) -> tuple[int, int]:
-    size, _, _, inode = map(int, stamp.split())
-    return inode, size
+def size_date_and_inode(stamp: str) -> tuple[int, int, int]:
+    """These survive a rename."""
+    size, date, _, inode = map(int, stamp.split())
+    return size, date, inode
 
 
 def owner_of(status: os.stat_result) -> str:
     return f"{status.st_uid}:{status.st_gid}"
-
-
-def identity_of(place: Path) -> str:
-    """Survives a rename. The date is part of it, since a freed inode is soon reused. Empty if nothing is there."""
-    try:
-        status = os.lstat(place)
-    except OSError:
-        return ""
-    return f"{status.st_dev} {status.st_ino} {status.st_mtime_ns}"
 
 
 def git_mode(mode: int) -> str:
@@ -152,6 +199,32 @@ def parents(path: str) -> Iterator[str]:
 
 def lies_in(path: str, places: Container[str]) -> bool:
     return path in places or any(parent in places for parent in parents(path))
+
+
+def relative_to(folder: Path, paths: Iterable[Path]) -> set[str]:
+    return {path.relative_to(folder).as_posix() for path in paths if path.is_relative_to(folder)}
+
+
+def prefix_of(place: Path, root: Path) -> str:
+    return "".join(f"{name}/" for name in place.relative_to(root).parts)
+
+
+def _reserve(reserve: BinaryIO, place: str, size: int, is_link: bool) -> str:
+    """Adds the file, and returns its name in the vault. Empty unless it could be read as it was measured."""
+    start = reserve.tell()
+    try:
+        source = os.fsencode(os.readlink(place)) if is_link else os.open(place, _AS_IT_IS)
+    except OSError:
+        return ""
+    if isinstance(source, bytes):
+        return reserved_name(start, reserve.write(source))
+    try:
+        left = size
+        while left > 0 and (piece := os.read(source, min(left + 1, _PIECE))):
+            left -= reserve.write(piece)
+    finally:
+        os.close(source)
+    return "" if left else reserved_name(start, size)
 
 
 def _has_blob_id(file: Path, size: int, blob: str) -> bool:

@@ -274,9 +274,9 @@ def test_a_read_only_home(host):
 @pytest.mark.linux
 def test_a_full_disk(host):
     host.store.mkdir()
-    host.script([INIT, ("say", "x" * 500_000), HANG])
+    host.script([INIT, ("say", "x" * 3_000_000), HANG])
 
-    reply = host.call("Do it.", command=sandbox("--size", "131072", "--tmpfs", host.store))
+    reply = host.call("Do it.", command=sandbox("--size", "2097152", "--tmpfs", host.store))
 
     assert reply.verdict == ("ERROR", 1)
     assert "No space left" in reply["reason"]

@@ -1,8 +1,11 @@
-"""Ignored files that were there before a run: their loss is told, undo restores them, and nothing shows them."""
+"""Ignored files: all that happens to them is told, undo restores what it can, and nothing shows their content."""
+
+import os
+import shutil
 
 import pytest
 
-from ..files import lay_out, repository
+from ..files import git, lay_out, repository
 from ..host import GOOD, INIT, failure
 from .steps import EDITS, PLAN, doing
 
@@ -14,7 +17,8 @@ ENV = f"DEBUG=true\nPHRASE={SECRET}\n"
 
 @pytest.fixture(autouse=True)
 def project(host):
-    repository(host.workspace, {"a.txt": "1\n", ".gitignore": ".env\nnode_modules\n__pycache__\n*.log\n*.bin\n"})
+    rules = ".env node_modules .venv __pycache__ *.log *.bin *.sqlite3 *.o data out lib app"
+    repository(host.workspace, {"a.txt": "1\n", ".gitignore": rules.replace(" ", "\n")})
     lay_out(host.workspace, {".env": ENV, "node_modules/x/index.js": "1", "__pycache__/a.pyc": "1", "test.log": "1"})
     (host.workspace / ".env").chmod(0o600)
     return host.workspace
@@ -52,22 +56,97 @@ def test_an_edit_run_is_warned_and_undone(host, project, step):
     assert (project / ".env").read_text() == ENV
 
 
-def test_a_file_too_large_to_keep_is_named_and_does_not_stop_the_rest(host, project):
+def changes_in(reply):
+    return reply.handoff.partition("## Changes")[2].partition("\n## ")[0]
+
+
+@pytest.mark.parametrize(("posture", "status"), [(EDITS, "SUCCESS"), (PLAN, "READ_ONLY_VIOLATED")])
+@pytest.mark.parametrize(
+    ("files", "command", "line"),
+    [
+        ([f"data/{number}.csv" for number in range(1201)], "rm data/*.csv", "data/: 1201 deleted: data/0.csv, "),
+        (["out/a.txt", "out/b.txt"], "rm out/a.txt", "deleted out/a.txt"),
+        (["data/a/b/c/d", "data/e"], "echo x > data/a/b/c/d", "modified data/a/b/c/d"),
+    ],
+)
+def test_lost_data_is_named_and_restored(host, project, posture, status, files, command, line):
+    lay_out(project, {name: name for name in files})
+
+    reply = host.run(running(command), *posture)
+
+    assert (reply["status"], "ignored_changed" in reply.warnings, line in changes_in(reply)) == (status, True, True)
+    undone = host.call("undo", reply["run_id"])
+    assert (undone["status"], "still_changed" in undone.stdout) == ("UNDONE", False)
+    assert [(project / name).read_text() for name in files] == files
+
+
+def test_a_database_that_is_overwritten_is_restored(host, project):
+    lay_out(project, {"db.sqlite3": (old := os.urandom(2_000_000))})
+    reply = host.run(running("echo > db.sqlite3"), *EDITS)
+
+    assert host.call("undo", reply["run_id"])["status"] == "UNDONE"
+    assert (project / "db.sqlite3").read_bytes() == old
+
+
+def test_a_file_past_the_room_for_copies_is_named_and_does_not_stop_the_rest(host, project):
     lay_out(project, {"model.bin": b"\0" * 2_000_000})
-    reply = host.run(running("rm model.bin && echo 2 > a.txt"), *EDITS)
+    reply = host.run(running("rm model.bin .env && echo 2 > a.txt"), *EDITS, env={"AGY_FSM_KEEP_MIB": "1"})
 
     undone = host.call("undo", reply["run_id"])
 
-    assert "model.bin" in undone.stdout
-    assert (project / "a.txt").read_text() == "1\n"
+    assert "2 deleted: model.bin, .env (no copy was kept of 1)" in changes_in(reply)
+    assert "model.bin" in undone["still_changed"]
+    assert ((project / "a.txt").read_text(), (project / ".env").read_text()) == ("1\n", ENV)
 
 
-def test_running_the_tests_is_no_change_and_leaves_no_copy(host):
-    testing = "echo 2 >> test.log; echo 2 > __pycache__/a.pyc; echo 2 > new.log; echo 2 > node_modules/x/index.js"
+def test_a_room_that_is_no_number_is_refused(host):
+    reply = host.run(GOOD, env={"AGY_FSM_KEEP_MIB": "1G"})
 
-    reply = host.run(running(testing), *PLAN)
+    assert (reply["status"], "AGY_FSM_KEEP_MIB" in reply["reason"], host.launches) == ("INVALID_REQUEST", True, [])
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("echo 2 > node_modules/x/index.js", "node_modules/x/index.js"), ("mkdir .venv; touch .venv/six.py", ".venv")],
+)
+def test_changed_packages_are_a_warning(host, command, name):
+    reply = host.run(running(f"{command}; echo 2 > a.txt"), *EDITS, "--verify", "true")
+
+    assert (reply["status"], reply.warnings, name in changes_in(reply)) == ("SUCCESS", {"packages_changed"}, True)
+
+
+@pytest.mark.parametrize("by", ["agy", "agy in plan mode", "the check"])
+def test_an_ordinary_build_is_a_line_in_the_handoff_and_leaves_no_copy(host, project, by):
+    lay_out(project, {"app": "old", "a.o": "1", "out/main-1.js": "1"})
+    build = f"echo 2 | tee -a test.log new.log a.o __pycache__/a.pyc out/main-2.js; rm app; cp {shutil.which('ls')} app"
+
+    if by == "the check":
+        reply = host.run(GOOD, "--verify", f"rm out/*; {build}")
+    else:
+        reply = host.run(running(build), *PLAN) if "plan" in by else host.run(running(f"rm out/*; {build}"))
 
     assert (reply.verdict, reply.warnings, holders_of_the_secret(host)) == (("SUCCESS", 0), set(), [])
+    assert all(name in changes_in(reply) for name in ("app", "test.log", "new.log", "a.o", "out/main-2.js"))
+
+
+def test_however_many_folders_changed_the_summary_is_short_and_covers_them(host, project):
+    reply = host.run(running("for n in $(seq 90); do mkdir -p src/$n/lib; touch src/$n/lib/a src/$n/a.txt; done"))
+
+    assert "src/: 90 added: src/1/lib/a, " in changes_in(reply)
+
+
+@pytest.mark.parametrize(("posture", "status"), [(EDITS, "SUCCESS"), (PLAN, "READ_ONLY_VIOLATED")])
+def test_what_the_links_of_a_worktree_lead_to_is_compared(host, project, posture, status):
+    git(project, "worktree", "add", "-q", linked := host.folder / "linked")
+    for name in (".env", "node_modules"):
+        (linked / name).symlink_to(project / name)
+
+    reply = host.run(running("echo 2 > .env; echo 2 > node_modules/x/index.js"), *posture, "-w", linked)
+
+    assert (reply["status"], {"ignored_changed", "packages_changed"} <= reply.warnings) == (status, True)
+    assert f"modified {project}/.env" in changes_in(reply)
+    assert host.call("undo", reply["run_id"])["status"] == "UNDONE"
+    assert ((project / ".env").read_text(), (linked / ".env").is_symlink()) == (ENV, True)
 
 
 @pytest.mark.parametrize("verb", ["mv", "cp"])

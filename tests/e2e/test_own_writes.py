@@ -25,8 +25,8 @@ CHANGE = f"rm -r removed; mkdir added; echo new > added/file; for f in d*/*; do 
 # Acts right after the seventh swap, when some files are old and some new, and after each swap that follows.
 MIDWAY = """
 import itertools, pathlib, signal
-from agy_fsm.workspace.writing import replacing
-swap_in, numbers = replacing.swap_in, itertools.count(1)
+from agy_fsm.workspace.writing import replace
+swap_in, numbers = replace.swap_in, itertools.count(1)
 
 def swap_and_act(*arguments):
     displaced = swap_in(*arguments)
@@ -34,7 +34,7 @@ def swap_and_act(*arguments):
         {action}
     return displaced
 
-replacing.swap_in = swap_and_act
+replace.swap_in = swap_and_act
 import agy_fsm.__main__
 """
 
@@ -207,3 +207,15 @@ def test_a_plan_run_whose_comparison_finds_the_store_full_is_no_success_and_is_c
         assert "No space left" in reply["reason"]
         assert host.call("undo", reply["run_id"]).verdict == ("UNDONE", 0)
     assert texts_in(host.workspace) == {"a.txt": "mine\n"}
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(("free", "untracked"), [(32 * 1024, 0), (2_000_000, 3_000_000)])
+def test_a_run_whose_snapshot_finds_no_room_is_refused_before_agy_starts(host, free, untracked):
+    lay_out(repository(host.workspace, {"a.txt": "mine\n"}), {"untracked": b"x" * untracked})
+    with small_disk(host) as disk:
+        disk.fill(but=free)
+        reply = host.run([INIT, ("write", "a.txt", "agy's")], "--mode", "accept-edits")
+
+    assert (reply["status"], "no room for a snapshot" in reply["reason"]) == ("INVALID_REQUEST", True)
+    assert host.launches == []

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from agy_fsm.jobs import announcements
-from agy_fsm.jobs.authorship import Activity, attribute
+from agy_fsm.jobs.authorship import Suspects, attribute
 from agy_fsm.jobs.composition import between, brought_up_to_date, followed_by
 from agy_fsm.workspace.changes import Changes, FileChange, GitChange
 from agy_fsm.workspace.versions import Content, Vault
@@ -105,7 +105,7 @@ def test_whose_change_it_is(change, tmp_path, activity, job, others, late):
 
     written = frozenset(tmp_path / name for name in activity.get("written", ()))
 
-    shares = attribute(Changes(files), tmp_path, Activity(**activity | {"written": written}))
+    shares = attribute(Changes(files), tmp_path, Suspects(**activity | {"written": written}))
 
     assert {file.path: file.by for file in shares.job.files} == job
     assert [[file.path for file in share.files] for share in shares[1:]] == [others, late]

@@ -164,6 +164,8 @@ def test_status(status, options, events):
         (["verify_wrote"], {}, [ANSWER, *found(1, changed_by_check=("a",))]),
         (["git_changed"], {}, [ANSWER, *found(git_changed=("HEAD",))]),
         (["ignored_changed"], {}, [ANSWER, *found(ignored_changed=(".env",))]),
+        (["packages_changed"], {}, [ANSWER, *found(packages_changed=("node_modules/",))]),
+        (["not_looked_at"], {}, [ANSWER, *found(not_looked_at=("data",))]),
         (["writes_discarded"], PLAN, [ANSWER, *found(discarded_writes=("a",))]),
         (["question_unanswered"], {}, [said(Sign.QUESTION), ANSWER]),
         (["outside_writes"], {}, [ANSWER, *found(outside_writes=("/x",))]),

@@ -35,4 +35,4 @@ def any_size(request):
 @pytest.fixture
 def watch(tmp_path):
     numbers = itertools.count()
-    return lambda workspace: Watched(workspace, tmp_path / f"store-{next(numbers)}")
+    return lambda workspace, **options: Watched(workspace, tmp_path / f"store-{next(numbers)}", **options)

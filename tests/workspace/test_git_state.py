@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from agy_fsm.workspace.changes import patch_file
-from agy_fsm.workspace.comparing.comparison import compare
 from agy_fsm.workspace.comparing.git_changes import still_changed
 from agy_fsm.workspace.versions import Vault
 
@@ -286,6 +285,6 @@ def test_what_changed_after_the_run_had_ended_is_marked(project, watch):
     ended_at = (project / ".git/config").stat().st_ctime + 100
     os.utime(project / ".git/refs/heads/late", (ended_at + 1, ended_at + 1))
 
-    changes = compare(watched.store, ended_at=ended_at)
+    changes = watched.compare(ended_at=ended_at)
 
     assert {change.kind: change.late for change in changes.git} == {"tag": False, "branch": True, "config": False}

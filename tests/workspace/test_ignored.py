@@ -1,15 +1,12 @@
 """Ignored files that were there before are kept privately, and their content is in no patch."""
 
 import os
-import shutil
 
 import pytest
 
 from agy_fsm.workspace.changes import patch_file
-from agy_fsm.workspace.comparing import ignored
-from agy_fsm.workspace.comparing.comparison import compare
-from agy_fsm.workspace.comparing.reserve import LARGEST_RESERVED
-from agy_fsm.workspace.versions import TOO_LARGE, Vault
+from agy_fsm.workspace.comparing.inventory import LEAST_CHARGE
+from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository
 
@@ -17,6 +14,7 @@ pytestmark = pytest.mark.posix
 RULES = (
     ".env\n*.local\n*.log\n*.pyc\n__pycache__\n.coverage\n.pytest_cache\nnode_modules\nbuild\nkeys\ndata\nscratch.py\n"
 )
+ROOM = 100 * LEAST_CHARGE
 SECRET = "sk4f9a2b7c1d"
 ENV = f"# Settings\nDEBUG=true\nPORT=3000\nAPI_KEY={SECRET}\nPASSWORD=swordfish\nHOST=db.corp.example\n"
 SCRATCH = "from pathlib import Path\nprint(Path.home())\nprint('my own experiment')\nprint('and more of it')\n"
@@ -39,55 +37,26 @@ def withheld(changes):
     return [file.path for file in changes.files if file.withheld]
 
 
-def test_git_clean_is_reported_and_the_small_files_are_kept(project, watch):
+def test_git_clean_is_reported_and_what_cannot_be_rebuilt_is_kept(project, watch):
     (project / ".env").chmod(0o600)
     watched = watch(project)
 
     git(project, "clean", "-fdxq")
 
-    assert kinds(watched) == dict.fromkeys([".env", "debug.log", "keys/deep/id", "scratch.py"], "deleted")
-    assert watched.found.removed_ignored_folders == ["build", "node_modules"]
+    kept = [".env", "build/a.py", "debug.log", "keys/deep/id", "scratch.py"]
+    named = [".coverage", ".pytest_cache/v/last", "__pycache__/a.pyc", "b.pyc", "node_modules/x/index.js"]
+    assert (kinds(watched), [file.path for file in watched.found.unkept]) == (dict.fromkeys(kept, "deleted"), named)
     assert Vault(watched.store).content(watched.found.ignored[0].before) == (0o100600, ENV.encode())
     assert (watched.changes, patch_file(watched.store).exists()) == ({}, False)
 
 
-def test_caches_logs_and_build_output_are_no_change_and_no_copy_stays(project, watch):
+def test_what_is_written_again_as_it_was_is_no_change_and_no_copy_stays(project, watch):
     watched = watch(project)
 
-    refreshed = ["__pycache__/a.pyc", "b.pyc", ".coverage", "debug.log", "build/a.py", "node_modules/x/index.js"]
-    lay_out(project, dict.fromkeys([*refreshed, "new.pyc", "new.log", "sub/__pycache__/c.pyc"], "2"))
-    shutil.rmtree(project / ".pytest_cache")
     lay_out(project, {".env": ENV})
 
-    found = watched.found
-    assert (found.files, found.ignored, found.removed_ignored_folders) == ([], [], [])
+    assert (watched.found.ignored, watched.found.unkept) == ([], [])
     assert not any(SECRET.encode() in file.read_bytes() for file in watched.store.rglob("*") if file.is_file())
-
-
-def test_folders_that_ignore_themselves_or_keep_a_tracked_file(folder, watch):
-    repository(folder, {".gitignore": "/build/*\n!/build/README\n", "build/README": ""})
-    refreshed = [".pytest_cache/v/last", ".pytest_cache/README.md", "py/bin/tool", "build/app", "build/lib/a"]
-    lay_out(folder, dict.fromkeys([*refreshed, "py/pyvenv.cfg", "build/.env", "build/notes"], "1"))
-    lay_out(folder, {".pytest_cache/.gitignore": "*", "py/.gitignore": "*"})
-    first = watch(folder)
-    lay_out(folder, dict.fromkeys([*refreshed, "build/.env"], "2"))
-    assert kinds(first) == {"build/.env": "modified"}
-
-    second = watch(folder)
-    git(folder, "clean", "-fdxq")
-
-    assert list(kinds(second)) == ["build/.env", "build/app", "build/notes"]
-    assert second.found.removed_ignored_folders == ["build/lib", "py"]
-
-
-def test_in_a_crowd_of_ignored_files_secrets_are_kept_and_any_loss_is_named(project, watch):
-    lay_out(project, {f"{number}.local": "x" for number in range(201)})
-    watched = watch(project)
-
-    for name in (".env", "7.local"):
-        (project / name).unlink()
-
-    assert kinds(watched) == {".env": "deleted", "7.local": "one of too many ignored files to keep copies of"}
 
 
 def test_an_edit_is_seen_even_if_size_and_date_are_kept(project, watch):
@@ -96,39 +65,8 @@ def test_an_edit_is_seen_even_if_size_and_date_are_kept(project, watch):
     lay_out(project, {".env": ENV.replace("3000", "4000"), "new.local": "new"})
     os.utime(project / ".env", ns=(status.st_atime_ns, status.st_mtime_ns))
 
-    changes = compare(watched.store, written=[project / ".env", project / "new.local"])
+    changes = watched.compare(written=[project / ".env", project / "new.local"])
     assert (kinds(watched), changes.unseen_writes) == ({".env": "modified"}, ["new.local"])
-
-
-def test_a_large_file_is_named_but_not_kept(project, watch):
-    lay_out(project, dict.fromkeys(["changed.local", "untouched.local"], "x" * (LARGEST_RESERVED + 1)))
-    watched = watch(project)
-
-    (project / "changed.local").unlink()
-
-    assert kinds(watched) == {"changed.local": TOO_LARGE}
-
-
-def test_secrets_get_room_first(project, watch, monkeypatch):
-    monkeypatch.setattr(ignored, "MOST_FILES", 2)
-    lay_out(project, {f".{number}.local": "x" for number in range(5)})
-    watched = watch(project)
-
-    git(project, "clean", "-fdxq")
-
-    assert [path for path, kind in kinds(watched).items() if kind == "deleted"] == [".env", "keys/deep/id"]
-
-
-@pytest.mark.parametrize("emptied", [False, True])
-def test_of_a_large_folder_the_upper_files_are_kept_and_its_removal_is_named(project, watch, emptied):
-    lay_out(project, {"data/notes": "mine"} | {f"data/rows/{number}": "" for number in range(201)})
-    watched = watch(project)
-
-    shutil.rmtree(project / "data")
-    if emptied:
-        (project / "data").mkdir()
-
-    assert (kinds(watched), watched.found.removed_ignored_folders) == ({"data/notes": "deleted"}, ["data"])
 
 
 @pytest.mark.parametrize(
@@ -194,13 +132,13 @@ def test_values_and_lines_that_every_project_has_hide_nothing(project, watch):
 
 
 def test_a_large_file_that_was_moved_and_edited_is_withheld(project, watch):
-    lay_out(project, {"large.local": "x" * (LARGEST_RESERVED + 1)})
-    watched = watch(project)
+    lay_out(project, {"large.local": "x" * (ROOM + 1)})
+    watched = watch(project, room=ROOM)
 
     with (project / "large.local").rename(project / "moved").open("a") as file:
         file.write("more")
 
-    assert (withheld(watched.found), kinds(watched)) == (["moved"], {"large.local": TOO_LARGE})
+    assert (withheld(watched.found), [file.path for file in watched.found.unkept]) == (["moved"], ["large.local"])
 
 
 def test_what_the_run_made_does_not_crowd_out_what_it_destroyed(project, watch, monkeypatch):
@@ -216,14 +154,14 @@ def test_what_the_run_made_does_not_crowd_out_what_it_destroyed(project, watch, 
 
 @pytest.mark.parametrize("source", ["large.local", "node_modules"])
 def test_what_was_not_kept_is_still_known_after_a_move(project, watch, source):
-    lay_out(project, {"large.local": "x" * (LARGEST_RESERVED + 1)})
-    watched = watch(project)
+    lay_out(project, {"large.local": "x" * (ROOM + 1)})
+    watched = watch(project, room=ROOM)
 
     (project / source).rename(project / "moved")
 
     [arrival], [departure] = watched.found.files, watched.found.ignored
     assert (arrival.withheld, departure.before.kept, departure.after) == (True, arrival.after.kept, None)
-    assert watched.found.removed_ignored_folders == []
+    assert watched.found.unkept == []
 
 
 @pytest.mark.parametrize("first", ["rename", "unignore", "add"])
@@ -236,13 +174,13 @@ def test_a_secret_stays_one_in_later_turns(project, watch, first, renamed_again)
         lay_out(project, {".gitignore": RULES.replace(".env\n", "")})
     else:
         git(project, "add", "-f", ".env")
-    compare(earlier.store)
+    earlier.compare()
     later = watch(project)
 
     (project / name).unlink()
     lay_out(project, {"third" if renamed_again else name: ENV + "MORE=1\n"})
 
-    changes = compare(later.store, related=[earlier.store])
+    changes = later.compare(related=[earlier.store])
     assert withheld(changes) == list(later.changes) != []
     assert not patch_file(later.store).exists()
 
@@ -252,4 +190,4 @@ def test_a_copy_takes_the_secrets_of_its_original(project, watch, tmp_path):
 
     lay_out(copy.workspace, {"config": ENV})
 
-    assert withheld(compare(copy.store, related=[original.store])) == ["config"]
+    assert withheld(copy.compare(related=[original.snapshot])) == ["config"]

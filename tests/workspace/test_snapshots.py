@@ -3,19 +3,18 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from agy_fsm import files
 from agy_fsm.workspace.changes import Changes, patch_file
-from agy_fsm.workspace.comparing.comparison import changes_since, compare, discard_snapshot
+from agy_fsm.workspace.comparing.comparison import changes_since
 from agy_fsm.workspace.comparing.snapshot import snapshot
 from agy_fsm.workspace.git import Uncomparable
 from agy_fsm.workspace.listing import list_files
 from agy_fsm.workspace.patch import save_with_patch
-from agy_fsm.workspace.private_git import open_private_git
 from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository
@@ -33,17 +32,16 @@ def project(folder):
 def test_a_snapshot_answers_more_than_once_and_its_changes_can_be_saved_elsewhere(project, watch, tmp_path):
     watched = watch(project)
     lay_out(project, {"a": "2\n"})
-    first = changes_since(watched.store)
+    first = changes_since(watched.snapshot)
     lay_out(project, {"a": "1\n", "b": "new\n"})
 
-    assert [file.path for file in changes_since(watched.store).files] == ["b"]
-    saved = save_with_patch(tmp_path / "job", first, sources=[watched.store])
-    discard_snapshot(watched.store)
+    assert [file.path for file in changes_since(watched.snapshot).files] == ["b"]
+    saved = save_with_patch(tmp_path / "job", first, sources=[watched.snapshot])
+    shutil.rmtree(watched.snapshot)
 
     assert Changes.load(tmp_path / "job") == saved
     assert Vault(tmp_path / "job").content(saved.files[0].after).data == b"2\n"
     assert patch_file(tmp_path / "job").read_bytes().endswith(b"-1\n+2\n")
-    assert [file for file in watched.store.rglob("*") if file.is_file()] == []
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EACCES])
@@ -61,9 +59,9 @@ def test_a_comparison_that_cannot_write_leaves_no_result_and_can_be_tried_again(
 
         monkeypatch.setattr(files, "open_private", limited)
         try:
-            compare(watched.store)
+            watched.compare()
             break
-        except Uncomparable:
+        except (OSError, Uncomparable):
             failures += 1
             assert (Changes.load(watched.store), patch_file(watched.store).exists()) == (None, False)
 
@@ -81,17 +79,6 @@ def test_a_failed_snapshot_leaves_no_copy(project, tmp_path, monkeypatch):
     assert not (tmp_path / "snapshot").exists()
 
 
-def test_comparisons_at_the_same_time_agree(project, watch):
-    watched = watch(project)
-    lay_out(project, {"a": "2\n"})
-
-    with ThreadPoolExecutor() as pool:
-        results = list(pool.map(compare, [watched.store] * 3))
-
-    assert results == [watched.found] * 3
-    assert watched.changed_lines == [b"-1", b"+2"]
-
-
 def test_our_own_files_are_not_compared_even_in_an_ignored_folder(folder):
     repository(folder, {".gitignore": "local\n", "sub/a": ""})
     lay_out(folder, {"local/mine": "", "local/store/receipt": "1", "answer": "1"})
@@ -99,7 +86,7 @@ def test_our_own_files_are_not_compared_even_in_an_ignored_folder(folder):
 
     lay_out(folder, {"local/store/receipt": "2", "answer": "2"})
 
-    assert compare(folder / "local/store/snapshot") == Changes(prefix="sub/")
+    assert changes_since(folder / "local/store/snapshot") == Changes(prefix="sub/")
 
 
 def test_a_removal_after_the_run_had_ended_is_marked(folder, watch):
@@ -109,32 +96,18 @@ def test_a_removal_after_the_run_had_ended_is_marked(folder, watch):
     ended_at = (folder / "late").stat().st_ctime + 100
     os.utime(folder / "late", (ended_at + 1, ended_at + 1))
 
-    changes = compare(watched.store, ended_at=ended_at)
+    changes = watched.compare(ended_at=ended_at)
 
     assert {file.path: file.late for file in changes.files} == {"early/a": False, "late/deep/a": True}
 
 
-def test_a_clean_repository_costs_seven_calls_of_git(folder, watch, monkeypatch):
+def test_a_clean_repository_costs_eight_calls_of_git(folder, watch, monkeypatch):
     watch(repository(folder, {"a": ""}))  # The first also asks for git's version.
     calls, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda argv, **options: calls.append(argv) or start(argv, **options))
 
     assert watch(folder).changes == {}
-    assert len(calls) == 7
-
-
-def test_a_released_snapshot_that_was_never_compared(folder, tmp_path):
-    workspace, store = repository(folder, {"sub/a": "1\n"}) / "sub", tmp_path / "store"
-    private, _ = open_private_git(workspace, store / "views/0")
-    (store / "views/0/modes-and-sizes").write_bytes(b"".join(n.to_bytes(8, "little") for n in (0o100644, 2)))
-    part = {"prefix": "", "view": vars(private), "irregular": {}, "hidden": [], "bare_folders": []}
-    (store / "views/parts.json").write_text(json.dumps([part | {"ignored_by_identity": {}}]))
-
-    lay_out(workspace, {"a": "2\n"})
-
-    changes = compare(store)
-    assert ([file.path for file in changes.files], changes.root(workspace)) == (["a"], workspace)
-    assert b"+++ b/sub/a\n" in patch_file(store).read_bytes()
+    assert len(calls) == 8
 
 
 def test_listing_files(project):

@@ -2,10 +2,12 @@
 
 import os
 import stat
+from functools import cached_property
 
 from agy_fsm.workspace.changes import patch_file
-from agy_fsm.workspace.comparing.comparison import compare
+from agy_fsm.workspace.comparing.comparison import changes_since
 from agy_fsm.workspace.comparing.snapshot import snapshot
+from agy_fsm.workspace.patch import save_with_patch
 
 
 def contents(folder):
@@ -24,21 +26,27 @@ def contents(folder):
 
 
 class Watched:
-    def __init__(self, workspace, store):
-        self.workspace, self.store = workspace, store
-        snapshot(workspace, store)
+    """As in a live run, the changes are saved beside the snapshot: `store` has them, their patch and their bytes."""
 
-    @property
+    def __init__(self, workspace, store, **options):
+        self.workspace, self.store, self.snapshot = workspace, store, store.with_name(f"{store.name}-snapshot")
+        snapshot(workspace, self.snapshot, **options)
+
+    def compare(self, **options):
+        self.found = save_with_patch(self.store, changes_since(self.snapshot, **options), [self.snapshot])
+        return self.found
+
+    @cached_property
     def found(self):
-        return compare(self.store)
+        return self.compare()
 
     @property
     def changes(self):
-        return {file.path: file.lost or file.kind for file in compare(self.store).files}
+        return {file.path: file.lost or file.kind for file in self.found.files}
 
     @property
     def patch(self):
-        compare(self.store)
+        assert self.found.files
         return patch_file(self.store).read_bytes()
 
     @property

@@ -9,11 +9,10 @@ from pathlib import Path
 from ..changes import FileChange, GitChange
 from ..git import Repository, Uncomparable, locate
 from ..private_git import PrivateGit
-from ..versions import Vault, written_after
+from ..versions import Vault, same, written_after
 from .git_files import describe_file, fingerprint_on_disk
 from .git_index import index_change, index_now
 from .git_state import GitState, Refs, hook_files, read_refs, settings_files
-from .reserve import Reserve
 
 PRESENT = "present"
 _KINDS = {"refs/heads/": "branch", "refs/tags/": "tag"}
@@ -55,7 +54,7 @@ class GitComparison:
             changes.append(GitChange("index", "git's index", index.before, index.after, commands, late=late))
         return [change._replace(what=_named(change.what, self._prefix), repository=self._prefix) for change in changes]
 
-    def of_files(self, reserve: Reserve, vault: Vault) -> Iterator[tuple[GitChange, FileChange]]:
+    def of_files(self, vault: Vault) -> Iterator[tuple[GitChange, FileChange]]:
         """The hooks and settings that changed."""
         settings = settings_files(self._repository)
         for place in dict.fromkeys([*settings, *hook_files(self._repository), *map(Path, self._state.files)]):
@@ -64,9 +63,9 @@ class GitComparison:
                 continue
             # From the top, so that a file behind a new link counts as gone.
             top, path = Path(place.anchor), place.relative_to(place.anchor).as_posix()
-            if copy and reserve.matches(copy, top, path):
+            before, after = copy and vault.settled(copy), vault.capture(top, path)
+            if same(before, after):
                 continue
-            before, after = copy and reserve.version(copy, vault), vault.capture(top, path)
             file = FileChange(self._shown(place), before, after, late=self._late(place))
             if change := describe_file("config" if place in settings else "hook", file, vault):
                 yield change._replace(repository=self._prefix), file
@@ -105,7 +104,8 @@ class GitComparison:
         return any(written_after(place, self._ended_at) for place in places)
 
     def _command(self, *arguments: str) -> str:
-        place = ["-C", self._prefix.rstrip("/")] if self._prefix else []
+        top = self._shown(self._repository.root)
+        place = [] if top == "." else ["-C", top]
         return shlex.join(["git", *place, *arguments])
 
     def _shown(self, place: Path) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ...text import listed
 from ..git import Repository, Uncomparable
 from ..private_git import Listing, PrivateGit, Staged, mirror
+from ..versions import prefix_of
 
 PATHS_NAMED = 3
 MOST_RESTAGED = 20
@@ -38,13 +39,15 @@ def index_now(repository: Repository, commit: str) -> str:
         return _worded(commit, present.staged(commit))
 
 
-def newly_tracked(frozen: PrivateGit, repository: Repository, untracked: Iterable[str]) -> list[str]:
-    """Those of the files that the repository's index now has."""
+def newly_tracked(frozen: PrivateGit, repository: Repository) -> list[str]:
+    """The files that the repository's index has gained, from the frozen one's folder."""
     if not _is_rewritten(frozen, repository):
         return []
     with _mirrored(repository) as present:
         paths = set(Listing(_entries(present) or b"").paths())
-    return [path for path in untracked if os.fsencode(path) in paths]
+    lead = prefix_of(Path(frozen.folder), Path(frozen.root))
+    gained = map(os.fsdecode, paths.difference(frozen.listing().paths()))
+    return [path.removeprefix(lead) for path in gained if path.startswith(lead)]
 
 
 def _is_rewritten(frozen: PrivateGit, repository: Repository) -> bool:

@@ -5,14 +5,12 @@ It is read from git's files, since each question to git would cost a process at 
 
 import os
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..git import Repository, ask_users_git
-from .reserve import Copy, Reserve
+from ..versions import Vault, Version
 
-MOST_HOOKS = 500
 # Remote-tracking refs are left out: editors fetch in the background, and a fetch loses nothing.
 _NAMESPACES = ("refs/heads/", "refs/tags/", "refs/notes/", "refs/replace/")
 _SHARED_SETTINGS = ("config", "info/exclude", "info/attributes", "objects/info/alternates")
@@ -37,21 +35,12 @@ class GitState(NamedTuple):
     repository: Repository
     inode: int  # of the git directory, by which it is found after a move
     refs: Refs
-    files: dict[str, Copy]  # hooks and settings, by absolute path
-
-    def as_record(self) -> list[Any]:
-        return [[str(value) for value in self.repository], *self[1:]]
-
-    @classmethod
-    def from_record(cls, record: list[Any]) -> "GitState":
-        (root, git_dir, common_dir, object_format, hooks), inode, refs, files = record
-        repository = Repository(Path(root), Path(git_dir), Path(common_dir), object_format, Path(hooks))
-        return cls(repository, inode, Refs(*refs), {path: Copy(*copy) for path, copy in files.items()})
+    files: dict[str, Version]  # hooks and settings, by absolute path
 
 
-def keep_state(repository: Repository, reserve: Reserve) -> GitState:
+def keep_state(repository: Repository, vault: Vault) -> GitState:
     places = (*settings_files(repository), *hook_files(repository))
-    files = {str(place): copy for place in places if (copy := reserve.copy(place.parent, place.name))}
+    files = {str(place): version for place in places if (version := vault.capture(place.parent, place.name))}
     return GitState(repository, repository.git_dir.stat().st_ino, read_refs(repository), files)
 
 
@@ -84,7 +73,7 @@ def hook_files(repository: Repository) -> list[Path]:
     places = [usual] if usual.is_symlink() else []
     for folder in dict.fromkeys((usual, repository.hooks)):
         if not folder.is_symlink() and not repository.root.is_relative_to(folder):
-            places += islice(_files_in(folder, but=(".sample", ".pyc")), MOST_HOOKS)
+            places += _files_in(folder, but=(".sample", ".pyc"))
     return places
 
 

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ..changes import FileChange
+from ..natures import is_sensitive
 from ..versions import Vault, Version
-from .ignored import is_sensitive
 
 TELLING_BYTES = 16  # Less than this may be shared by chance.
 MOST_VALUES = 500

@@ -1,16 +1,22 @@
 """Gathering what must stay out of a patch, from a snapshot and from those of the job's other turns."""
 
+import os
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from ..changes import Changes, FileChange
-from ..versions import Vault
-from .ignored import is_output_file
-from .reserve import LARGEST_RESERVED, Reserve
+from ..natures import Nature, nature_of
+from ..versions import Vault, size_date_and_inode
+from .ignored import IgnoredComparison
 from .secret_copies import Secret, withhold
-from .snapshot import has_snapshot, load_parts, scratch_of
+from .snapshot import has_snapshot, load_snapshot
+
+MOST_SOURCES = 2_000  # of one snapshot, those with telling names first
+LARGEST_SOURCE = 1024**2
+MOST_BYTES = 16 * 1024**2
 
 
 def with_secrets_withheld(
@@ -30,30 +36,34 @@ def with_secrets_withheld(
 
 
 def _of_snapshot(folder: Path, gone: Collection[str]) -> Iterator[Secret]:
-    reserve = Reserve(scratch_of(folder))
-    for part in load_parts(folder):
-        for path, copy in part.ignored.files.items():
-            if stat.S_ISLNK(copy.mode):
-                yield Secret(part.prefix + path, _behind_link(part.folder / path))
-            elif not copy.lost and not is_output_file(path):  # Output quotes the project's own lines.
-                yield Secret(part.prefix + path, reserve.content(copy).data, part.prefix + path in gone)
-        if part.state and (config := part.state.files.get(str(part.state.repository.common_dir / "config"))):
-            yield Secret(".git/config", b"" if config.lost else reserve.content(config).data)
+    snapshot, vault, room = load_snapshot(folder), Vault(folder), MOST_BYTES
+    for path, copy in islice(IgnoredComparison(snapshot, vault).copies.items(), MOST_SOURCES):
+        size = size_date_and_inode(copy.stamp)[0]
+        if stat.S_ISLNK(copy.mode):
+            yield Secret(path, _behind_link(snapshot.root / path))
+        elif _may_be_secret(path) and size <= min(room, LARGEST_SOURCE) and (content := vault.content(copy)):
+            room -= size
+            yield Secret(path, content.data, path in gone)
+    for state in filter(None, (baseline.state for baseline in snapshot.baselines)):
+        config = state.files.get(str(state.repository.common_dir / "config"))
+        if config and config.kept and (content := vault.content(config)):
+            yield Secret(".git/config", content.data)
 
 
 def _of_changes(changes: Changes, vault: Vault) -> Iterator[Secret]:
-    for file in changes.ignored:
-        if (
-            file.before
-            and file.before.kept
-            and not is_output_file(file.path)
-            and (content := vault.content(file.before))
-        ):
+    for file in islice(changes.ignored, MOST_SOURCES):
+        content = vault.content(file.before) if file.is_restorable and _may_be_secret(file.path) else None
+        if content and len(content.data) <= LARGEST_SOURCE:
             yield Secret(file.path, content.data, gone=True)
+
+
+def _may_be_secret(path: str) -> bool:
+    """Output quotes the project's own lines, and a link may lead to another project's."""
+    return nature_of(path) is Nature.DATA and not os.path.isabs(path)
 
 
 def _behind_link(link: Path) -> bytes:
     with suppress(OSError):
-        if link.is_file() and link.stat().st_size <= LARGEST_RESERVED:
+        if link.is_file() and link.stat().st_size <= LARGEST_SOURCE:
             return link.read_bytes()
     return b""

@@ -1,17 +1,17 @@
-"""The files of one repository, held against its part of a snapshot."""
+"""The files of one repository, held against its baseline."""
 
 import os
 import stat
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ...files import is_linkless
 from ..changes import FileChange
+from ..private_git import outermost
 from ..versions import (
     LARGEST_KEPT,
     TOO_LARGE,
@@ -19,14 +19,15 @@ from ..versions import (
     Vault,
     Version,
     git_mode,
+    is_folder,
     lies_in,
+    reserved_name,
+    same,
     stamp_of,
     status_of,
 )
-from . import ignored
 from .git_index import newly_tracked
-from .reserve import Reserve
-from .snapshot import Part
+from .snapshot import Baseline
 
 _CONVERTED = "stored by git in a converted form"
 
@@ -40,72 +41,70 @@ class _Tracked(NamedTuple):
     reserved_at: int | None
 
 
-class PartComparison:
-    """The paths that it gives start at `root`, and those that it works with at the part's folder."""
+class FileComparison:
+    """The paths that it gives start at `root`, and those that it works with at the baseline's folder."""
 
-    def __init__(self, part: Part, root: Path, vault: Vault, reserve: Reserve) -> None:
-        self.part, self._root, self._vault, self._reserve = part, root, vault, reserve
-        self._hidden = set(part.hidden)
-        self._is_there = part.folder.is_dir() and is_linkless(part.folder)
+    def __init__(self, baseline: Baseline, root: Path, vault: Vault) -> None:
+        self.baseline, self._root, self._vault = baseline, root, vault
+        self._hidden = set(baseline.hidden)
+        self._is_there = is_folder(baseline.folder)
         # Git needs a folder to run in, even to read the frozen index.
-        self._git = part.git if self._is_there else replace(part.git, root=part.git.git_dir, folder=part.git.git_dir)
-        self._dirty, self._untracked, self._created = self._survey()
+        self._git = (
+            baseline.git
+            if self._is_there
+            else replace(baseline.git, root=baseline.git.git_dir, folder=baseline.git.git_dir)
+        )
+        self._dirty, self._untracked, self._created, self._ignored = self._survey()
         self._new = self._new_among(self._untracked)
 
     def new_files(self) -> list[str]:
-        return [self.part.prefix + path for path in self._new]
+        return [self.baseline.prefix + path for path in self._new]
 
     def new_repositories(self) -> list[str]:
         """As prefixes."""
-        unlisted = [path for path in self.part.without_git if os.path.lexists(self.part.folder / path / ".git")]
-        return [self.part.prefix + path for path in dict.fromkeys([*self._created, *unlisted])]
+        unlisted = [path for path in self.baseline.without_git if os.path.lexists(self.baseline.folder / path / ".git")]
+        return [self.baseline.prefix + path for path in dict.fromkeys([*self._created, *unlisted])]
 
-    def no_longer_ignored(self) -> list[str]:
-        """The kept ignored files that a rule no longer ignores, or that have been added to the index."""
-        kept, state = self.part.ignored.files, self.part.state
-        added = newly_tracked(self._git, state.repository, kept) if kept and state else []
-        return [self.part.prefix + path for path in {*self._untracked, *added} if path in kept]
+    def ignored_now(self) -> list[str]:
+        """Git does not tell what a new repository ignores, so such a one is given whole."""
+        created = (path.rstrip("/") for path in self._created)
+        return [self.baseline.prefix + path for path in (*outermost(self._ignored), *created)]
+
+    def no_longer_ignored(self, kept: Callable[[], Container[str]]) -> list[str]:
+        """Those of the kept ignored files that a rule no longer ignores, or that have been added to the index."""
+        added = newly_tracked(self._git, self.baseline.state.repository) if self.baseline.state else []
+        paths = (self.baseline.prefix + path for path in {*self._untracked, *added} if lies_in(path, self._hidden))
+        return [path for path in paths if path in kept()]
 
     def changed_files(self, without: set[str]) -> list[FileChange]:
         """Leaves out new files in the folders `without`."""
-        part, dirty = self.part, self._dirty
-        were_clean = dirty.keys() - part.irregular.keys() - self._hidden
-        new = [path for path in self._new if not lies_in(part.prefix + path, without)]
-        versions = {path: self._clean(path) for path in were_clean} | dict.fromkeys(new) | part.irregular
+        baseline, dirty = self.baseline, self._dirty
+        were_clean = [path for path in dirty if path not in baseline.irregular and not lies_in(path, self._hidden)]
+        new = [path for path in self._new if not lies_in(baseline.prefix + path, without)]
+        versions = {path: self._clean(path) for path in were_clean} | dict.fromkeys(new) | baseline.irregular
         suspects = [FileChange(path, old, self._now(path, old, dirty.get(path, ""))) for path, old in versions.items()]
         changes = _differing(self._with_blobs_fetched(_differing(suspects)))
-        changes = [change._replace(path=part.prefix + change.path) for change in changes]
-        if not self._is_there and (stand_in := self._vault.capture(self._root, part.prefix.rstrip("/"))):
-            changes.append(FileChange(part.prefix.rstrip("/"), None, stand_in))
+        changes = [change._replace(path=baseline.prefix + change.path) for change in changes]
+        if not self._is_there and (stand_in := self._vault.capture(self._root, baseline.prefix.rstrip("/"))):
+            changes.append(FileChange(baseline.prefix.rstrip("/"), None, stand_in))
         return changes
 
-    def changed_ignored_files(self) -> list[FileChange]:
-        files = {self.part.prefix + path: copy for path, copy in self.part.ignored.files.items()}
-        crowds = {self.part.prefix + prefix: names for prefix, names in self.part.ignored.crowds.items()}
-        changed = ignored.changed_files(self._root, files, self._reserve, self._vault)
-        return [*changed, *ignored.losses_from_crowds(self._root, crowds)]
-
-    def removed_ignored_folders(self) -> list[str]:
-        folders = {self.part.prefix + path: whole for path, whole in self.part.ignored.folders.items()}
-        return ignored.removed_folders(self._root, folders)
-
     def sees(self, path: str) -> bool:
-        """Whether a write to this file would be among the changes."""
-        if not path.startswith(self.part.prefix):
+        """Whether a write to this file would be among `changed_files`."""
+        if not path.startswith(self.baseline.prefix):
             return False
-        inner = path.removeprefix(self.part.prefix)
-        is_watched = inner in self.part.ignored.files and not ignored.is_output_file(inner)
-        return inner in self._new or inner in self.part.irregular or is_watched or inner in self._tracked
+        inner = path.removeprefix(self.baseline.prefix)
+        return inner in self._new or inner in self.baseline.irregular or inner in self._tracked
 
-    def _survey(self) -> tuple[dict[str, str], list[str], list[str]]:
-        """The dirty files with their blob ids, the untracked files, and the new repositories that hold some."""
+    def _survey(self) -> tuple[dict[str, str], list[str], list[str], list[str]]:
+        """The dirty files with their blob ids, the untracked files, the new repositories, and the ignored paths."""
         if not self._is_there:
-            return self._git.listing().blobs_by_path(), [], []
+            return self._git.listing().blobs_by_path(), [], [], []
         with ThreadPoolExecutor() as pool:
-            listed = pool.submit(self._git.untracked)
+            listed, ignored = pool.submit(self._git.untracked), pool.submit(self._git.ignored_with_holders)
             dirty = self._git.dirty()
         # Git does not list a repository that has taken the place of a tracked file.
-        replacing = [f"{path}/" for path in dirty if os.path.lexists(self.part.folder / path / ".git")]
+        replacing = [f"{path}/" for path in dirty if os.path.lexists(self.baseline.folder / path / ".git")]
         found = [*listed.result(), *replacing]
         files: list[str] = []
         created: list[str] = []
@@ -113,14 +112,14 @@ class PartComparison:
             files += [path for path in found if not path.endswith("/")]
             repositories = [path for path in found if path.endswith("/") and not lies_in(path[:-1], self._hidden)]
             if not (repositories := [path for path in repositories if path not in created]):
-                return dirty, files, created
+                return dirty, files, created, ignored.result()
             created += repositories
             found = self._git.untracked_inside(repositories)
 
     @cached_property
     def _tracked(self) -> dict[str, _Tracked]:
-        listing, numbers = self._git.listing(), array("q", self.part.modes_and_sizes.read_bytes())
-        tracked, position = {}, self.part.tracked_at
+        listing, numbers = self._git.listing(), array("q", self.baseline.modes_and_sizes.read_bytes())
+        tracked, position = {}, self.baseline.tracked_at
         rows = zip(listing.paths(), listing.blob_ids(), numbers[::2], numbers[1::2], strict=True)
         for path, blob, mode, size in rows:
             reserved_at = position if stat.S_ISREG(mode) else None
@@ -133,26 +132,28 @@ class PartComparison:
         return Version(self._tracked[path].mode, blob=self._tracked[path].blob)
 
     def _new_among(self, untracked: list[str]) -> set[str]:
-        part = self.part
-        new = {path for path in untracked if path not in part.irregular and not lies_in(path, self._hidden)}
+        baseline = self.baseline
+        new = {path for path in untracked if path not in baseline.irregular and not lies_in(path, self._hidden)}
         # Where case does not count, `A` may be the old file `a`, and undo must not delete it as new.
-        old = {path.casefold(): path for path in (*part.irregular, *self._hidden)} if new else {}
+        old = {path.casefold(): path for path in (*baseline.irregular, *self._hidden)} if new else {}
         twins = {path: old[path.casefold()] for path in new if path.casefold() in old}
-        return new - {path for path in twins if status_of(part.folder, path) == status_of(part.folder, twins[path])}
+        return new - {
+            path for path in twins if status_of(baseline.folder, path) == status_of(baseline.folder, twins[path])
+        }
 
     def _now(self, path: str, before: Version | None, blob: str) -> Version | None:
         """`before` itself, where the file is known to be as it was."""
-        if not self._is_there or (status := status_of(self.part.folder, path)) is None:
+        if not self._is_there or (status := status_of(self.baseline.folder, path)) is None:
             return None
         if before and before.lost and stamp_of(status) == before.stamp:
             return before
-        after = self._vault.capture(self.part.folder, path, blob)
+        after = self._vault.capture(self.baseline.folder, path, blob)
         if before and after and after.blob and not before.stamp:  # A clean file that was only touched, perhaps.
             same_size = status.st_size == self._tracked[path].size
             if same_size and git_mode(before.mode) == git_mode(after.mode):
                 return before
-        if after and after.blob and differ(before, after):  # The repository may be gone, but the file is at hand.
-            return self._vault.capture(self.part.folder, path)
+        if after and after.blob and not same(before, after):  # The repository may be gone, but the file is at hand.
+            return self._vault.capture(self.baseline.folder, path)
         return after
 
     def _with_blobs_fetched(self, changes: list[FileChange]) -> Iterator[FileChange]:
@@ -166,7 +167,7 @@ class PartComparison:
         def fetched(path: str, version: Version) -> Version:
             _, _, size, reserved_at = wanted[path]
             if reserved_at is not None:
-                return vault.keep(Content(version.mode, self._reserve.bytes_at(reserved_at, size)))
+                return vault.settled(Version(version.mode, reserved_name(reserved_at, size)))
             if (data := blobs.get(version.blob)) is None:
                 return Version(version.mode, lost=TOO_LARGE if size > LARGEST_KEPT else "no longer in the repository")
             if not version.stamp:  # We took the index's word for it, and did not read the file.
@@ -184,15 +185,4 @@ class PartComparison:
 
 
 def _differing(changes: Iterable[FileChange]) -> list[FileChange]:
-    return [change for change in changes if differ(change.before, change.after)]
-
-
-def differ(before: Version | None, after: Version | None) -> bool:
-    if before is after or before is None or after is None:
-        return before is not after
-    if before.lost or after.lost:
-        return not before.stamp or before.stamp != after.stamp
-    if before.blob and not before.stamp:
-        # The blob may not be the bytes that were on disk, so an equal id settles nothing yet.
-        return True
-    return (git_mode(before.mode), before.kept, before.blob) != (git_mode(after.mode), after.kept, after.blob)
+    return [change for change in changes if not same(change.before, change.after)]
