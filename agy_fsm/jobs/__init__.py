@@ -21,9 +21,10 @@ Once it is over:
     transfers      the loop of the job's machine, and storing and writing a plan
     apply          the effects of `apply`, and likewise `undo` and `discard`
     leftovers      what is still changed after an `undo`; `presence` looks for changes on disk
+    left_in_copy   what no `apply` brings out of an isolated copy
 
 Under both:
     composition    adding changes up, without what others did in between; `lines` does it within one file
     stored         changes on disk, and their digests
-    description    changes in words
+    description    changes in words; `ignored_changes` weighs and sums up those that git does not watch
 """

@@ -14,16 +14,19 @@ from ..machine.job.rules import JobEffect
 from ..store.homes import own_folders
 from ..workspace.changes import Changes, FileChange
 from ..workspace.comparing.comparison import changes_since
+from ..workspace.comparing.inventory import ROOM_TO_COMPARE
 from ..workspace.comparing.snapshot import snapshot
 from ..workspace.git import Uncomparable
-from ..workspace.versions import Vault
+from ..workspace.natures import Nature
+from ..workspace.versions import Vault, same
 from ..workspace.writing import transfer
 from ..workspace.writing.merge import has_markers
 from ..workspace.writing.transfer_record import conflicts_in
-from . import announcements
-from .composition import files_of, is_empty, same, with_files
+from . import announcements, ignored_changes
+from .composition import files_of, is_empty, with_files
 from .description import names_in, shown
 from .job import Job, paths_in
+from .left_in_copy import LeftInCopy
 from .stored import StoredChanges, added_up
 from .transfers import Effects, Writer, for_the_record
 
@@ -39,9 +42,13 @@ class Application:
         self._changes = job.changes().changes
         self.written: list[str] = []
         self.conflicts: dict[str, str] = {}
-        self.left_in_copy = self._ignored_in_copy() if job.is_isolated and job.memory.to_apply(job.id) else []
+        self.left_in_copy = LeftInCopy(job)
+        # In the workspace, `undo` has restored these, and they are in no patch.
+        private = self._changes.private if not job.is_isolated and job.memory.to_apply(job.id) else []
+        self.not_written_again = [shown(file.path, self._changes) for file in private]
         self.checked: Checked | None = None
         self.check_wrote: list[str] = []  # what changed during the check, and stays changed
+        self.check_did_more_than_build = self.check_installed = False
         self.set_aside: list[str] = []  # and what gave way when all was put back
 
     @property
@@ -67,7 +74,7 @@ class Application:
     def _write(self) -> Done:
         self._writer.write()
         is_rollback = self._job.memory.place is JobPlace.ROLLING_BACK
-        return Done(self._job.id, for_the_record(self.check_wrote if is_rollback else self.left_in_copy))
+        return Done(self._job.id, for_the_record(self.check_wrote if is_rollback else self.left_in_copy.lines))
 
     def _source(self) -> StoredChanges:
         """The waiting pieces as agy made them; and the others as they landed, in case the user has reverted them."""
@@ -106,18 +113,16 @@ class Application:
             raise transfer.Refused(missing)
         return [file for file in files if not file.lost]
 
-    def _ignored_in_copy(self) -> list[str]:
-        last = self._job.last
-        made = (os.path.relpath(path, last.history.directory) for path in last.findings.ignored_writes)
-        return [*(shown(file.path, self._changes) for file in self._changes.ignored), *made]
-
     def _check(self) -> Checked:
         job, before = self._job, self._snapshot()
         code, stopped_by, tail = self._run_check(job.workspace)
         wrote, applied = self._changed_since(before), Changes.load(self._forwards.record) or Changes()
         ours = files_of(applied)
         beside = with_files(wrote, {path: file for path, file in files_of(wrote).items() if path not in ours})
-        self.check_wrote = names_in(wrote if code == 0 else beside)
+        self.check_wrote = names_in(left := wrote if code == 0 else beside)
+        lost_data = [file for file in ignored_changes.losses(left) if file.nature is Nature.DATA]
+        self.check_did_more_than_build = bool(left.files or left.git or lost_data)
+        self.check_installed = bool(ignored_changes.packages(wrote))
         checked = Checked(job.id, code, stopped_by, tail, for_the_record(names_in(wrote)))
         with suppress(OSError):  # The reply names them all the same.
             checked = replace(checked, rewrites=self._keep_rewrites(applied) if code == 0 else "")
@@ -132,7 +137,7 @@ class Application:
         """Only to name what the check writes, so a workspace that cannot be compared does without."""
         with suppress(OSError, Uncomparable):
             workspace, folder = self._job.workspace, self._job.scratch() / "snapshot"
-            snapshot(workspace, folder, [own for own in own_folders() if not workspace.is_relative_to(own)])
+            snapshot(workspace, folder, own_folders(), ROOM_TO_COMPARE)
             return folder
         return None
 

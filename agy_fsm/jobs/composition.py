@@ -11,8 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..workspace.changes import Changes, FileChange, GitChange
-from ..workspace.versions import Content, Vault, Version, parents
-from ..workspace.versions import same as same
+from ..workspace.versions import Content, Vault, Version, parents, same
 from .lines import without_job
 
 

@@ -8,9 +8,10 @@ from ..machine.job.events import Adopted, Checked, Undo, Worked
 from ..machine.job.places import JobPlace
 from ..workspace.changes import Changes, FileChange
 from ..workspace.comparing import git_changes
-from ..workspace.versions import Vault, Version
-from .composition import files_of, same
-from .description import shown
+from ..workspace.versions import Vault, Version, same, stamp_of, status_of
+from . import ignored_changes
+from .composition import files_of
+from .description import shown, summed_up
 from .ended_run import EndedRun
 from .job import Job, paths_in
 from .presence import still_in
@@ -25,6 +26,7 @@ class Leftovers:
         self._is_whole = not command.paths or job.memory.to_undo(job.id) & job.memory.landed <= job.memory.chosen
         self.named: list[str] = []  # a few words on each
         self.git_commands: list[str] = []
+        self.unkept: list[FileChange] = []  # ignored files, and those behind links
 
     def look(self, rewrites_reversed: Collection[str]) -> None:
         """An `undo` of some paths speaks of those alone, since its reply says that the rest of the job stays."""
@@ -32,8 +34,8 @@ class Leftovers:
         if self._is_whole:
             root, changes = self._job.root, self._reversed
             git = git_changes.still_changed(root, changes.git)
-            gone = [path for path in changes.removed_ignored_folders if not os.path.lexists(root / path)]
-            self.named += [*(f"{self._shown(path)}/ was removed" for path in gone), *map(str, git)]
+            self.unkept = self._unkept()
+            self.named += map(str, git)
             self.named += [*self._beyond_the_patch(), *self._left_by_checks()]
             self.git_commands = [change.restore for change in reversed(git) if change.restore]
 
@@ -41,6 +43,17 @@ class Leftovers:
         if file.before and file.before.kept:
             why += f"; its old content is in {stored.folder / 'vault' / file.before.kept}"
         return f"{self._shown(file.path)} ({why})"
+
+    def lines_of_unkept(self) -> list[str]:
+        return summed_up(self.unkept, self._job.last.job_changes.changes)
+
+    def _unkept(self) -> list[FileChange]:
+        job, changes = self._job, self._job.last.job_changes.changes
+        # Of a copy's, only what its links lead to can be a file of the user's.
+        behind_links = (file for file in ignored_changes.all_in(changes) if os.path.isabs(file.path))
+        own = [file for file in behind_links if is_as_left(file, job.root)] if job.is_isolated else changes.unkept
+        by_checks = [file for record in self._check_records() for file in record.unkept]
+        return ignored_changes.still_standing({file.path: file for file in (*by_checks, *own)}.values(), job.root)
 
     def _of_earlier_turns(self) -> Iterator[str]:
         """A change leaves the job if it is gone when the next turn begins. It may have come back, as from a stash."""
@@ -85,22 +98,28 @@ class Leftovers:
         guarded = [job.root, *map(Path, job.last.posture.add_dirs)]
         outside = [path for path in findings.outside_writes if not is_scratch(Path(path), guarded)]
         ignored = () if job.is_isolated else findings.ignored_writes
+        summed_up_already = {job.root / file.path for file in self.unkept}
         for path in (*ignored, *outside, *findings.original_writes):
-            if os.path.lexists(path) or not os.path.isabs(path):
+            if (os.path.lexists(path) or not os.path.isabs(path)) and Path(path) not in summed_up_already:
                 yield f"{path} (agy wrote it where no patch reaches)"
         for path in findings.changed_late:
             yield f"{path}: it was written after the run had ended"
+        for folder in findings.not_looked_at:
+            yield f"{folder}: it could not be looked through, so files there may have changed"
 
     def _left_by_checks(self) -> Iterator[str]:
         """What changed during an `apply --verify` in files that are not the job's, perhaps by the user."""
-        events = [entry.event for entry in self._job.journal.entries if entry.event.job == self._job.id]
-        records = [name for event in events if isinstance(event, Adopted) for name in event.check_records]
-        records += [event.record for event in events if isinstance(event, Checked) and event.record]
-        for changes in (self._job.record(name).changes for name in records):
+        for changes in self._check_records():
             for file in (*changes.files, *changes.ignored):
                 if self._is_now(file.after, file.path):
                     yield f"{self._shown(file.path)} (it changed during apply --verify)"
             yield from map(str, git_changes.still_changed(self._job.root, changes.git))
+
+    def _check_records(self) -> list[Changes]:
+        events = [entry.event for entry in self._job.journal.entries if entry.event.job == self._job.id]
+        records = [name for event in events if isinstance(event, Adopted) for name in event.check_records]
+        records += [event.record for event in events if isinstance(event, Checked) and event.record]
+        return [self._job.record(name).changes for name in records]
 
     def _is_now(self, version: Version | None, path: str) -> bool:
         return same(version, Vault(self._job.scratch()).capture(self._job.root, path))
@@ -111,3 +130,9 @@ class Leftovers:
 
 def _goes_on(earlier: FileChange, final: FileChange | None) -> bool:
     return final is not None and same(final.before, earlier.before)
+
+
+def is_as_left(file: FileChange, root: Path) -> bool:
+    """Whether nobody has touched the file since that change."""
+    status = status_of(root, file.path)
+    return (status and stamp_of(status)) == (file.after and file.after.stamp)

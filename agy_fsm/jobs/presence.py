@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..workspace.versions import Vault
-from .composition import brought_up_to_date, files_of, kept_names, same
+from ..workspace.versions import Vault, same
+from .composition import brought_up_to_date, files_of, kept_names
 from .stored import StoredChanges
 
 AS_LEFT, AS_BEFORE, EDITED = "as the job left it", "as before the job", "edited since"

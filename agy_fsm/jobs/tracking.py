@@ -12,12 +12,11 @@ from ..problem import Problem, invalid
 from ..receipt.history import History
 from ..receipt.reader import header_of, history_of
 from ..store.folders import RunFolder
-from ..workspace.comparing.inventory import ROOM
+from ..workspace.comparing.inventory import ROOM, ROOM_TO_COMPARE
 from ..workspace.comparing.snapshot import NoRoom, snapshot
 from ..workspace.git import Uncomparable
 
 ROOM_SETTING = "AGY_FSM_KEEP_MIB"
-_ROOM_FOR_SECRETS = 16 * 1024**2
 
 
 class Tracking:
@@ -30,10 +29,10 @@ class Tracking:
         agys = Path(os.path.realpath(state_folder().parent))
         room = _room()
         try:
-            if self._posture.isolate:  # Nothing is restored in the copy or its original, but secrets must be known.
-                room = min(room, _ROOM_FOR_SECRETS)
-                _snapshot(Path(self._posture.workspace), self._folder.original, [*ours, agys], room)
-            _snapshot(directory, self._folder.changes, [*ours, agys], room)
+            if self._posture.isolate:  # Behind a view the original cannot change, but its secrets must be known.
+                room = min(room, ROOM_TO_COMPARE)
+                snapshot(Path(self._posture.workspace), self._folder.original, [*ours, agys], room)
+            snapshot(directory, self._folder.changes, [*ours, agys], room)
         except NoRoom as error:
             reason = f"{self._folder.home} has no room for a snapshot, without which nothing could be undone."
             raise invalid(reason, "Free some space there, as `prune` does, or set AGY_FSM_HOME.") from error
@@ -66,10 +65,6 @@ class Tracking:
         findings = inspection.findings(after_check)
         self._is_up_to_date = inspection.compared
         return findings
-
-
-def _snapshot(directory: Path, folder: Path, exclude: Sequence[Path], room: int) -> None:
-    snapshot(directory, folder, [path for path in exclude if not directory.is_relative_to(path)], room)
 
 
 def _room() -> int:

@@ -3,14 +3,17 @@
 from ..machine.job.events import Done, Planned, Undo
 from ..machine.job.rules import JobEffect
 from ..workspace.changes import FileChange
-from ..workspace.versions import stamp_of, status_of
+from ..workspace.natures import Nature
 from ..workspace.writing import transfer
+from .authorship import is_proven
 from .composition import files_of
 from .description import shown
 from .job import Job
-from .leftovers import Leftovers
+from .leftovers import Leftovers, is_as_left
 from .stored import StoredChanges
 from .transfers import Effects, Writer, for_the_record
+
+_BUILT = (Nature.OUTPUT, Nature.CACHE)
 
 
 class Reversal:
@@ -23,8 +26,11 @@ class Reversal:
         self._rewrites_reversed: set[str] = set()
         self.written: list[str] = []
         self.set_aside: list[str] = []
+        self.unproven: list[str] = []  # reversed without proof that agy alone had changed them
         self.can_be_reapplied = False  # some of the written files are in the patch
         self.still_changed: list[str] = []  # a few words on each
+        self.unkept: list[str] = []  # the same for the ignored files, folder by folder
+        self.unkept_is_only_built = True
         self.git_commands: list[str] = []  # that would put git's state back, to be run at the job's root
 
     @property
@@ -39,7 +45,10 @@ class Reversal:
         # `apply` brings back neither of these, and they may be the user's.
         private = {file.path for file in changes.private}
         left = [file.path for file in self._passed_over]
-        planned = self._writer.planned(private, private | self._rewrites_reversed, left)
+        made_here = () if self._job.is_isolated else files_of(self._changes).values()
+        doubted = {file.path for file in made_here if not is_proven(file)}
+        self.unproven = [shown(path, self._changes) for path in plan.paths if path in doubted]
+        planned = self._writer.planned(private, private | doubted | self._rewrites_reversed, left)
         self.set_aside = [shown(path, self._changes) for path in planned.set_aside]
         return planned
 
@@ -52,7 +61,9 @@ class Reversal:
         except OSError as error:  # The files are written, so this is no refusal.
             left.named.append(f"more may be: the workspace could not be looked over ({error.strerror})")
         self.still_changed, self.git_commands = [*dict.fromkeys([*self.still_changed, *left.named])], left.git_commands
-        return Done(self._job.id, for_the_record(self.still_changed))
+        self.unkept = left.lines_of_unkept()
+        self.unkept_is_only_built = all(file.nature in _BUILT and file.after for file in left.unkept)
+        return Done(self._job.id, for_the_record([*self.still_changed, *self.unkept]))
 
     def _clear_the_way(self) -> transfer.Plan:
         """Plans, and goes round the obstacles that the user could never clear."""
@@ -70,7 +81,7 @@ class Reversal:
         # No patch shows a private file; and one that we could not store is the user's, once they have seen to it.
         changes = self._source.changes
         lost = [file for file in changes.files if file.lost]
-        seen_to = [file for file in lost if self._was_touched_since(file)]
+        seen_to = [file for file in lost if not is_as_left(file, self._job.root)]
         for file in (*(lost if self._command.partial else seen_to), *changes.private):
             if file.path in obstacles:
                 doubt = f"changed since the run; being {file.lost}, it may or may not be as it was before"
@@ -86,7 +97,3 @@ class Reversal:
     def _rewritten(self) -> set[str]:
         landings = (landing for landing in self._job.memory.landings if landing.rewrites)
         return {path for landing in landings for path in files_of(self._job.record(landing.rewrites).changes)}
-
-    def _was_touched_since(self, file: FileChange) -> bool:
-        status = status_of(self._job.root, file.path)
-        return (status and stamp_of(status)) != (file.after and file.after.stamp)

@@ -110,7 +110,8 @@ def test_apply_says_what_it_leaves_behind_and_that_the_job_had_failed(host):
 
     reason = host.call("apply", run["run_id"])["reason"]
 
-    assert reason.endswith("Left in the copy, since git ignores them: .env. The job had ended as SCOPE_VIOLATED.")
+    assert "Left in the copy, since git ignores them: .env." in reason
+    assert reason.endswith("The job had ended as SCOPE_VIOLATED.")
     assert (host.workspace / ".env").read_text() == "secret"
 
 

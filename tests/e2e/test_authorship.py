@@ -1,5 +1,7 @@
 """Whose change it is, when the user and their tools write beside agy; and what is never part of a job."""
 
+from pathlib import Path
+
 import pytest
 
 from ..files import git, lay_out, repository
@@ -30,6 +32,21 @@ def test_beside_commands_that_only_read_your_notes_and_commits_are_yours(host, p
     assert (reply["status"], reply["changed_files"], "changed_by_others" in reply.warnings) == ("SUCCESS", "0", True)
     host.call("undo", reply["run_id"])
     assert [(host.workspace / name).read_text() for name in ("NOTES.md", ".env")] == ["mine", "new"]
+
+
+@pytest.mark.parametrize("during", ["a command", "the check"])
+def test_undo_names_and_keeps_what_it_reverses_without_proof(host, during):
+    dirty_repository(host.workspace)
+    saving, own = "echo mine > NOTES.md; rm notes.txt", ("write", "a.txt", "agy's")
+    if during == "the check":
+        reply = host.run(doing(own), *EDITS, "--verify", saving, "--no-baseline")
+    else:
+        reply = host.run(doing(own, ("shell", saving)), *EDITS)
+
+    undone = host.call("undo", reply["run_id"], "--json")
+
+    assert (undone["unproven"], (host.workspace / "NOTES.md").exists()) == (["NOTES.md", "notes.txt"], False)
+    assert {file.name: file.read_text() for file in Path(undone["set_aside"]).iterdir()} == {"NOTES.md": "mine\n"}
 
 
 def test_a_redirect_makes_a_command_of_the_read_only_set_a_suspect(host):

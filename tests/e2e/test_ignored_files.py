@@ -109,10 +109,12 @@ def test_a_room_that_is_no_number_is_refused(host):
     ("command", "name"),
     [("echo 2 > node_modules/x/index.js", "node_modules/x/index.js"), ("mkdir .venv; touch .venv/six.py", ".venv")],
 )
-def test_changed_packages_are_a_warning(host, command, name):
+def test_changed_packages_are_a_warning_and_undo_names_them(host, command, name):
     reply = host.run(running(f"{command}; echo 2 > a.txt"), *EDITS, "--verify", "true")
 
     assert (reply["status"], reply.warnings, name in changes_in(reply)) == ("SUCCESS", {"packages_changed"}, True)
+    undone = host.call("undo", reply["run_id"])
+    assert (name in undone["still_changed"], undone["next"]) == (True, "Tell the user what is still changed.")
 
 
 @pytest.mark.parametrize("by", ["agy", "agy in plan mode", "the check"])
@@ -127,6 +129,67 @@ def test_an_ordinary_build_is_a_line_in_the_handoff_and_leaves_no_copy(host, pro
 
     assert (reply.verdict, reply.warnings, holders_of_the_secret(host)) == (("SUCCESS", 0), set(), [])
     assert all(name in changes_in(reply) for name in ("app", "test.log", "new.log", "a.o", "out/main-2.js"))
+
+
+def test_undo_names_a_new_ignored_file_while_it_is_there(host, project):
+    reply = host.run(running("mkdir data; touch data/new; echo 2 > a.txt"), *EDITS)
+
+    assert host.call("undo", reply["run_id"])["still_changed"] == "added data/new"
+    (project / "data/new").unlink()
+    assert "still_changed" not in host.call("undo", reply["run_id"])
+
+
+def test_what_the_check_of_an_apply_builds_is_named_without_a_warning(host):
+    reply = host.run(running("echo 2 > a.txt"), *EDITS, "--isolate")
+
+    applied = host.call("apply", reply["run_id"], "--verify", "mkdir out; touch out/main.js")
+
+    assert (applied["status"], applied.warnings, "out/main.js" in applied["reason"]) == ("APPLIED", set(), True)
+    assert "out/main.js" in host.call("undo", reply["run_id"])["still_changed"]
+
+
+def test_apply_says_that_installed_packages_stayed_behind_and_what_to_do(host):
+    upgrade = "mkdir -p node_modules/x; echo 2 > node_modules/x/index.js; echo 2 > a.txt"
+    reply = host.run(running(upgrade), *EDITS, "--isolate", "--verify", "true")
+
+    applied = host.call("apply", reply["run_id"], "--verify", "true")
+
+    assert (applied["status"], applied.warnings) == ("APPLIED", {"packages_changed"})
+    assert "still has the old ones, and the check ran on those" in applied["reason"]
+    assert applied["next"].startswith("Install the project's dependencies")
+    assert host.call("prune", "--older-than", "1ms")["removed"] == "1"
+
+
+COMMIT = "git -c user.name=n -c user.email=e commit -qam Aside"
+
+
+@pytest.mark.parametrize("with_patch", [False, True])
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("mkdir -p src/lib; echo 1 > src/lib/util.ts", "src/lib/util.ts"),
+        (f"git checkout -qb side; echo 3 > a.txt; {COMMIT}; git checkout -q -", "branch side"),
+    ],
+)
+def test_work_that_no_patch_holds_is_named_and_kept_until_discard(host, command, name, with_patch):
+    reply = host.run(running(command + "; echo 2 > a.txt" * with_patch), *EDITS, "--isolate")
+    assert (name in changes_in(reply), bool(reply.warnings & {"ignored_writes", "git_changed"})) == (True, True)
+
+    applied = host.call("apply", reply["run_id"])
+
+    assert (applied["job_state"], name in applied["reason"], "`discard`" in applied["reason"]) == (
+        "applied",
+        True,
+        True,
+    )
+    assert host.call("prune", "--older-than", "1ms")["kept_unapplied"] == reply["run_id"]
+
+
+def test_a_commit_whose_content_is_in_the_patch_keeps_no_copy(host):
+    reply = host.run(running(f"echo 2 > a.txt; {COMMIT}"), *EDITS, "--isolate")
+
+    assert "branch" in host.call("apply", reply["run_id"]).stdout
+    assert host.call("prune", "--older-than", "1ms")["removed"] == "1"
 
 
 def test_however_many_folders_changed_the_summary_is_short_and_covers_them(host, project):
@@ -145,7 +208,7 @@ def test_what_the_links_of_a_worktree_lead_to_is_compared(host, project, posture
 
     assert (reply["status"], {"ignored_changed", "packages_changed"} <= reply.warnings) == (status, True)
     assert f"modified {project}/.env" in changes_in(reply)
-    assert host.call("undo", reply["run_id"])["status"] == "UNDONE"
+    assert f"{project}/node_modules/x/index.js" in host.call("undo", reply["run_id"])["still_changed"]
     assert ((project / ".env").read_text(), (linked / ".env").is_symlink()) == (ENV, True)
 
 

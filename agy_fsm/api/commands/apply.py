@@ -19,7 +19,7 @@ from ...problem import call_on, invalid
 from ...report.outcomes import exit_code
 from ...request.values import Caller
 from ...runner.observer import Observer
-from ...text import Next, counted, sample, shortened
+from ...text import Next, counted, one_line, sample, shortened
 from ..operation import JobCommand, did, some
 from ..reply import Reply, verb
 
@@ -57,30 +57,55 @@ def _applied(held: JobCommand, application: Application, command: Apply) -> Repl
     reason = did("Applied", written, "apply") + (" The check passed." if application.checked else "")
     if job.state is JobPlace.PARTLY_APPLIED:
         reason += " The rest of the job is not applied."
-    if application.left_in_copy:
-        reason += f" Left in the copy, since git ignores them: {sample(application.left_in_copy)}."
+    reason += _left_behind(application)
     if written and job.last.status is not Status.SUCCESS:
         reason += f" The job had ended as {job.last.status}."
     elif written and command.paths and job.last.posture.verify and not application.checked:
         reason += " The job's check passed on all of its changes together, and has not run on this part."
     undo = call_for(Undo(job.id, command.paths), held.run_id, job.root)
     step = Next("To reverse this:", undo) if written else Next()
+    needs_packages = bool(application.left_in_copy.packages) and not application.check_installed
+    if needs_packages:
+        again = call_for(Apply(job.id, command.paths, check=job.last.posture.verify), held.run_id, job.root)
+        install = "Install the project's dependencies in the workspace, as its own tool does"
+        step = Next(f"{install}; then check again:", again) if job.last.posture.verify else Next(f"{install}.")
     if conflicts:
         reason += f" Conflicts remain in {sample(list(conflicts))}."
         step = Next("Resolve each conflict; or to reverse all of this:", undo)
     if application.check_wrote:
         reason += f" Changed during the check: {sample(application.check_wrote)}."
     aside = set_aside_folder(job)
+    warnings = {Warn.VERIFY_WROTE: application.check_did_more_than_build, Warn.PACKAGES_CHANGED: needs_packages}
     keys = held.keys(
         changed_files=len(written),
         set_aside=str(aside) if aside.exists() else "",
         conflict=some([f"{path}: {what}" for path, what in conflicts.items()]),
-        warnings=Warn.VERIFY_WROTE.code if application.check_wrote else "",
+        left_in_copy=[*map(one_line, application.left_in_copy.lines)] or "",
+        warnings=",".join(warning.code for warning, is_due in warnings.items() if is_due),
         reason=reason + (" What a stopped command had replaced is kept at set_aside." if aside.exists() else ""),
         next=step,
         status="APPLIED",
     )
     return Reply(keys)
+
+
+def _left_behind(application: Application) -> str:
+    left, said = application.left_in_copy, ""
+    if left.data:
+        said += f" Left in the copy, since git ignores them: {sample(left.data)}."
+    if commits := left.commits:
+        said += f" Commits that are not in the patch stay in the copy: {sample(commits)}."
+    if left.work:
+        said += f" The copy, {left.root}, is kept until `discard`."
+    if left.packages and not application.check_installed:
+        checked = ", and the check ran on those" if application.checked else ""
+        said += (
+            f" The installed packages that the job changed stayed in the copy ({sample(left.packages)}),"
+            f" so the workspace still has the old ones{checked}."
+        )
+    if application.not_written_again:
+        said += f" Not written again, since no patch holds them: {sample(application.not_written_again)}."
+    return said
 
 
 def _rolled_back(held: JobCommand, application: Application, checked: Checked, command: Apply) -> Reply:
@@ -103,7 +128,7 @@ def _rolled_back(held: JobCommand, application: Application, checked: Checked, c
         set_aside=some(sorted(str(copy) for copy in set_aside_folder(job).rglob("*") if copy.is_file())),
         still_changed=some(application.check_wrote),
         verify_output=lines[-OUTPUT_LINES:] or "",
-        warnings=Warn.VERIFY_WROTE.code if application.check_wrote or application.set_aside else "",
+        warnings=Warn.VERIFY_WROTE.code if application.check_did_more_than_build or application.set_aside else "",
         reason=reason,
         next=step,
         status=status,

@@ -10,6 +10,7 @@ from pathlib import Path
 from ...isolation import copies
 from ...jobs.ended_run import EndedRun
 from ...jobs.job import opened
+from ...jobs.left_in_copy import LeftInCopy
 from ...jobs.lineage import live_in
 from ...jobs.state import state_of
 from ...machine.job.places import JobPlace
@@ -117,6 +118,8 @@ def _state_if_kept(group: list[RunFolder], in_copy: bool) -> JobPlace | None:
             with opened(last) as job:
                 waiting = job.memory.to_apply(job.id) if job.state is not JobPlace.DISCARDED else frozenset()
                 if job.state is JobPlace.UNFINISHED or (waiting and job.changes().changes.files):
+                    return job.state
+                if job.state is not JobPlace.DISCARDED and LeftInCopy(job).work:
                     return job.state
         return None
     return JobPlace.UNAPPLIED  # What cannot be read may be work.

@@ -48,15 +48,17 @@ def _undone(held: JobCommand, reversal: Reversal, command: Undo) -> Reply:
     if aside.exists():
         replaced = f"in {sample(reversal.set_aside)} " if reversal.set_aside else ""
         reason += f" What was replaced {replaced}may have been the user's, and is kept at set_aside."
-    if reversal.still_changed:
-        reason += f" Still changed: {sample([*map(_subject, reversal.still_changed)])}."
+    if left := [*reversal.still_changed, *reversal.unkept]:
+        reason += f" Still changed: {sample([*map(_subject, left)])}."
+    if reversal.still_changed or not reversal.unkept_is_only_built:
         step = Next("Tell the user what is still changed.")
     if reversal.git_commands:
         step = Next(f"Undo writes no ref. Ask the user whether to run each git_command, in order, in {job.root}.")
     keys = held.keys(
         changed_files=len(reversal.written),
         set_aside=str(aside) if aside.exists() else "",
-        still_changed=some(reversal.still_changed),
+        unproven=some(reversal.unproven),
+        still_changed=[*some(reversal.still_changed), *reversal.unkept] or "",
         git_command=reversal.git_commands or "",
         reason=reason,
         next=step,

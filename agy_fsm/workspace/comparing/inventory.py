@@ -18,6 +18,7 @@ from .walk import Row, Walk, differing, mode_and_size, save_rows, saved_rows, ve
 
 ROOM = 256 * 1024**2
 ROOM_FOR_OUTPUT = 16 * 1024**2  # of that, since a folder that is named like a build's may hold something else
+ROOM_TO_COMPARE = 16 * 1024**2  # where nothing will be restored, and copies only tell secrets and equal bytes
 LEAST_CHARGE = 16 * 1024  # for one copy, which bounds their number, and so the time that they take
 _TURN = 1000  # files of one folder that get room before the next folder's turn
 _KERNELS_OWN = ("/proc", "/sys", "/dev")

@@ -70,8 +70,10 @@ class Snapshot:
 def snapshot(workspace: Path, folder: Path, exclude: Sequence[Path] = (), room: int = ROOM) -> None:
     """Creates `folder`, and records in it all that a comparison will need. Raises `Uncomparable`, and leaves none.
 
-    `room` is how many bytes the copies of ignored files may take.
+    What lies in `exclude` is never a change, unless the workspace itself does. `room` is how many bytes the copies of
+    ignored files may take.
     """
+    exclude = [path for path in exclude if not workspace.is_relative_to(path)]
     try:
         folder.mkdir(0o700)
         try:
