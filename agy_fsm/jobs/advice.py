@@ -7,15 +7,13 @@ from ..machine.facts import Call
 from ..machine.job.events import NO_FILE, Apply, Checked, Discard, Undo, Worked
 from ..machine.job.places import JobPlace
 from ..problem import Problem, call_on
-from ..receipt.operations import Operation, operations_in
+from ..receipt.operations import Operation, effective_operations_in
 from ..receipt.reader import header_of
 from ..store.folders import RunFolder
 from ..store.jobs import job_of, latest
 from ..text import Next
 from .ended_run import EndedRun
 from .journal import StoredJournal
-
-_WITHOUT_EFFECT = ("refused", "stopped before it wrote")
 
 
 def described(journal: StoredJournal, folder: RunFolder) -> tuple[str, Next | None]:
@@ -24,7 +22,7 @@ def described(journal: StoredJournal, folder: RunFolder) -> tuple[str, Next | No
     if journal.damage:
         news = f"The job's journal disagrees at line {journal.damage.row}, so where its changes are is not known."
         return news, Next("Tell the user; for the details:", call_on("audit", run))
-    operations = [each for each in operations_in(journal) if each.result not in _WITHOUT_EFFECT]
+    operations = effective_operations_in(journal)
     if journal.is_in_use:
         return f"The job's `{operations[-1].verb}` is at work.", Next(call=call_on("wait", run))
     if (place := journal.memory.state(job)) is JobPlace.UNFINISHED:
@@ -32,7 +30,11 @@ def described(journal: StoredJournal, folder: RunFolder) -> tuple[str, Next | No
     later = journal.entries[operations[-1].number :] if operations else []
     if not later or any(isinstance(entry.event, Worked) and entry.event.job == job for entry in later):
         return "", None
-    return _settled(place, operations[-1], journal, folder)
+    news, step = _settled(place, operations[-1], journal, folder)
+    # The command that set them aside may have been killed before it could say so.
+    if aside := sorted(map(str, journal.folder.run.path.glob("set-aside-[0-9]*"))):
+        news += f" What was replaced, and may have been the user's, is kept in {', '.join(aside)}."
+    return news, step
 
 
 def call_for(command: Apply | Undo | Discard, run: str, root: Path | None = None) -> Call:
@@ -57,16 +59,16 @@ def _unfinished(stopped: Operation, journal: StoredJournal, folder: RunFolder) -
     if isinstance(command, Discard):
         news, words = "A `discard` was stopped half-way.", "To finish it:"
     elif not isinstance(command, Apply | Undo):
-        command, words = Apply(command.job), "`undo` takes the job out; to finish writing it:"
+        words = "`undo` takes the job out; to finish writing it:"
         news = "An `apply` or an `undo` was stopped half-way, so each file may have the job's change or not."
     elif stopped.check:
-        command, words = Undo(command.job, command.paths), "To put them back:"
+        words = "To put them back:"
         news = f"The check of an `apply` {ending_of_check(stopped.check)}, and the job's files are not put back yet."
     else:
         held = "unchecked changes" if isinstance(command, Apply) and command.check else "only some of the changes"
         news = f"An `{stopped.verb}` was stopped half-way, so the workspace may hold {held}."
         words = "`undo` takes them out; to finish it:" if isinstance(command, Apply) else "To finish it:"
-    return news, Next(words, call_for(command, run, _root_of(folder)))
+    return news, Next(words, call_for(stopped.sequel, run, _root_of(folder)))
 
 
 def _settled(place: JobPlace, last: Operation, journal: StoredJournal, folder: RunFolder) -> tuple[str, Next]:

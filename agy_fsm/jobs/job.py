@@ -90,12 +90,12 @@ class Job:
         self.journal.refuse_if_damaged()
         if self.state is JobPlace.DISCARDED:  # Its patch is part of the record, and its bytes are gone.
             return judged
-        if not self.is_isolated:
-            return judged.with_its_bytes()
         last = self.last.folder.run_id
         for run, problem in self.journal.unknown.items():
-            if run <= last:
+            if run == last or (self.is_isolated and run < last):
                 raise problem
+        if not self.is_isolated:
+            return judged.with_its_bytes()
         ids = {run for run, _ in self.memory.to_apply(self.id) or self.pieces}
         # A run that changed no file has no piece, but may have changed what no patch shows.
         with_pieces = {run for run, _ in self.memory.pieces}

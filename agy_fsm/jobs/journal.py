@@ -25,7 +25,7 @@ class StoredJournal(Journal):
     def __init__(self, lineage: Lineage, held: bool = False) -> None:
         """`held` says that the caller has the journal's lock."""
         super().__init__()
-        self.folder, self._lineage = lineage.journal, lineage
+        self.folder, self._lineage, self._held = lineage.journal, lineage, held
         self._size = self._lines_stored = 0
         self._read()
         self.is_in_use = not held and self.memory.place in WORKING and self._someone_is_at_work()
@@ -94,6 +94,9 @@ class StoredJournal(Journal):
                 paths = sorted(files_of(run.job_changes.changes))
         except Problem as problem:
             self.unknown[folder.run_id] = problem
+        except OSError:
+            if self._held:  # Its next line would record for good that the run changed nothing.
+                raise
         worked = Worked(job_of(folder), folder.run_id, run.posture.isolate, tuple(paths), digest_of(folder))
         self.add(worked, Actor(ended, header.user, header.host))
 

@@ -13,6 +13,8 @@ from ..workspace.patch import save_with_patch
 from ..workspace.versions import Vault
 from .composition import files_of, followed_by, kept_names, with_files
 
+_MISSING = (FileNotFoundError, IsADirectoryError, NotADirectoryError)  # Any other error may pass, and proves nothing.
+
 
 class StoredChanges(Frozen):
     changes: Changes
@@ -26,14 +28,14 @@ class StoredChanges(Frozen):
     @classmethod
     def load(cls, folder: Path, digest: str = "") -> "StoredChanges":
         """Raises a `Problem` unless the list of changes and the patch have that digest."""
-        with suppress(OSError, ValueError, TypeError):
+        with suppress(*_MISSING, ValueError, TypeError):
             if (changes := Changes.load(folder)) and digest in ("", digest_of(folder)):
                 return cls(changes, folder)
         raise _altered(folder)
 
     def with_its_bytes(self) -> "StoredChanges":
         """Raises a `Problem` unless each stored file has the digest that it is named by."""
-        with suppress(OSError):
+        with suppress(*_MISSING):
             if _has_its_bytes(self.changes, self.folder):
                 return self
         raise _altered(self.folder)

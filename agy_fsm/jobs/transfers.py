@@ -39,7 +39,7 @@ def carry_out(job: Job, command: JobEvent, effects: Effects, user: str, host: st
             break
         has_written |= effect is JobEffect.WRITE
         try:
-            with explained("."):
+            with explained(".", transfer.Unfinished if effect is JobEffect.CHECK else transfer.Refused):
                 event = effects[effect]()
         except transfer.Refused as refusal:
             if effect is JobEffect.REMOVE:

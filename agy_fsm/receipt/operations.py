@@ -36,6 +36,15 @@ class Operation:
     def verb(self) -> str:
         return self.command.kind()
 
+    @property
+    def sequel(self) -> Apply | Undo | Discard:
+        """The command that finishes it, if it was stopped half-way. A check that did not pass is not tried again."""
+        if isinstance(self.command, Adopted):
+            return Apply(self.command.job)
+        if self.check and isinstance(self.command, Apply):
+            return Undo(self.command.job, self.command.paths)
+        return self.command
+
 
 def operations_in(journal: Journal) -> list[Operation]:
     """Oldest first."""
@@ -57,3 +66,8 @@ def operations_in(journal: Journal) -> list[Operation]:
         if rule.name in _RESULTS:
             operations[-1].result, operations[-1].left_at = _RESULTS[rule.name], target
     return operations
+
+
+def effective_operations_in(journal: Journal) -> list[Operation]:
+    """Without those that left every file as it was."""
+    return [each for each in operations_in(journal) if each.result not in (_RESULTS["refuse"], _RESULTS["die-early"])]

@@ -1,6 +1,7 @@
-"""`make fuzz`: seeded mutations of agy's stream and of receipts. A parser may refuse, but never crash."""
+"""`make fuzz`: seeded mutations of agy's stream, of receipts and of journals. A parser may refuse, but never crash."""
 
 import argparse
+import hashlib
 import io
 import json
 import random
@@ -14,11 +15,14 @@ from agy_fsm.machine.step import begin, step
 from agy_fsm.receipt import format as receipt
 from agy_fsm.receipt.audit import audit
 from agy_fsm.receipt.history import History
+from agy_fsm.receipt.journal import HEAD, Journal
+from agy_fsm.receipt.operations import operations_in
 from agy_fsm.report import handoff
 from agy_fsm.report.publication import Publication
 
 from ..host import ROOT
 from ..machine.examples import EXIT, GONE, UNCHANGED, launched
+from ..machine.job.examples import JOURNAL
 
 SPLICES = [
     *(b"\n", b"\r", b"\0", b"\xff", b"\xef\xbb\xbf", b"`", b'"', b"\\", b"\\ud800", b"\x1b[31m", b"[" * 2000, b"{"),
@@ -76,6 +80,20 @@ def fuzz_receipt(rng):
             history.add(event, step(history.run, event).run)
 
 
+def fuzz_journal(rng):
+    """What is read of an edited journal was written. One whose digests were made anew is replayed, or is damaged."""
+    data = mutated(JOURNAL, rng)
+    assert JOURNAL.startswith(Journal.read(data).text())
+    rows, digest = data.split(b"\n"), b""
+    for number in range(len(HEAD), len(rows) - 1):
+        words = rows[number].rpartition(b" ")[0]
+        digest = hashlib.sha256(digest + words).hexdigest().encode()
+        rows[number] = b"%s `%s`" % (words, digest)
+    journal = Journal.read(b"\n".join(rows))
+    operations_in(journal)
+    journal.memory.state("1")
+
+
 def main():
     parser = argparse.ArgumentParser(prog=Path(__file__).name)
     parser.add_argument("--seed", type=int, default=0)
@@ -85,10 +103,11 @@ def main():
         try:
             fuzz_stream(random.Random(seed))
             fuzz_receipt(random.Random(seed))
+            fuzz_journal(random.Random(seed))
         except Exception as error:
             error.add_note(f'To repeat it: make fuzz ARGS="--seed {seed} --rounds 1"')
             raise
-    print(f"{arguments.rounds} streams and as many receipts, from seed {arguments.seed}: no crash")
+    print(f"{arguments.rounds} streams and as many receipts and journals, from seed {arguments.seed}: no crash")
 
 
 if __name__ == "__main__":

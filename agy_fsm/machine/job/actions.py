@@ -29,7 +29,7 @@ def note_adopted(memory: JobMemory, event: Adopted) -> JobMemory:
 
 def begin(memory: JobMemory, event: Apply | Undo) -> JobMemory:
     """Note the command, and the changes that it is about."""
-    return replace(memory, command=event, chosen=memory.choice(event), plan=None)
+    return replace(memory, command=event, chosen=memory.choice(event), plan=None, rollback=None)
 
 
 def drop(memory: JobMemory, event: Discard) -> JobMemory:
@@ -41,6 +41,11 @@ def drop(memory: JobMemory, event: Discard) -> JobMemory:
 def note_plan(memory: JobMemory, event: Planned) -> JobMemory:
     """Note the plan."""
     return replace(memory, plan=event)
+
+
+def note_rollback(memory: JobMemory, event: Planned) -> JobMemory:
+    """Note the plan for putting the files back."""
+    return replace(memory, rollback=event)
 
 
 def land(memory: JobMemory, event: JobEvent) -> JobMemory:

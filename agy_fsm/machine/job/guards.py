@@ -52,6 +52,11 @@ def not_planned(memory: JobMemory, event: JobEvent) -> bool:
     return memory.plan is None
 
 
+def rollback_planned(memory: JobMemory, event: JobEvent) -> bool:
+    """the plan for putting the files back was recorded"""
+    return memory.rollback is not None
+
+
 def builds_on(memory: JobMemory, pieces: frozenset[tuple[str, str]]) -> str:
     """The latest other run whose waiting work was made on top of these pieces; empty if there is none."""
     first = min(run for run, _ in pieces)

@@ -26,6 +26,7 @@ class JobMemory(Frozen):
     command: Apply | Undo | Discard | None = None
     chosen: Pieces = frozenset()
     plan: Planned | None = None
+    rollback: Planned | None = None
 
     @property
     def landed(self) -> Pieces:
@@ -82,7 +83,7 @@ class JobMemory(Frozen):
 
     @property
     def place_of_rest(self) -> JobPlace:
-        return JobPlace.UNFINISHED if self.doubtful else self._state_of(self.pieces)
+        return JobPlace.UNFINISHED if self.half_applied or self.half_undone else self._state_of(self.pieces)
 
     def _state_of(self, pieces: Pieces) -> JobPlace:
         if landed := pieces & self.landed:

@@ -90,8 +90,8 @@ JOB_RULES = (
     JobRule("land",          (WRITING,),      Done,       when.planned, REST, do.land),
     JobRule("pass",          (CHECKING,),     Checked,    when.passed, REST, do.land),
     JobRule("roll-back",     (CHECKING,),     Checked,    to=ROLLING_BACK, effect=JobEffect.PLAN_ROLLBACK),
-    JobRule("write-back",    (ROLLING_BACK,), Planned,    effect=JobEffect.WRITE),
-    JobRule("rolled-back",   (ROLLING_BACK,), Done,       to=REST, note=do.forget_apply),
+    JobRule("write-back",    (ROLLING_BACK,), Planned,    note=do.note_rollback, effect=JobEffect.WRITE),
+    JobRule("rolled-back",   (ROLLING_BACK,), Done,       when.rollback_planned, REST, do.forget_apply),
 
     # undo
     JobRule("undo",          SETTLED,         Undo,       when.not_discarded, UNDOING, do.begin, JobEffect.PLAN),
@@ -100,7 +100,7 @@ JOB_RULES = (
 
     # When either stops
     JobRule("refuse",        MOVING,          Obstructed, when.nothing_written, REST),
-    JobRule("stall",         (*MOVING, ROLLING_BACK), Obstructed, to=UNFINISHED, note=do.doubt),
+    JobRule("stall",         (*MOVING, CHECKING, ROLLING_BACK), Obstructed, to=UNFINISHED, note=do.doubt),
     JobRule("die-early",     MOVING,          Orphaned,   when.not_planned, REST),
     JobRule("die",           (*MOVING, CHECKING, ROLLING_BACK), Orphaned, to=UNFINISHED, note=do.doubt),
 
@@ -121,7 +121,7 @@ JOB_IGNORED = (
     Ignored((UNFINISHED,), (Discard,), "the kept files are needed to finish"),
     Ignored((UNFINISHED,), (Adopted,), "a store is adopted once, before any command"),
     Ignored((*MOVING, ROLLING_BACK, DISCARDING), (Checked,), "no check is awaited"),
-    Ignored((CHECKING,), (Planned, Done, Obstructed), "a check that cannot run has not passed, which is its result"),
+    Ignored((CHECKING,), (Planned, Done), "the files are written, and only the check is awaited"),
     Ignored((DISCARDING,), (Planned, Obstructed, Orphaned), "nothing brings the job back, so only a repeat ends this"),
     Ignored((DISCARDED,), JOB_EVENTS, "nothing leaves `discarded`"),
 )
