@@ -29,6 +29,7 @@ fuzz soak bench mutate: $(READY)
 
 docs: $(READY)  ## Needs Graphviz
 	$(BIN)/python -m tests.tools.machine_page
+	$(BIN)/python -m tests.tools.job_machine_page
 	$(BIN)/python -m tests.tools.reference_page
 
 lock: $(READY)

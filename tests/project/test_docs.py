@@ -12,13 +12,14 @@ from agy_fsm.api.commands.status import Standing
 from agy_fsm.cli import app
 from agy_fsm.machine.facts import Report
 from agy_fsm.machine.status import Status
-from agy_fsm.report import diagram
+from agy_fsm.report.diagram import run_drawing
+from agy_fsm.report.drawing import mermaid
 from agy_fsm.store.folders import RunFolder
 
 from ..files import repository
 from ..host import GOOD, INIT, ROOT
 from ..needs import need
-from ..tools import machine_page, reference_page
+from ..tools import job_machine_page, machine_page, reference_page
 
 pytestmark = pytest.mark.posix
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -77,10 +78,11 @@ def test_the_commands_of_the_readme(host, clone):
     assert (host.folder / "evidence/report.html").exists()
 
 
-def test_the_page_of_the_machine_is_not_stale():
-    assert machine_page.PAGE.read_text() == machine_page.page(), "run `make docs`"
-    assert machine_page.PICTURE.read_text().endswith(machine_page.picture_stamp()), "run `make docs`"
-    assert blocks("docs/state-machine.md", "mermaid") == [diagram.mermaid(stages=True)]
+def test_the_pages_of_the_machines_are_not_stale():
+    for tool in (machine_page, job_machine_page):
+        assert tool.PAGE.read_text() == tool.page(), "run `make docs`"
+        assert tool.PICTURE.read_text().endswith(machine_page.picture_stamp(tool.DRAWING)), "run `make docs`"
+    assert blocks("docs/state-machine.md", "mermaid") == [mermaid(run_drawing(stages=True))]
 
 
 def test_the_tables_of_the_reference_are_not_stale():

@@ -13,7 +13,8 @@ from agy_fsm.machine.rules import ARRIVALS, DIGEST, IGNORED, RULES
 from agy_fsm.machine.run import PROGRESS_INTERVAL
 from agy_fsm.machine.status import VERDICTS, Status
 from agy_fsm.machine.terms import Limits
-from agy_fsm.report import diagram
+from agy_fsm.report.diagram import run_drawing
+from agy_fsm.report.drawing import dot, mermaid
 from agy_fsm.text import go_duration
 
 from ..host import ROOT
@@ -21,6 +22,7 @@ from ..machine import invariants
 from ..machine.walk import WORLDS
 
 PAGE, PICTURE = ROOT / "docs/state-machine.md", ROOT / "docs/state-machine.svg"
+DRAWING = run_drawing()
 ESCAPED_BAR = r"\|"
 TEMPLATE = """\
 <!-- `make docs` writes this page from agy_fsm/machine. -->
@@ -128,7 +130,7 @@ def page():
     verdicts = [status for status in Status if status not in (Status.RUNNING, Status.ABANDONED)]
     return TEMPLATE.format(
         digest=DIGEST,
-        mermaid=diagram.mermaid(stages=True),
+        mermaid=mermaid(run_drawing(stages=True)),
         hard=go_duration(Limits().wrapper_timeout),
         progress=go_duration(PROGRESS_INTERVAL),
         places=table(["Place", "Meaning", "Timer", "On arrival"], map(place_row, PLACES)),
@@ -142,11 +144,15 @@ def page():
     )
 
 
-def picture_stamp():
+def picture_stamp(drawing):
     """Graphviz's output differs between versions, so the picture carries a digest of its source instead."""
-    return f"<!-- source {hashlib.sha256(diagram.dot().encode()).hexdigest()} -->\n"
+    return f"<!-- source {hashlib.sha256(dot(drawing).encode()).hexdigest()} -->\n"
+
+
+def draw(drawing, file):
+    file.write_text(subprocess.check_output(["dot", "-Tsvg"], input=dot(drawing), text=True) + picture_stamp(drawing))
 
 
 if __name__ == "__main__":
     PAGE.write_text(page(), "utf-8")
-    PICTURE.write_text(subprocess.check_output(["dot", "-Tsvg"], input=diagram.dot(), text=True) + picture_stamp())
+    draw(DRAWING, PICTURE)
