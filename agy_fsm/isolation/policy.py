@@ -31,6 +31,7 @@ class Relocation(Frozen):
     shown: Mapping[str, Path]  # where other files can be read
     git_dirs: Collection[Path]  # the original's, which must not change
     layers: Path  # keeps what is written to the lent folders, from one run to the next
+    replaced: Mapping[Path, Path]  # git directories outside the original, each with the copy that is seen in its place
 
 
 class Policy(Frozen):

@@ -19,7 +19,7 @@ from ...files import is_linkless, write_private
 from ...workspace.git import as_input, git, git_in, make_git_dir, names
 from ...workspace.private_git import open_private_git
 from ...workspace.versions import lies_in, parents, status_of
-from .repositories import Original, Part, copy_file
+from .repositories import Original, WorkingTree, copy_file
 
 INCLUDE_FILE = ".worktreeinclude"
 MOST_LENT = 200  # each is a mount
@@ -101,7 +101,7 @@ class Furnishing:
                     self.left_out.append(path)
         self._save()
 
-    def _ignored(self, part: Part) -> list[str]:
+    def _ignored(self, part: WorkingTree) -> list[str]:
         """Takes a folder that ignores itself as one entry, as a venv or a tool's cache does."""
         root = self._original.root
         rules = [path.removesuffix("/.gitignore") for path in part.ignored if path.endswith("/.gitignore")]
@@ -110,7 +110,7 @@ class Furnishing:
         others = [path for path in part.ignored if not lies_in(path, whole) and not path.endswith("__pycache__")]
         return [*sorted(whole), *(self._still_ignored(part, others) if self._resumed else others)]
 
-    def _still_ignored(self, part: Part, paths: list[str]) -> list[str]:
+    def _still_ignored(self, part: WorkingTree, paths: list[str]) -> list[str]:
         """By the copy's rules. Anything else would end up in the patch, or keep agy's work out of it."""
         top = self._copy / part.prefix
         if not (top.is_dir() and is_linkless(top)):
@@ -126,7 +126,7 @@ class Furnishing:
             done = git(*question, "-z", "--stdin", cwd=top, stdin=as_input(asked), accept=(0, 1))
         return [asked[path] for path in names(done.stdout)]
 
-    def _included(self, part: Part) -> Iterator[str]:
+    def _included(self, part: WorkingTree) -> Iterator[str]:
         top = self._original.root / part.prefix
         if not (top / INCLUDE_FILE).is_file():
             return

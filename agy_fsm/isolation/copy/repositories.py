@@ -1,26 +1,31 @@
-"""A private copy of a workspace's repository, with its uncommitted work and its history, but without ignored files."""
+"""A private copy of a workspace's repository and those in it, with uncommitted work, but without ignored files."""
 
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from ...files import is_linkless, write_private
+from ...files import SLICE, append, is_linkless
 from ...frozen import Frozen
 from ...workspace.comparing.snapshot import relative_to
-from ...workspace.git import Repository, Uncomparable, git, head_of, make_git_dir, names
-from ...workspace.private_git import mirror, open_private_git
-from ...workspace.versions import lies_in, status_of
+from ...workspace.git import Repository, Uncomparable, make_git_dir
+from ...workspace.private_git import open_private_git
+from ...workspace.versions import lies_in
+from .git_dirs import GitDirs
 
 
-class Part(Frozen):
+class WorkingTree(Frozen):
     """The workspace's repository or plain folder, or one nested in it. Paths start at the outermost root."""
 
     prefix: str  # empty, or ending in a slash
     repository: Repository | None
     files: list[str]
+    folders: list[str]  # where git lists one, as for a submodule that is not checked out
     ignored: list[str]  # a folder that is ignored whole is one entry
 
 
@@ -28,13 +33,19 @@ class Original(Frozen):
     """What an isolated run is given a copy of."""
 
     root: Path
-    parts: list[Part]
+    parts: list[WorkingTree]
     ours: set[str]  # our own files in it, which stay out of the copy
 
     @property
+    def repositories(self) -> list[Repository]:
+        return [part.repository for part in self.parts if part.repository]
+
+    @property
     def git_dirs(self) -> list[Path]:
-        repositories = filter(None, (part.repository for part in self.parts))
-        return [folder for repository in repositories for folder in (repository.git_dir, repository.common_dir)]
+        return [folder for repository in self.repositories for folder in (repository.git_dir, repository.common_dir)]
+
+    def git_dirs_in(self, copy: Path) -> GitDirs:
+        return GitDirs(self.repositories, self.root, copy)
 
 
 def survey(workspace: Path, scratch: Path, exclude: Sequence[Path] = ()) -> Original:
@@ -54,40 +65,47 @@ def copy_to(original: Original, destination: Path, workspace: Path) -> Path:
     try:
         place.mkdir(parents=True, exist_ok=True)
         for part in original.parts:
-            _copy_history(part.repository, destination / part.prefix / ".git")
+            for folder in {*part.folders, *(path.rpartition("/")[0] for path in part.files)}:
+                (destination / folder).mkdir(parents=True, exist_ok=True)
             for path in part.files:
-                copy_file(original.root, destination, path)
+                with suppress(FileNotFoundError):  # The user has removed it since.
+                    _copy_file(f"{original.root}/{path}", f"{destination}/{path}", original.root)
+            if part.repository is None:  # Or git would take the copy for part of a repository around our store.
+                make_git_dir(destination / part.prefix / ".git")
+        original.git_dirs_in(destination).copy()
     except OSError as error:
         raise Uncomparable(f"the copy failed: {error}") from error
     return place
 
 
 def copy_file(root: Path, destination: Path, path: str) -> None:
+    (destination / path).parent.mkdir(parents=True, exist_ok=True)
+    _copy_file(f"{root}/{path}", f"{destination}/{path}", root)
+
+
+def _copy_file(source: str, copy: str, root: Path) -> None:
     """A link that names a place in the original by its absolute path is made to lead to that place in the copy."""
-    source, copy = root / path, destination / path
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_symlink() and source.readlink().is_relative_to(root):
-        copy.symlink_to(os.path.relpath(source.readlink(), source.parent))
+    status = os.lstat(source)
+    if stat.S_ISREG(status.st_mode) and status.st_size <= SLICE and os.name == "posix":
+        _copy_small_file(source, copy, status)
+    elif stat.S_ISLNK(status.st_mode) and (target := Path(source).readlink()).is_relative_to(root):
+        os.symlink(os.path.relpath(target, os.path.dirname(source)), copy)
+        shutil.copystat(source, copy, follow_symlinks=False)
     else:
         shutil.copy2(source, copy, follow_symlinks=False)
 
 
-def borrowed_history(original: Original, copy: Path) -> dict[str, Path]:
-    """What a view must show at which path of the copy, so that git still finds the history that the copy borrows.
-
-    The copy names the original's objects by their path, and in the view it has taken that path itself.
-    """
-    alternates, shown = copy.with_name("alternates"), {}
-    write_private(alternates, b"../borrowed-objects\n")
-    for part in original.parts:
-        pointer = f"{part.prefix}.git/objects/info/alternates"
-        if part.repository and status_of(copy, pointer) and is_linkless(copy / pointer):
-            shown[pointer] = alternates
-            shown[f"{part.prefix}.git/borrowed-objects"] = (part.repository.common_dir / "objects").resolve()
-    return {path: source for path, source in shown.items() if is_linkless(copy / path)}
+def _copy_small_file(source: str, copy: str, status: os.stat_result) -> None:
+    """Most files are small, and for those `shutil.copy2` spends more on its checks than on the copy."""
+    with open(source, "rb", buffering=0) as original, open(copy, "wb", buffering=0) as file:
+        append(file, original.readall())
+        os.chmod(file.fileno(), stat.S_IMODE(status.st_mode))
+        os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def _parts(folder: Path, root: Path | None, git_dirs: Path, exclude: Sequence[Path]) -> Iterator[tuple[Path, Part]]:
+def _parts(
+    folder: Path, root: Path | None, git_dirs: Path, exclude: Sequence[Path]
+) -> Iterator[tuple[Path, WorkingTree]]:
     """Yields each part with the outermost root, which is not known before the first has been opened."""
     git_dir = git_dirs / str(len(os.listdir(git_dirs)))
     private, repository = open_private_git(folder, git_dir, nested=root is not None)
@@ -97,42 +115,27 @@ def _parts(folder: Path, root: Path | None, git_dirs: Path, exclude: Sequence[Pa
     ours = relative_to(root, exclude)
 
     def from_root(paths: Sequence[str]) -> list[str]:
-        return sorted(path for path in {prefix + path.rstrip("/") for path in paths} if not lies_in(path, ours))
+        return sorted(
+            path for path in {prefix + path.rstrip("/") for path in paths} if not (ours and lies_in(path, ours))
+        )
 
     listed = from_root([*map(os.fsdecode, private.listing().paths()), *private.untracked()])
-    files = [path for path in listed if status_of(root, path)]
-    yield root, Part(prefix, repository, files, from_root(private.ignored()))
-    for path in sorted(set(listed) - set(files)):
-        if (root / path / ".git").exists() and is_linkless(root / path):
+    files, folders = _files_and_folders(root, listed)
+    yield root, WorkingTree(prefix, repository, files, folders, from_root(private.ignored()))
+    for path in folders:
+        if (root / path / ".git").exists():
             yield from _parts(root / path, root, git_dirs, exclude)
 
 
-def _copy_history(repository: Repository | None, git_dir: Path) -> None:
-    if repository is None:  # Or git would take the copy for part of whatever repository lies around our store.
-        make_git_dir(git_dir)
-        return
-    mirror(repository, git_dir)
-    if head := head_of(repository):
-        (git_dir / "refs/heads/main").write_bytes(head)
-    if any(repository.common_dir.glob("objects/pack/*.promisor")):
-        _keep_promises(repository, git_dir / "config")
-
-
-def _keep_promises(repository: Repository, config: Path) -> None:
-    """Lets the copy of a partial clone fetch the objects that it lacks from where the original would, but not push."""
-    asked = ("config", f"--file={repository.common_dir / 'config'}", "-z", "--get-regexp", r"^(remote|extensions)\.")
-    rows = (row.partition("\n") for row in names(git(*asked, cwd=config.parent, accept=(0, 1)).stdout))
-    settings = {name: value for name, _, value in rows}
-    remotes = [name.removesuffix(".url") for name in settings if name.endswith(".url")]
-    for number, remote in enumerate(remotes):
-        named = remote == f"remote.{settings.get('extensions.partialclone')}"
-        if named or settings.get(f"{remote}.promisor") == "true":
-            url = settings[f"{remote}.url"]
-            promise = {
-                "url": os.path.normpath(repository.root / url) if url.startswith(".") else url,
-                "pushurl": os.devnull,
-                "promisor": "true",
-                "partialclonefilter": settings.get(f"{remote}.partialclonefilter", "blob:none"),
-            }
-            for name, value in promise.items():
-                git("config", f"--file={config}", f"remote.promisor-{number}.{name}", value, cwd=config.parent)
+def _files_and_folders(root: Path, paths: list[str]) -> tuple[list[str], list[str]]:
+    """Leaves out what is missing, lies behind a link, or is of another kind."""
+    is_reached = cache(lambda folder: is_linkless(root / folder))
+    files, folders = [], []
+    for path in (path for path in paths if is_reached(path.rpartition("/")[0])):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            mode = os.lstat(f"{root}/{path}").st_mode
+            if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+                files.append(path)
+            elif stat.S_ISDIR(mode) and is_reached(path):
+                folders.append(path)
+    return files, folders

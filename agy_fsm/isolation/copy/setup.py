@@ -16,7 +16,7 @@ from ..policy import NoView, Relocation
 from .ignored_files import Furnishing
 from .mtimes import freshen
 from .redirection import Redirection
-from .repositories import Original, borrowed_history, copy_to, survey
+from .repositories import Original, copy_to, survey
 
 
 def why_the_check_forbids_a_view(request: Request) -> str:
@@ -43,6 +43,8 @@ class IsolatedCopy:
         depth = len(self.directory.relative_to(self._root).parts)
         if (root := (self._workspace, *self._workspace.parents)[depth]) != self._original.root:
             self._original = Original(root, [], set())  # A repository was made or removed around the workspace.
+        if request.copy:
+            self._original.git_dirs_in(self._root).ready_again()
         self._furnishing = Furnishing(self._original, self._root, resumed=bool(request.copy))
 
     @property
@@ -61,8 +63,9 @@ class IsolatedCopy:
         # The check's scripts are read in the copy, but it may name the original too.
         removed = (Redirection({str(self._root): original.root}).text(path) for path in _demands(self._request).removed)
         self._furnishing.for_view(list(removed))
-        history = borrowed_history(original, self._root)
-        return Relocation(original.root, self._root, self._furnishing.lent, history, original.git_dirs, self._layers)
+        git = original.git_dirs_in(self._root).in_view([Path(each) for each in self._request.terms.posture.add_dirs])
+        lent = [*self._furnishing.lent, *git.lent]
+        return Relocation(original.root, self._root, lent, git.shown, original.git_dirs, self._layers, git.replaced)
 
     def note_view(self) -> None:
         self._view_mark.touch(0o600)

@@ -22,6 +22,12 @@ def isolated(
     return Layout((*mounts, *(Mount.in_place(Access.READ_ONLY, folder) for folder in elsewhere)))
 
 
+def replacing(layout: Layout, copies: Mapping[Path, Path]) -> Layout:
+    """Shows a copy in the place of each of these folders."""
+    kept = (mount for mount in layout.mounts if mount.target not in copies)
+    return Layout((*kept, *(Mount(Access.DIRECT, copy, folder) for folder, copy in copies.items())))
+
+
 def discarding(layout: Layout, folders: Iterable[Path]) -> Layout:
     """Sends every write in these folders to a private layer."""
     mounts = [

@@ -27,6 +27,7 @@ def layout_for(policy: Policy, held: ExitStack) -> Layout:
     layout, exposed = UNCHANGED, policy.exposed
     if moved := policy.relocation:
         layout = layouts.isolated(moved.original, moved.copy, moved.lent, moved.shown, moved.git_dirs)
+        layout = layouts.replacing(layout, moved.replaced)
     if Capability.DISCARD in policy.wants:
         layout = layouts.discarding(layout, _reach_of(exposed))
     needed = [folder for folder in (*_state_folders(), policy.staging) if layout.showing(folder)]
