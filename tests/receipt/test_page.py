@@ -1,8 +1,10 @@
 """The report, as Chromium renders it."""
 
+import getpass
 import io
 import json
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -11,8 +13,8 @@ import pytest
 
 from agy_fsm.receipt.format import read
 
-from ..files import repository
-from ..host import GOOD, INIT, RESULT, ROOT, Host
+from ..files import git, lay_out, repository
+from ..host import GOOD, INIT, RESULT, ROOT, Host, until
 from ..needs import need
 from ..tools import demo
 from . import browser, stories
@@ -218,6 +220,117 @@ def test_each_of_61_files_links_to_its_diff_and_the_sections_stay_in_reach(large
     bar, heading = page.locator("nav").bounding_box(), page.locator(".diff[open] summary").bounding_box()
     assert 0 == bar["y"] < bar["height"] <= heading["y"] < viewport["height"]
     assert page.evaluate("(nav => nav.scrollWidth <= nav.clientWidth)(document.querySelector('nav'))")
+
+
+def test_the_jobs_state_stands_beside_the_verdict_with_who_when_and_which_check(host, page):
+    run = stories.isolated_fix(host)
+
+    def after(*command):
+        if command:
+            host.call(command[0], run, *command[1:])
+        page.goto(report_of(host, run).as_uri())
+        assert page.inner_text("#verdict .status") == "SUCCESS"
+        return page.inner_text("#standing .status"), [fate for _, _, fate in changes_on(page).values()]
+
+    assert after() == ("Not applied", ["not applied"] * 2)
+    assert after("apply", "--verify", "echo It broke; exit 3") == ("Rolled back", ["not applied"] * 2)
+    assert "failed, exit 3" in page.inner_text("header")
+    assert after("apply", "--verify", "grep 0.19 total.py") == ("Applied", ["in the workspace"] * 2)
+    told = rf"Applied by {getpass.getuser()}.*, \d{{4}}-.* UTC\. The check grep 0.19 total.py passed\."
+    assert re.search(told, page.inner_text("#standing"))
+    assert after("undo", "notes.md") == ("Partly applied", ["back as it was", "in the workspace"])
+    assert after("undo") == ("Undone", ["back as it was"] * 2)
+    assert after("discard") == ("Discarded", ["discarded"] * 2)
+    assert page.locator(".episode h3 .tag").all_inner_texts() == [
+        *("SUCCESS", "rolled back", "applied", "undone", "undone", "discarded")
+    ]
+
+
+def test_an_apply_that_was_killed_in_its_check_is_not_shown_as_checked(host, page):
+    run, began = stories.isolated_fix(host), host.folder / "began"
+    call = host.start("apply", run, "--verify", f"touch '{began}'; while test -e '{began}'; do sleep 0.1; done")
+    until(began.exists)
+    call.kill()
+    call.wait()
+    began.unlink()
+
+    page.goto(report_of(host, run).as_uri())
+
+    assert page.inner_text("#standing .status") == "Unfinished"
+    assert "2 changes in the workspace" in page.inner_text("#standing")
+    assert page.locator("header .tag").all_inner_texts() == ["no result"]
+
+
+def test_the_disk_outranks_the_journal(host, page):
+    run = stories.isolated_fix(host)
+    host.call("apply", run)
+    lay_out(host.workspace, {"notes.md": "Old notes.\n", "total.py": "TAX = 0.19\n# Mine.\n"})
+
+    page.goto(report_of(host, run).as_uri())
+
+    assert page.inner_text("#standing .status") == "Applied, but the workspace differs"
+    assert [fate for _, _, fate in changes_on(page).values()] == [
+        "back as it was, but not by undo",
+        "applied; has other edits",
+    ]
+    shutil.rmtree(host.workspace)
+    page.goto(report_of(host, run).as_uri())
+    assert "The workspace was not looked at" in page.inner_text("#standing")
+
+
+def test_an_apply_is_told_between_the_runs_that_it_came_between(host, page):
+    first = stories.isolated_fix(host)
+    host.call("apply", first)
+    host.script([INIT, ("write", "total.py", "TAX = 0.07\n"), *GOOD[1:]])
+    second = host.call("resume", first, "Make it 7%.")["run_id"]
+
+    page.goto(report_of(host, second).as_uri())
+
+    assert page.locator(".episode h3").all_inner_texts() == ["Run 1 SUCCESS", "apply applied", "Run 2 SUCCESS"]
+    assert [fate for _, _, fate in changes_on(page).values()] == ["in the workspace", "applied in part"]
+    assert "none on agy's last work" in page.inner_text("header")
+
+
+def test_one_list_has_all_that_changed_and_whether_it_is_back(host, page):
+    run, by = stories.beyond_the_patch(host), "a command or someone else"
+    page.goto((report := report_of(host, run)).as_uri())
+
+    assert changes_on(page) == {
+        "HEAD": ("changed", by, "not back"),
+        "branch tidy": ("added", by, "not back"),
+        ".env": ("deleted", by, "still deleted"),
+        "new.txt": ("renamed", by, "in the workspace"),
+    }
+    assert page.inner_text("#changed a") == "2 git changes, 1 ignored file, 1 file"
+    assert "correct-horse" not in report.read_text("utf-8")
+
+    host.call("undo", run)
+    page.goto(report_of(host, run).as_uri())
+    assert page.inner_text("#standing .status") == "Undone, but not all is back"
+    assert [what for what, (_, _, fate) in changes_on(page).items() if fate == "not back"] == ["HEAD", "branch tidy"]
+
+    git(host.workspace, "switch", "-q", "-")
+    git(host.workspace, "branch", "-qD", "tidy")
+    page.goto(report_of(host, run).as_uri())
+    assert page.inner_text("#standing .status") == "Undone"
+
+
+def test_who_changed_a_file_has_one_answer(host, page):
+    page.goto(report_of(host, stories.beyond_the_patch(host, "--mode", "plan")).as_uri())
+
+    assert page.inner_text("#verdict .status") == "READ_ONLY_VIOLATED"
+    assert {by for _, by, _ in changes_on(page).values()} == {"a command or someone else"}
+    assert not re.search("agy (changed|wrote|removed)", page.inner_text("body"))
+
+
+def test_a_receipt_alone_still_lists_all_that_it_names(host, page):
+    receipt = host.store / "runs" / stories.beyond_the_patch(host) / "receipt.md"
+    shutil.copy(receipt, copy := host.folder / "theirs.md")
+
+    page.goto(report_of(host, copy).as_uri())
+
+    assert page.inner_text("#changed a") == "2 git changes, 1 ignored file, 1 file"
+    assert changes_on(page)["new.txt"][:2] == ("renamed", "a command or someone else")
 
 
 @pytest.mark.parametrize(("scheme", "media"), [("light", "screen"), ("dark", "screen"), ("dark", "print")])

@@ -17,12 +17,12 @@ from . import markdown, story
 from .change_list import ChangeList
 from .chapter import Chapter
 from .checks import checks_in, unchecked_because
-from .job_view import AS_BEFORE, AS_LEFT, EDITED, JobView
+from .job_view import JobView
 from .standing import standing_of
 from .totals import totals_of
 from .words import clock, lasting, with_nothing_hidden
 
-__all__ = ["AS_BEFORE", "AS_LEFT", "EDITED", "JobView", "render"]
+__all__ = ["JobView", "render"]
 
 
 def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str], job: JobView | None = None) -> str:

@@ -15,13 +15,13 @@ from ...text import counted
 from ...workspace.changes import AGY, CHECK, UNSURE, Changes, FileChange, GitChange
 from .chapter import Chapter
 from .diff import FileDiff
-from .fate import IN_THE_COPY, UNKNOWN, Fate, Fates
+from .fate import IN_THE_COPY, UNKNOWN, Fate, Fates, Presence
 from .job_view import JobView
 
 _AUTHORS = {AGY: "agy", CHECK: "the check", UNSURE: "a command or someone else"}
 _DIFFSTAT_ROW = re.compile(r"(added|modified|deleted) +(.*) \| (.*)")
 _COMMIT = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,52}\b")
-_NOT_FOLLOWED = Fate("not followed up", None)
+_NOT_FOLLOWED = Fate("not looked at", Presence.UNSEEN)
 
 
 class Change(Frozen):
@@ -67,14 +67,16 @@ class ChangeList:
 
     def _from_store(self, changes: Changes) -> Iterator[Group]:
         git = [self._git_change(change) for change in changes.git]
-        yield Group("Git's own state", "change to git", git)
-        ignored = [self._stored_file(file, self._private_fate(file.path)) for file in changes.ignored]
+        yield Group("Git's own state", "git change", git)
+        ignored = [self._stored_file(file, self._private_fate(file.path, file.kind)) for file in changes.ignored]
         ignored += [
-            Change(f"{folder}/", "deleted", "", self._private_fate(folder), "undo cannot bring it back whole")
+            Change(
+                f"{folder}/", "deleted", "", self._private_fate(folder, "deleted"), "undo cannot bring it back whole"
+            )
             for folder in changes.removed_ignored_folders
         ]
         yield Group("Files that git ignores", "ignored file", sorted(ignored, key=lambda each: each.kind != "deleted"))
-        files = [self._stored_file(file, self._fates.of_file(file.path)) for file in changes.files]
+        files = [self._stored_file(file, self._fates.of_file(file.path, file.kind)) for file in changes.files]
         yield Group("Files", "file", self._with_diffs(files, self.patches))
 
     def _stored_file(self, file: FileChange, fate: Fate) -> Change:
@@ -86,19 +88,18 @@ class ChangeList:
         kind = "added" if not change.before else "deleted" if not change.after else "changed"
         sides = _COMMIT.sub(r"\1", " → ".join(filter(None, (change.before, change.after))))
         fate = IN_THE_COPY if self._isolated else self._fates.of_git(change.what)
-        what = f"{change.what} in {change.repository}" if change.repository else change.what
-        return Change(what, kind, _authors_of(change), fate, "; ".join(filter(None, (sides, change.note))))
+        return Change(change.what, kind, _authors_of(change), fate, "; ".join(filter(None, (sides, change.note))))
 
-    def _private_fate(self, path: str) -> Fate:
-        return IN_THE_COPY if self._isolated else self._fates.of_file(path)
+    def _private_fate(self, path: str, kind: str) -> Fate:
+        return IN_THE_COPY if self._isolated else self._fates.of_file(path, kind)
 
     def _from_receipts(self) -> Iterator[Group]:
         """For a job whose stored changes are gone, or on another machine."""
         fate = IN_THE_COPY if self._isolated else UNKNOWN
         git = [Change(text, "changed", "", fate) for text in _named(self.patches, "git_changed")]
-        yield Group("Git's own state", "change to git", git, len(git) >= SAMPLE)
+        yield Group("Git's own state", "git change", git, len(git) >= SAMPLE)
         kinds_and_paths = (text.partition(" ")[::2] for text in _named(self.patches, "ignored_changed"))
-        ignored = [Change(path, kind, "", self._private_fate(path)) for kind, path in kinds_and_paths]
+        ignored = [Change(path, kind, "", self._private_fate(path, kind)) for kind, path in kinds_and_paths]
         yield Group("Files that git ignores", "ignored file", ignored, len(ignored) >= SAMPLE)
         files, is_sample = [], False
         for run in self.patches:
@@ -119,7 +120,7 @@ class ChangeList:
         for path, kind in sorted(kinds.items()):
             by = "" if run.is_format_1 or path not in details else _authors_in(details[path])
             note = details[path] if details.get(path, "").startswith("not in the patch") else ""
-            yield Change(path, kind, by, self._fates.of_file(path), note)
+            yield Change(path, kind, by, self._fates.of_file(path, kind), note)
 
     @staticmethod
     def _with_diffs(files: Iterable[Change], runs: Sequence[Chapter]) -> list[Change]:
@@ -179,8 +180,8 @@ def _named(runs: Sequence[Chapter], field: str) -> list[str]:
 
 def _renamed(old: Change, new: Change) -> Change:
     fate = new.fate
-    if old.fate.is_there != new.fate.is_there:
-        fate = Fate(f"the new name: {new.fate.text}; the old: {old.fate.text}", True, True)
+    if old.fate.presence is not new.fate.presence:
+        fate = Fate(f"the new name: {new.fate.text}; the old: {old.fate.text}", Presence.MIXED, surprises=True)
     by = " and ".join(dict.fromkeys(filter(None, (new.by, old.by))))
     return replace(new, kind="renamed", by=by, fate=fate, note="; ".join(filter(None, (f"from {old.what}", new.note))))
 

@@ -113,6 +113,11 @@ class Chapter:
     def answer_is_json(self) -> bool:
         return bool(self.header.posture.json_schema)
 
+    def from_the_workspace(self, target: str) -> str:
+        """A step's target without the folder that agy worked in, if it is a path there."""
+        place = self.history.seen_at
+        return target[len(place) + 1 :] if place and target.startswith((f"{place}/", f"{place}\\")) else target
+
     @property
     def tools(self) -> list[tuple[str, int]]:
         return Counter(deed.tool for deed in self.trail.deeds).most_common(12)
@@ -127,7 +132,7 @@ class Chapter:
         counts: dict[str, Counter[str]] = {tool: Counter() for tool, _ in self.tools}
         for deed in self.trail.deeds:
             if deed.target and deed.tool in counts:
-                counts[deed.tool][deed.target] += 1
+                counts[deed.tool][self.from_the_workspace(deed.target)] += 1
         return {tool: sorted(targets.items()) for tool, targets in counts.items() if targets}
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...masking import mask
+from ...receipt.journal import JOURNAL
 from .chapter import Chapter
 from .story import Act, Episode
 from .words import Excerpt, excerpt
@@ -11,19 +12,11 @@ from .words import Excerpt, excerpt
 
 class CheckRun(NamedTuple):
     command: str
-    episode: Episode
     when: str
-    code: int | None  # None if it was stopped
+    result: str
+    tone: str
     output: Excerpt
     record: str  # the file that has it
-
-    @property
-    def result(self) -> str:
-        return "stopped" if self.code is None else f"failed, exit {self.code}" if self.code else "passed"
-
-    @property
-    def tone(self) -> str:
-        return "good" if self.code == 0 else "bad"
 
 
 def checks_in(episodes: Sequence[Episode]) -> Iterator[CheckRun]:
@@ -31,16 +24,18 @@ def checks_in(episodes: Sequence[Episode]) -> Iterator[CheckRun]:
     for episode in episodes:
         if isinstance(episode, Chapter):
             yield from _of_a_run(episode, f" of run {episode.number}" if several else "")
-        elif check := episode.operation.check:
-            when = "On apply, in the workspace"
-            yield CheckRun(episode.check, episode, when, check.code, excerpt(check.tail), "journal.md")
+        elif episode.reached_its_check:
+            check = episode.operation.check
+            result, tone = _outcome(check.code) if check else ("no result", "bad")
+            output = excerpt(check.tail if check else "")
+            yield CheckRun(episode.check, "on apply, in the workspace", result, tone, output, JOURNAL)
 
 
 def unchecked_because(episodes: Sequence[Episode]) -> str:
     """Why no check has a result on the job's last work; empty if one has."""
     for episode in reversed(episodes):
         if isinstance(episode, Act):
-            if episode.operation.check:
+            if episode.reached_its_check:
                 return ""
         elif episode.launched:
             turn = len(episode.history.run.turns)
@@ -54,6 +49,11 @@ def unchecked_because(episodes: Sequence[Episode]) -> str:
 
 def _of_a_run(run: Chapter, which: str) -> Iterator[CheckRun]:
     where = ", in the copy" if run.header.posture.isolate else ""
+    record = f"{run.folder.name}/receipt.md"
     for check in run.trail.checks:
-        when = f"After turn {check.turn}{which}{where}"
-        yield CheckRun(run.check, run, when, check.code, excerpt(mask(check.tail)), f"{run.folder.name}/receipt.md")
+        when = f"after turn {check.turn}{which}{where}"
+        yield CheckRun(run.check, when, *_outcome(check.code), excerpt(mask(check.tail)), record)
+
+
+def _outcome(code: int | None) -> tuple[str, str]:
+    return ("passed", "good") if code == 0 else (f"failed, exit {code}" if code else "stopped", "bad")

@@ -1,75 +1,80 @@
 """Whether one change is in the workspace now. What `export` found on the disk comes first, and the journal says why."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
+from ...jobs.presence import AS_BEFORE, AS_LEFT
 from ...machine.job.events import Piece
-from ...machine.job.memory import JobMemory
 from ...receipt.operations import operations_in
-from .job_view import AS_BEFORE, AS_LEFT, JobView
+from .job_view import JobView
+
+
+class Presence(StrEnum):
+    """Each value can follow "2 changes"."""
+
+    THERE = "in the workspace"
+    MIXED = "in a file that has other edits"
+    ABSENT = "not in the workspace"
+    UNSEEN = "not looked at"
 
 
 class Fate(NamedTuple):
     text: str
-    is_there: bool | None  # None if that cannot be told
+    presence: Presence
     surprises: bool = False  # It is not what the journal alone would make one think.
 
 
-UNKNOWN, IN_THE_COPY = Fate("not known", None), Fate("never left the copy", False)
-_THERE, _BACK = Fate("in the workspace", True), Fate("back as it was", False)
-_IN_PART, _IN_DOUBT = Fate("applied in part", True), Fate("may be applied or not", None)
+UNKNOWN, IN_THE_COPY = Fate("not known", Presence.UNSEEN), Fate("never left the copy", Presence.ABSENT)
+_APPLIED, _BACK = Fate("applied", Presence.THERE), Fate("back as it was", Presence.ABSENT)
+_IN_PART, _IN_DOUBT = Fate("applied in part", Presence.THERE), Fate("may be applied or not", Presence.UNSEEN)
 
 
 class Fates:
     def __init__(self, job: JobView | None) -> None:
-        self._job = job
-        self._recorded = _as_recorded(job) if job else {}
+        self._job, self._recorded = job, _as_recorded(job) if job else {}
 
-    def of_file(self, path: str) -> Fate:
-        if self._job is None:
-            return UNKNOWN
-        found, recorded = self._job.on_disk.get(path), self._recorded.get(path, UNKNOWN)
-        if found is None:
-            return recorded._replace(text="applied, by the journal") if recorded is _THERE else recorded
+    def of_file(self, path: str, kind: str) -> Fate:
+        found, recorded = self._job and self._job.on_disk.get(path), self._recorded.get(path, UNKNOWN)
+        if not found:
+            text = recorded.text if recorded is UNKNOWN else f"{recorded.text}, by the journal"
+            return Fate(text, Presence.UNSEEN)
         if found == AS_LEFT:
-            return Fate("in the workspace, but not by apply", True, True) if recorded.is_there is False else _THERE
+            if recorded.presence is Presence.ABSENT:
+                return Fate("in the workspace, but not by apply", Presence.THERE, surprises=True)
+            return Fate("still deleted" if kind == "deleted" else "in the workspace", Presence.THERE)
         if found == AS_BEFORE:
-            if recorded.is_there:
-                return Fate("back as it was, but not by undo", False, True)
-            return recorded if recorded.is_there is False else _BACK
-        if recorded is _IN_PART:
+            if recorded.presence is Presence.THERE:
+                return Fate("back as it was, but not by undo", Presence.ABSENT, surprises=True)
+            return recorded if recorded.presence is Presence.ABSENT else _BACK
+        if recorded is _IN_PART:  # One run's change has landed, and a later one's has not.
             return recorded
-        if recorded.is_there is None:
-            return Fate("edited since", None, True)
-        if recorded.is_there:
-            return Fate("applied; has other edits too", True, True)
-        return Fate(f"{'undone' if recorded is _BACK else recorded.text}; has other edits", False)
+        if recorded.presence is Presence.ABSENT:
+            return Fate(f"{'undone' if recorded is _BACK else recorded.text}; has other edits", Presence.ABSENT)
+        return Fate(f"{recorded.text}; has other edits", Presence.MIXED, surprises=True)
 
     def of_git(self, what: str) -> Fate:
         if self._job is None:
             return UNKNOWN
-        return _BACK if what in self._job.git_restored else Fate("not back", True)
+        return _BACK if what in self._job.git_restored else Fate("not back", Presence.THERE)
 
 
 def _as_recorded(job: JobView) -> dict[str, Fate]:
+    """By the journal alone, for each path."""
     memory = job.journal.memory
     landed, doubtful = memory.landed, memory.doubtful
     applies = (each.plan for each in operations_in(job.journal) if each.result == "applied" and each.plan)
     once_applied = {file.path for plan in applies for file in plan.files}
-    fates = {}
-    for path, pieces in _pieces_by_path(memory, job.job).items():
-        if pieces & doubtful:
-            fates[path] = _IN_DOUBT
-        elif pieces & landed:
-            fates[path] = _THERE if pieces <= landed else _IN_PART
-        elif pieces <= memory.dropped:
-            fates[path] = Fate("discarded", False)
-        else:
-            fates[path] = _BACK if path in once_applied or not memory.isolated else Fate("not applied", False)
-    return fates
-
-
-def _pieces_by_path(memory: JobMemory, job: str) -> dict[str, set[Piece]]:
     by_path: dict[str, set[Piece]] = {}
-    for piece in memory.own(job):
+    for piece in memory.own(job.job):
         by_path.setdefault(piece[1], set()).add(piece)
-    return by_path
+
+    def fate(path: str, pieces: set[Piece]) -> Fate:
+        if pieces & doubtful:
+            return _IN_DOUBT
+        if pieces & landed:
+            return _APPLIED if pieces <= landed else _IN_PART
+        if pieces <= memory.dropped:
+            return Fate("discarded", Presence.ABSENT)
+        return _BACK if path in once_applied or not memory.isolated else Fate("not applied", Presence.ABSENT)
+
+    return {} if job.journal.damage else {path: fate(path, pieces) for path, pieces in by_path.items()}

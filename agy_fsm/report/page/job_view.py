@@ -6,15 +6,12 @@ from ...frozen import Frozen
 from ...receipt.journal import Journal
 from ...workspace.changes import Changes
 
-# What a changed path can be found to be.
-AS_LEFT, AS_BEFORE, EDITED = "as the job left it", "as before the job", "edited since"
-
 
 class JobView(Frozen):
     job: str  # the id of its first run
     journal: Journal
     exported_at: str  # ISO 8601
-    # Each changed path from the root, ignored ones too, as it was in the workspace then. Empty if that is gone.
+    # Each changed path from the root, ignored ones too, as jobs/presence.py found it then. Empty if it could not look.
     on_disk: dict[str, str] = field(default_factory=dict)
     changes: Changes | None = None  # all of them, where a receipt has samples
     git_restored: frozenset[str] = frozenset()  # the `what` of each git change that is back

@@ -5,22 +5,24 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...machine.job.places import JobPlace
+from ...text import counted
 from .change_list import ChangeList
 from .chapter import Chapter
+from .fate import Presence
 from .job_view import JobView
 from .story import Act, Episode
 
 _WITHOUT_EFFECT = ("refused", "stopped before it wrote")
-_WORDS = {
-    JobPlace.APPLIED: ("Applied", "good", ""),
-    JobPlace.PARTLY_APPLIED: ("Partly applied", "unsure", ""),
-    JobPlace.UNAPPLIED: ("Not applied", "plain", ""),
-    JobPlace.DISCARDED: ("Discarded", "plain", "It can no longer be applied."),
-    JobPlace.UNFINISHED: (
-        "Unfinished",
-        "bad",
-        "A command stopped half-way. `apply` finishes it, and `undo` takes it out.",
-    ),
+_HEADLINES = {
+    JobPlace.APPLIED: ("Applied", "good"),
+    JobPlace.PARTLY_APPLIED: ("Partly applied", "unsure"),
+    JobPlace.UNAPPLIED: ("Not applied", "plain"),
+    JobPlace.DISCARDED: ("Discarded", "plain"),
+    JobPlace.UNFINISHED: ("Unfinished", "bad"),
+}
+_ADVICE = {
+    JobPlace.DISCARDED: "It can no longer be applied.",
+    JobPlace.UNFINISHED: "A command stopped half-way, so the files may hold work that no check has passed.",
 }
 
 
@@ -36,43 +38,54 @@ class Standing(NamedTuple):
 def standing_of(episodes: Sequence[Episode], changes: ChangeList, job: JobView | None) -> Standing:
     if not changes.patches:
         return Standing("Nothing changed", "plain", "agy was not started.")
+    if job and job.journal.damage:
+        return Standing("Not known", "bad", "The job's journal is damaged.", found=_found(changes))
+    state = job.journal.memory.state(job.job) if job else None
+    if changes.is_known and not changes.entries:
+        return Standing("Nothing changed", "plain", "No change of the job's was found.", state=state or "")
     isolated = changes.patches[-1].header.posture.isolate
     how = f"agy worked in {'a copy of the workspace' if isolated else 'the workspace itself'}."
-    if changes.is_known and not changes.entries:
-        return Standing("Nothing changed", "plain", "The job left the workspace as it was.")
-    if job is None:
+    if state is None:
         return Standing("Not known", "unsure", f"{how} This export has no journal of what became of its changes.")
-    if job.journal.damage:
-        return Standing("Not known", "bad", "The job's journal is damaged.", found=_found(changes, job))
-
-    state, acts = job.journal.memory.state(job.job), _latest_acts(episodes, isolated)
-    headline, tone, text = _WORDS[state]
-    results = [act.operation.result for act in acts]
-    if state is JobPlace.UNAPPLIED and results[-1:] in (["undone"], ["rolled back"]):
-        headline = results[-1].capitalize()
-    fates = [entry.fate for entry in changes.entries]
-    if not changes.is_known and not fates:
+    acts = _latest_acts(episodes, isolated)
+    if not changes.entries and not isolated:
         return Standing("Not known", "unsure", f"{how} What it changed is not known.", acts, state=state)
-    if state in (JobPlace.UNAPPLIED, JobPlace.DISCARDED) and any(fate.is_there is not False for fate in fates):
-        headline, tone = f"{headline}, but not all is back", "unsure"
-    elif state is JobPlace.APPLIED and any(fate.surprises for fate in fates):
-        headline, tone = f"{headline}, and changed since", "unsure"
-    return Standing(headline, tone, text or ("" if acts else how), acts, _found(changes, job), state)
+    headline, tone = _headline(state, acts, changes)
+    return Standing(headline, tone, _ADVICE.get(state, "" if acts else how), acts, _found(changes), state)
+
+
+def _headline(state: JobPlace, acts: Sequence[Act], changes: ChangeList) -> tuple[str, str]:
+    """The journal's word, and whether the disk bears it out."""
+    headline, tone = _HEADLINES[state]
+    fates = [entry.fate for entry in changes.entries]
+    remains = any(fate.presence in (Presence.THERE, Presence.MIXED) for fate in fates)
+    if state is JobPlace.APPLIED and any(fate.surprises for fate in fates):
+        gone = all(fate.presence is Presence.ABSENT for fate in fates)
+        return "Applied, but no longer there" if gone else "Applied, but the workspace differs", "unsure"
+    if state is JobPlace.UNAPPLIED and acts and acts[-1].operation.result in ("undone", "rolled back"):
+        headline = acts[-1].operation.result.capitalize()
+        return (f"{headline}, but not all is back", "unsure") if remains else (headline, tone)
+    if state in (JobPlace.UNAPPLIED, JobPlace.DISCARDED) and remains:
+        return f"{headline}, but some of it is there", "unsure"
+    return headline, tone
 
 
 def _latest_acts(episodes: Sequence[Episode], isolated: bool) -> list[Act]:
-    """The last operation that had an effect, and those since. A run in place overtakes all before it."""
+    """The last operation that had an effect, after the `apply` that it followed. A run in place overtakes them all."""
     acts: list[Act] = []
     for episode in episodes:
         if isinstance(episode, Chapter):
             acts = [] if episode.launched and not isolated else acts
         elif episode.operation.result not in _WITHOUT_EFFECT:
-            acts.append(episode)
-    return acts[-2:]
+            acts = [*(act for act in acts[-1:] if act.operation.result == "applied"), episode]
+    return acts
 
 
-def _found(changes: ChangeList, job: JobView) -> str:
-    tally = Counter(entry.fate.text for entry in changes.entries)
-    counts = "; ".join(f"{count:,} {text}" for text, count in tally.most_common())
-    looked = job.on_disk or not any(entry.diff for entry in changes.entries)
-    return f"At export: {counts}." if looked else "The workspace could not be looked at, so this is the journal's word."
+def _found(changes: ChangeList) -> str:
+    tally = Counter(entry.fate.presence for entry in changes.entries)
+    if set(tally) <= {Presence.UNSEEN}:
+        return "The workspace was not looked at for this export."
+    if set(tally) == {Presence.ABSENT}:
+        return "Seen at export: none of its changes is in the workspace."
+    counts = (f"{counted(tally[presence], 'change')} {presence}" for presence in Presence if presence in tally)
+    return f"Seen at export: {', '.join(counts)}."

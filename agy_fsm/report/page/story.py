@@ -48,6 +48,11 @@ class Act(Frozen):
         return self.operation.command.check if isinstance(self.operation.command, Apply) else ""
 
     @property
+    def reached_its_check(self) -> bool:
+        """Whether its check has a result, or the files were left waiting for one."""
+        return bool(self.operation.check or (self.check and self.operation.result == "unfinished"))
+
+    @property
     def check_given_by(self) -> str:
         giver = self.operation.command.check_granted_by if isinstance(self.operation.command, Apply) else ""
         return GIVERS.get(giver, giver)
