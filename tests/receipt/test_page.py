@@ -63,7 +63,7 @@ def large(tmp_path_factory):
 
 
 def report_of(host, run):
-    return Path(host.call("export", run, "-o", tempfile.mkdtemp(dir=host.folder))["report_path"])
+    return Path(host.call("export", run, "-o", tempfile.mkdtemp(dir=host.folder), cwd=host.home)["report_path"])
 
 
 def changes_on(page):
@@ -151,16 +151,23 @@ def test_a_repaired_job_answers_an_auditors_questions_in_order(page, repaired):
 
     answers = {
         "asked": [demo.TASK, "read-only", "commands that list and read", "a flag of the command"],
-        "check": ["failed, exit 1", "test_accents", "passed"],
+        "check": ["before the first turn", "failed, exit 1", "test_accents", "passed"],
         "changes": ["slug.py", "agy"],
-        "history": ["Every change lies within the scope.", "after 1 repair.", "grep -rn 'slug('", "launch-repair"],
+        "history": [
+            "Every change lies within the scope.",
+            "failed before agy began",
+            "grep -rn 'slug('",
+            "launch-repair",
+        ],
         "diffs": ["+import unicodedata"],
         "evidence": ["run-1/repair-1.md", "agree with the rules"],
     }
     assert page.locator("section").evaluate_all("all => all.map(section => section.id)") == list(answers)
     for section, texts in answers.items():
         assert [text for text in texts if text not in page.inner_text(f"#{section}")] == []
-    assert {"reinspect to retrying", "retrying to probe"} < set(page.locator(".move").all_text_contents())
+    assert {"reinspect to retrying", "retrying to retrust", "snapshot to baseline"} < set(
+        page.locator(".move").all_text_contents()
+    )
     assert "verify ×2" in page.locator(".visited text").all_text_contents()  # noqa: RUF001
 
 
@@ -280,15 +287,32 @@ def test_the_disk_outranks_the_journal(host, page):
 
 def test_an_apply_is_told_between_the_runs_that_it_came_between(host, page):
     first = stories.isolated_fix(host)
-    host.call("apply", first)
+    host.call("apply", first, "total.py")
     host.script([INIT, ("write", "total.py", "TAX = 0.07\n"), *GOOD[1:]])
     second = host.call("resume", first, "Make it 7%.")["run_id"]
 
     page.goto(report_of(host, second).as_uri())
 
     assert page.locator(".episode h3").all_inner_texts() == ["Run 1 SUCCESS", "apply applied", "Run 2 SUCCESS"]
-    assert [fate for _, _, fate in changes_on(page).values()] == ["in the workspace", "applied in part"]
+    assert [fate for _, _, fate in changes_on(page).values()] == ["not applied", "applied in part"]
     assert "none on agy's last work" in page.inner_text("header")
+
+
+def test_a_job_that_builds_on_an_applied_one_does_not_claim_its_apply(host, page):
+    host.call("apply", first := stories.isolated_fix(host))
+    host.script([INIT, ("write", "total.py", "TAX = 0.07\n"), *GOOD[1:]])
+
+    page.goto(report_of(host, host.call("resume", first, "Make it 7%.")["run_id"]).as_uri())
+
+    assert page.locator(".episode h3").all_inner_texts() == ["The run SUCCESS"]
+    assert page.inner_text("#standing .status") == "Not applied"
+    assert changes_on(page) == {"total.py": ("modified", "agy", "not applied")}
+
+
+def test_a_check_that_passed_before_agy_began_does_not_read_like_a_fix(host, page):
+    page.goto(report_of(host, host.run(GOOD, *stories.EDITS, "--verify", "true")["run_id"]).as_uri())
+
+    assert "it had passed before the first turn too" in page.inner_text("header")
 
 
 def test_one_list_has_all_that_changed_and_whether_it_is_back(host, page):

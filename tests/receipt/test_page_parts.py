@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agy_fsm.machine.places import PLACES, State, state_of
+from agy_fsm.machine.places import PLACES
 from agy_fsm.machine.rules import RULES
 from agy_fsm.receipt.trail import Stay
 from agy_fsm.report.page import diff, markdown, picture
@@ -100,17 +100,13 @@ def test_every_move_of_the_rules_is_drawn_from_its_place_to_its_place():
     def touches(box, x, y):
         return box.left <= x <= box.right and box.top <= y <= box.bottom
 
-    def box_of(place):
-        return State.PROBE if state_of(place) is State.PROBE else place
-
-    moves = {(place, rule.to) for rule in RULES for place in rule.places if rule.to}
-    for move in (move for move in moves if len(set(map(box_of, move))) == 2):
-        drawn, (source, target) = picture.draw([Stay(place, at) for at, place in enumerate(move)]), map(box_of, move)
+    for source, target in {(place, rule.to) for rule in RULES for place in rule.places if rule.to not in (None, place)}:
+        drawn = picture.draw([Stay(source, 0), Stay(target, 1)])
         boxes, [arrow] = {node.name: node.box for node in drawn.nodes}, drawn.arrows
         figures = [float(figure) for figure in re.findall(r"-?[\d.]+", arrow.curve)]
         end = (figures[0], figures[-1]) if "V" in arrow.curve else figures[-2:]
 
-        assert boxes.keys() == set(map(box_of, PLACES))
+        assert boxes.keys() == set(PLACES)
         assert touches(boxes[source], *figures[:2]), arrow
         assert touches(boxes[target], *end), arrow
         assert min(figures) >= 0, arrow

@@ -50,8 +50,13 @@ def unchecked_because(episodes: Sequence[Episode]) -> str:
 def _of_a_run(run: Chapter, which: str) -> Iterator[CheckRun]:
     where = ", in the copy" if run.header.posture.isolate else ""
     record = f"{run.folder.name}/receipt.md"
+    if first := run.history.baseline:  # That it fails then is what agy is there for.
+        result, when = _outcome(first.code)[0], f"before the first turn{which}{where}"
+        yield CheckRun(run.check, when, result, "plain", excerpt(mask(first.tail)), record)
     for check in run.trail.checks:
         when = f"after turn {check.turn}{which}{where}"
+        if first and first.code == check.code == 0:
+            when += "; it had passed before the first turn too"
         yield CheckRun(run.check, when, *_outcome(check.code), excerpt(mask(check.tail)), record)
 
 

@@ -92,4 +92,7 @@ def _check(history: History) -> Ground:
         return Ground("Check", "bad", "It was stopped before it finished.")
     if check.code:
         return Ground("Check", "bad", f"It failed, with exit code {check.code}.")
-    return Ground("Check", "good", f"It passed after {counted(repairs, 'repair')}." if repairs else "It passed.")
+    passed = f"It passed after {counted(repairs, 'repair')}" if repairs else "It passed"
+    if (first := history.baseline) and first.code is not None:
+        passed += ", and had failed before agy began" if first.code else ", as it had before agy began"
+    return Ground("Check", "good", f"{passed}.")

@@ -2,32 +2,42 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from ...machine.places import MEANINGS, STAGES_OF, Place, Stage, State
 from ...receipt.trail import Stay
 
-BOX_WIDTH, BOX_HEIGHT, ROW_HEIGHT = 88, 24, 43
-LEFT, MIDDLE, RIGHT = 48, 184, 312  # the centres of the columns
-# The usual way runs down the middle. What goes wrong is to its right, and the way back to its left.
-_GRID: dict[Place, tuple[int, float]] = {
-    State.PREFLIGHT: (MIDDLE, 0),
-    State.PROBE: (MIDDLE, 1),
-    State.LAUNCHING: (MIDDLE, 2),
-    State.STREAMING: (MIDDLE, 3),
-    State.IDLE_WARNED: (RIGHT, 3),
-    State.RETRYING: (LEFT, 3),
-    Stage.LINGER: (MIDDLE, 4.3),
-    Stage.TERMINATE: (RIGHT, 4.3),
-    Stage.KILL: (RIGHT, 5.3),
-    Stage.INSPECT: (MIDDLE, 5.3),
-    Stage.VERIFY: (MIDDLE, 6.3),
-    Stage.ABORT_VERIFY: (RIGHT, 6.3),
-    Stage.REINSPECT: (MIDDLE, 7.3),
-    Stage.PUBLISH: (MIDDLE, 8.3),
-    Stage.SALVAGE: (RIGHT, 8.3),
-    State.DONE: (MIDDLE, 9.7),
+BOX_WIDTH, BOX_HEIGHT, ROW_HEIGHT = 96, 24, 39
+COLUMNS = LEFT, MIDDLE, RIGHT = 60, 190, 320  # their centres
+_MARGIN, _LEGEND_HEIGHT = 9, 10  # of a frame
+
+Row = tuple[Place | None, Place | None, Place | None]
+# The usual way runs down the middle. A detour is to its right, and the way back to its left.
+_ROWS: tuple[Row, ...] = (
+    (None, State.PREFLIGHT, None),
+    (None, State.PROBE, None),
+    (None, State.LAUNCHING, None),
+    (State.RETRYING, State.STREAMING, State.IDLE_WARNED),
+    (None, State.FINALIZING, None),
+    (None, State.DONE, None),
+)
+_ROWS_OF_STAGES: dict[Place | None, tuple[Row, ...]] = {
+    State.PROBE: (
+        (None, Stage.TRUST, None),
+        (None, Stage.HOST, Stage.COPY),
+        (None, Stage.SNAPSHOT, Stage.VIEW),
+        (None, Stage.BASELINE, Stage.REDIRECT),
+        (None, Stage.ATTRIBUTE, Stage.ABORT_BASELINE),
+        (Stage.RETRUST, Stage.BRIEF, None),
+    ),
+    State.FINALIZING: (
+        (None, Stage.LINGER, Stage.TERMINATE),
+        (None, Stage.INSPECT, Stage.KILL),
+        (None, Stage.VERIFY, Stage.ABORT_VERIFY),
+        (None, Stage.REINSPECT, None),
+        (None, Stage.PUBLISH, Stage.SALVAGE),
+    ),
 }
 
 
@@ -72,40 +82,53 @@ class Arrow(NamedTuple):
 class Picture(NamedTuple):
     nodes: list[Node]
     arrows: list[Arrow]
-    frame: Box  # of `finalizing`
-    has_stages: bool
+    frames: dict[str, Box]  # around the stages of a state
+    without_stages: list[str]  # the states whose stages the receipt's format did not record
     width: float
     height: float
 
 
-_BOXES: dict[str, Box] = {place: Box(x, round(16 + row * ROW_HEIGHT)) for place, (x, row) in _GRID.items()}
-_FRAME_TOP, _FRAME_BOTTOM = _BOXES[Stage.LINGER].top - 12, _BOXES[Stage.PUBLISH].bottom + 20
-_FRAME = Box((MIDDLE + RIGHT) / 2 - 12, (_FRAME_TOP + _FRAME_BOTTOM) / 2, 256, _FRAME_BOTTOM - _FRAME_TOP)
-# A receipt without stages enters and leaves `finalizing` as a whole.
-_BOXES[State.FINALIZING] = Box(MIDDLE, _FRAME.y, 2 * (MIDDLE - _FRAME.left), _FRAME.height)
-
-
 def draw(stays: Sequence[Stay]) -> Picture:
-    # `probe` is drawn as one box, whatever its stages.
-    path = [place for place, _ in groupby(State.PROBE if s.place in STAGES_OF[State.PROBE] else s.place for s in stays)]
-    visits = Counter(path)
-    has_stages = State.FINALIZING not in visits
-    places = [place for place in _GRID if has_stages or isinstance(place, State)]
-    moves = dict.fromkeys(pairwise(path))
+    visits = Counter(stay.place for stay in stays)
+    without_stages: list[str] = [state for state in STAGES_OF if state in visits]
+    boxes, frames = _lay_out(without_stages)
+    by_name = {str(place): box for place, box in boxes.items()}
+    moves = dict.fromkeys((source.place, target.place) for source, target in pairwise(stays))
     return Picture(
-        [Node(place, MEANINGS[place], _BOXES[place], visits[place]) for place in places],
-        [Arrow(*move, _curve(*map(_BOXES.__getitem__, move))) for move in moves if _BOXES.keys() >= set(move)],
-        _FRAME,
-        has_stages,
-        _FRAME.right + 4,
-        _BOXES[State.DONE].bottom + 4,
+        [Node(place, MEANINGS[place], box, visits[place]) for place, box in boxes.items()],
+        [Arrow(*move, _curve(*map(by_name.__getitem__, move))) for move in moves if by_name.keys() >= set(move)],
+        frames,
+        without_stages,
+        LEFT + RIGHT,
+        boxes[State.DONE].bottom + 4,
     )
 
 
+def _lay_out(without_stages: Sequence[str]) -> tuple[dict[Place, Box], dict[str, Box]]:
+    boxes: dict[Place, Box] = {}
+    frames: dict[str, Box] = {}
+    y = 16
+    for row in _ROWS:
+        state = row[1]
+        stages = () if state in without_stages else _ROWS_OF_STAGES.get(state, ())
+        top = y - BOX_HEIGHT / 2
+        y += _MARGIN if stages else 0
+        for places in stages or (row,):
+            boxes |= {place: Box(x, y) for x, place in zip(COLUMNS, places, strict=True) if place}
+            y += ROW_HEIGHT
+        if stages:
+            y += _MARGIN + _LEGEND_HEIGHT
+            height = y - ROW_HEIGHT + BOX_HEIGHT / 2 - top
+            frames[str(state)] = Box(MIDDLE, top + height / 2, RIGHT - LEFT + BOX_WIDTH + 2 * _MARGIN, height)
+    return boxes, frames
+
+
 def _curve(source: Box, target: Box) -> str:
+    if source.x == target.x == LEFT:  # up from `retrying`
+        return f"M{source.x - 12} {source.top}V{target.bottom}"
     if source.x == target.x:
         return _down_a_column(source, target)
-    if source.x == LEFT:  # out of `retrying`: up to another launch, or down to the inspection
+    if source.x == LEFT:  # to another launch, or down to the inspection
         start = source.top if target.y < source.y else source.bottom
         return f"M{source.x + 12} {start}Q{source.x + 12} {target.y - 5} {target.left} {target.y - 5}"
     if target.x == LEFT:

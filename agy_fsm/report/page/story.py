@@ -77,22 +77,23 @@ Episode = Chapter | Act
 def in_order_of_time(runs: Sequence[Chapter], job: JobView | None) -> list[Episode]:
     episodes: list[Episode] = []
     later = list(runs)
-    for act in _acts(job) if job else ():
+    for act in _acts(job, runs[0]) if job else ():
         while later and (not episodes or _began_before(later[0], act)):
             episodes.append(later.pop(0))
         episodes.append(act)
     return [*episodes, *later]
 
 
-def _acts(job: JobView) -> list[Act]:
-    """The journal is that of a whole copy, and another job's `apply` may have brought this one's files along."""
+def _acts(job: JobView, first: Chapter) -> list[Act]:
+    """The journal is that of a whole copy, and a later job's `apply` may have brought this one's files along."""
     own = {path for _, path in job.journal.memory.own(job.job)}
     acts: list[Act] = []
     for operation in operations_in(job.journal):
         command, written = operation.command, operation.plan.files if operation.plan else ()
         is_ours = command.job == job.job or isinstance(command, Adopted)
-        if is_ours or any(file.path in own for file in written):
-            acts.append(Act(f"operation-{len(acts) + 1}", operation, "" if is_ours else command.job))
+        act = Act(f"operation-{len(acts) + 1}", operation, "" if is_ours else command.job)
+        if is_ours or (_began_before(first, act) and any(file.path in own for file in written)):
+            acts.append(act)
     return acts
 
 
