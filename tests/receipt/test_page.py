@@ -287,14 +287,17 @@ def test_the_disk_outranks_the_journal(host, page):
 
 def test_an_apply_is_told_between_the_runs_that_it_came_between(host, page):
     first = stories.isolated_fix(host)
-    host.call("apply", first, "total.py")
+    host.call("apply", first, "--verify", "exit 1")
     host.script([INIT, ("write", "total.py", "TAX = 0.07\n"), *GOOD[1:]])
     second = host.call("resume", first, "Make it 7%.")["run_id"]
 
     page.goto(report_of(host, second).as_uri())
 
-    assert page.locator(".episode h3").all_inner_texts() == ["Run 1 SUCCESS", "apply applied", "Run 2 SUCCESS"]
-    assert [fate for _, _, fate in changes_on(page).values()] == ["not applied", "applied in part"]
+    assert page.locator(".episode h3").all_inner_texts() == [
+        "Run 1 SUCCESS",
+        "apply --verify rolled back",
+        "Run 2 SUCCESS",
+    ]
     assert "none on agy's last work" in page.inner_text("header")
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ...jobs.presence import AS_BEFORE, AS_LEFT
 from ...machine.job.events import Piece
-from ...receipt.operations import operations_in
+from ...machine.job.memory import JobMemory
+from ...machine.job.step import step_job
 from .job_view import JobView
 
 
@@ -26,7 +27,7 @@ class Fate(NamedTuple):
 
 UNKNOWN, IN_THE_COPY = Fate("not known", Presence.UNSEEN), Fate("never left the copy", Presence.ABSENT)
 _APPLIED, _BACK = Fate("applied", Presence.THERE), Fate("back as it was", Presence.ABSENT)
-_IN_PART, _IN_DOUBT = Fate("applied in part", Presence.THERE), Fate("may be applied or not", Presence.UNSEEN)
+_IN_DOUBT = Fate("may be applied or not", Presence.UNSEEN)
 
 
 class Fates:
@@ -46,8 +47,6 @@ class Fates:
             if recorded.presence is Presence.THERE:
                 return Fate("back as it was, but not by undo", Presence.ABSENT, surprises=True)
             return recorded if recorded.presence is Presence.ABSENT else _BACK
-        if recorded is _IN_PART:  # One run's change has landed, and a later one's has not.
-            return recorded
         if recorded.presence is Presence.ABSENT:
             return Fate(f"{'undone' if recorded is _BACK else recorded.text}; has other edits", Presence.ABSENT)
         return Fate(f"{recorded.text}; has other edits", Presence.MIXED, surprises=True)
@@ -62,19 +61,21 @@ def _as_recorded(job: JobView) -> dict[str, Fate]:
     """By the journal alone, for each path."""
     memory = job.journal.memory
     landed, doubtful = memory.landed, memory.doubtful
-    applies = (each.plan for each in operations_in(job.journal) if each.result == "applied" and each.plan)
-    once_applied = {file.path for plan in applies for file in plan.files}
+    once_landed, then = set[Piece](), JobMemory()
+    for entry in job.journal.entries:
+        then, _ = step_job(then, entry.event)
+        once_landed |= then.landed
     by_path: dict[str, set[Piece]] = {}
     for piece in memory.own(job.job):
         by_path.setdefault(piece[1], set()).add(piece)
 
-    def fate(path: str, pieces: set[Piece]) -> Fate:
+    def fate(pieces: set[Piece]) -> Fate:
         if pieces & doubtful:
             return _IN_DOUBT
         if pieces & landed:
-            return _APPLIED if pieces <= landed else _IN_PART
+            return _APPLIED
         if pieces <= memory.dropped:
             return Fate("discarded", Presence.ABSENT)
-        return _BACK if path in once_applied or not memory.isolated else Fate("not applied", Presence.ABSENT)
+        return _BACK if pieces & once_landed else Fate("not applied", Presence.ABSENT)
 
-    return {} if job.journal.damage else {path: fate(path, pieces) for path, pieces in by_path.items()}
+    return {} if job.journal.damage else {path: fate(pieces) for path, pieces in by_path.items()}
