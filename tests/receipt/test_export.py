@@ -65,10 +65,13 @@ class TestAJob:
         ]
         assert (folder / "run-2/changes.patch").read_bytes() == job.call("diff", job.first["run_id"]).raw
 
-    def test_any_run_gives_the_same_export_whenever_it_is_made(self, job, exported, tmp_path):
-        again = job.call("export", job.second["run_id"], "-o", tmp_path / "a/b")
+    def test_any_run_gives_the_same_export_apart_from_its_time(self, job, folder, tmp_path):
+        def contents(root):
+            return [re.sub(rb"exported <time>.*?</time>", b"", (root / name).read_bytes()) for name in SUBJECTS]
 
-        assert again["statement_sha256"] == exported["statement_sha256"]
+        job.call("export", job.second["run_id"], "-o", again := tmp_path / "a/b")
+
+        assert contents(again) == contents(folder)
 
     @pytest.mark.posix
     def test_the_official_library_validates_the_statement(self, folder):

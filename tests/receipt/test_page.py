@@ -286,19 +286,17 @@ def test_the_disk_outranks_the_journal(host, page):
 
 
 def test_an_apply_is_told_between_the_runs_that_it_came_between(host, page):
-    first = stories.isolated_fix(host)
-    host.call("apply", first, "--verify", "exit 1")
+    repository(host.workspace, {"total.py": "TAX = 0.2\n"})
+    first = host.run([INIT, ("write", "total.py", "TAX = 0.19\n"), ("exit", 1)], *stories.EDITS, "--isolate")["run_id"]
+    assert host.call("apply", first)["status"] == "APPLIED"
     host.script([INIT, ("write", "total.py", "TAX = 0.07\n"), *GOOD[1:]])
-    second = host.call("resume", first, "Make it 7%.")["run_id"]
 
-    page.goto(report_of(host, second).as_uri())
+    page.goto(report_of(host, host.call("resume", first, "Make it 7%.")["run_id"]).as_uri())
 
-    assert page.locator(".episode h3").all_inner_texts() == [
-        "Run 1 SUCCESS",
-        "apply --verify rolled back",
-        "Run 2 SUCCESS",
-    ]
-    assert "none on agy's last work" in page.inner_text("header")
+    told = page.locator(".episode h3").all_inner_texts()
+    assert told == ["Run 1 NO_TERMINAL_RESULT", "apply applied", "Run 2 SUCCESS"]
+    assert page.inner_text("#standing .status") == "Partly applied"
+    assert changes_on(page) == {"total.py": ("modified", "agy", "applied in part")}
 
 
 def test_a_job_that_builds_on_an_applied_one_does_not_claim_its_apply(host, page):
@@ -328,7 +326,7 @@ def test_one_list_has_all_that_changed_and_whether_it_is_back(host, page):
         ".env": ("deleted", by, "still deleted"),
         "new.txt": ("renamed", by, "in the workspace"),
     }
-    assert page.inner_text("#changed a") == "2 git changes, 1 ignored file, 1 file"
+    assert page.inner_text("#changed a") == "2 git changes, 1 ignored path, 1 file"
     assert "correct-horse" not in report.read_text("utf-8")
 
     host.call("undo", run)
@@ -340,6 +338,24 @@ def test_one_list_has_all_that_changed_and_whether_it_is_back(host, page):
     git(host.workspace, "branch", "-qD", "tidy")
     page.goto(report_of(host, run).as_uri())
     assert page.inner_text("#standing .status") == "Undone"
+
+
+def test_what_undo_cannot_reach_is_listed_and_a_build_is_not_counted(host, page):
+    repository(host.workspace, {".gitignore": "node_modules/\nbuild/\n*.csv\n"})
+    lay_out(host.workspace, {"node_modules/pad/index.js": "old\n", "rows.csv": "1\n"})
+    command = "echo new >> node_modules/pad/index.js; mkdir build; echo x > build/app; rm rows.csv; echo 2 > new.csv"
+    run = host.run([INIT, ("shell", command), *GOOD[1:]], *stories.EDITS)["run_id"]
+    host.call("undo", run)
+
+    page.goto(report_of(host, run).as_uri())
+
+    assert {what: fate for what, (_, _, fate) in changes_on(page).items()} == {
+        "rows.csv": "back as it was",
+        "new.csv": "out of undo's reach",
+        "node_modules/": "out of undo's reach",
+    }
+    assert page.inner_text("#standing .status") == "Undone, as far as undo reaches"
+    assert "build/app" in page.inner_text("#changes .facts")
 
 
 def test_who_changed_a_file_has_one_answer(host, page):
@@ -356,7 +372,7 @@ def test_a_receipt_alone_still_lists_all_that_it_names(host, page):
 
     page.goto(report_of(host, copy).as_uri())
 
-    assert page.inner_text("#changed a") == "2 git changes, 1 ignored file, 1 file"
+    assert page.inner_text("#changed a") == "2 git changes, 1 ignored path, 1 file"
     assert changes_on(page)["new.txt"][:2] == ("renamed", "a command or someone else")
 
 

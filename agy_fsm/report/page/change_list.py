@@ -9,19 +9,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...frozen import Frozen
+from ...jobs import ignored_changes
 from ...jobs.composition import authors
-from ...jobs.description import SAMPLE, why_not_in_patch
+from ...jobs.description import SAMPLE, summed_up, why_not_in_patch
 from ...text import counted
 from ...workspace.changes import AGY, CHECK, UNSURE, Changes, FileChange, GitChange
 from .chapter import Chapter
 from .diff import FileDiff
-from .fate import IN_THE_COPY, UNKNOWN, Fate, Fates, Presence
+from .fate import IN_THE_COPY, OUT_OF_REACH, UNKNOWN, Fate, Fates, Presence
 from .job_view import JobView
 
 _AUTHORS = {AGY: "agy", CHECK: "the check", UNSURE: "a command or someone else"}
 _DIFFSTAT_ROW = re.compile(r"(added|modified|deleted) +(.*) \| (.*)")
 _COMMIT = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,52}\b")
-_NOT_FOLLOWED = Fate("not looked at", Presence.UNSEEN)
+_IGNORED = "Files that git ignores"
 
 
 class Change(Frozen):
@@ -50,12 +51,13 @@ class ChangeList:
         self.patches = _standing_patches(runs)
         self._runs, self._fates, self._stored = runs, Fates(job), job.changes if job else None
         self._isolated = any(run.header.posture.isolate for run in runs)
+        self._unkept_fate = IN_THE_COPY if self._isolated else OUT_OF_REACH
         self.is_known = all(run.opinion.audit.finished and run.findings.changed is not None for run in self.patches)
 
         groups = [*(self._from_store(self._stored) if self._stored else self._from_receipts()), self._beyond()]
         self.groups = [group for group in groups if group.entries]
         self.entries = [entry for group in self.groups for entry in group.entries]
-        self.not_the_jobs = self._left_out()
+        self.uncounted = self._uncounted()
 
     @property
     def diffs(self) -> list[FileDiff]:
@@ -68,14 +70,9 @@ class ChangeList:
     def _from_store(self, changes: Changes) -> Iterator[Group]:
         git = [self._git_change(change) for change in changes.git]
         yield Group("Git's own state", "git change", git)
-        ignored = [self._stored_file(file, self._private_fate(file.path, file.kind)) for file in changes.ignored]
-        ignored += [
-            Change(
-                f"{folder}/", "deleted", "", self._private_fate(folder, "deleted"), "undo cannot bring it back whole"
-            )
-            for folder in changes.removed_ignored_folders
-        ]
-        yield Group("Files that git ignores", "ignored file", sorted(ignored, key=lambda each: each.kind != "deleted"))
+        ignored = [self._ignored_file(file) for file in _worth_an_entry(changes)]
+        ignored.sort(key=lambda entry: (entry.kind != "deleted", entry.kind == "added"))
+        yield Group(_IGNORED, "ignored path", [*ignored, *self._packages(ignored_changes.packages(changes))])
         files = [self._stored_file(file, self._fates.of_file(file.path, file.kind)) for file in changes.files]
         yield Group("Files", "file", self._with_diffs(files, self.patches))
 
@@ -83,6 +80,21 @@ class ChangeList:
         why = why_not_in_patch(file)
         note = f"{'cannot be restored' if file.lost else 'not in the patch'}, being {why}" if why else ""
         return Change(file.path, file.kind, _authors_of(file), fate, note)
+
+    def _ignored_file(self, file: FileChange) -> Change:
+        notes = ["no copy was kept"] if file.before and not file.is_restorable else []
+        notes += [f"and {file.more:,} more in {file.within}/"] if file.more else []
+        fate = self._private_fate(file.path, file.kind) if file.is_restorable else self._unkept_fate
+        return Change(file.path, file.kind, _authors_of(file), fate, "; ".join(notes))
+
+    def _packages(self, files: Iterable[FileChange]) -> Iterator[Change]:
+        """One entry for each folder of installed packages."""
+        folders: dict[str, list[FileChange]] = {}
+        for file in files:
+            folders.setdefault(f"{file.within}/" if file.within else file.path, []).append(file)
+        for folder, inside in folders.items():
+            note = f"installed packages: {counted(sum(1 + file.more for file in inside), 'file')}"
+            yield Change(folder, "changed", _authors_of(*inside), self._unkept_fate, note)
 
     def _git_change(self, change: GitChange) -> Change:
         kind = "added" if not change.before else "deleted" if not change.after else "changed"
@@ -100,7 +112,9 @@ class ChangeList:
         yield Group("Git's own state", "git change", git, len(git) >= SAMPLE)
         kinds_and_paths = (text.partition(" ")[::2] for text in _named(self.patches, "ignored_changed"))
         ignored = [Change(path, kind, "", self._private_fate(path, kind)) for kind, path in kinds_and_paths]
-        yield Group("Files that git ignores", "ignored file", ignored, len(ignored) >= SAMPLE)
+        packages = _named(self.patches, "packages_changed")
+        ignored += [Change(path, "changed", "", self._unkept_fate, "installed packages") for path in packages]
+        yield Group(_IGNORED, "ignored path", ignored, len(ignored) >= SAMPLE)
         files, is_sample = [], False
         for run in self.patches:
             named = list(self._files_of(run))
@@ -143,21 +157,33 @@ class ChangeList:
             "ignored_writes": "git ignores it",
             "stray_writes": "",
         }
-        listed = {file.path for file in self._stored.ignored} if self._stored else set()
+        listed = {file.path for file in ignored_changes.all_in(self._stored)} if self._stored else set()
         writes: dict[str, Change] = {}
         for field, note in places.items():
             for path in _named(self.patches, field):
                 if path not in listed:
-                    writes.setdefault(path, Change(path, "written", _AUTHORS[AGY], _NOT_FOLLOWED, note))
+                    writes.setdefault(path, Change(path, "written", _AUTHORS[AGY], OUT_OF_REACH, note))
         return Group("Written beyond the patch, where undo does not reach", "other write", list(writes.values()))
 
-    def _left_out(self) -> dict[str, list[str]]:
+    def _uncounted(self) -> dict[str, list[str]]:
         titles = {
             "changed_by_others": "Changed by someone else",
+            "ignored_by_others": "Ignored files that someone else changed",
             "changed_late": "Changed after the run had ended",
             "discarded_writes": "Written, and thrown away with the view",
+            "not_looked_at": "Folders that were not looked through",
         }
-        return {title: paths for field, title in titles.items() if (paths := _named(self._runs, field))}
+        lists = {title: _named(self._runs, field) for field, title in titles.items()}
+        if changes := self._stored:
+            entered = {file.path for file in (*_worth_an_entry(changes), *ignored_changes.packages(changes))}
+            built = (file for file in ignored_changes.all_in(changes) if file.path not in entered)
+            lists["Build output and caches"] = summed_up(built, changes)
+        return {title: names for title, names in lists.items() if names}
+
+
+def _worth_an_entry(changes: Changes) -> list[FileChange]:
+    """Of the ignored files, all but installed packages and what any build writes."""
+    return [*ignored_changes.losses(changes), *ignored_changes.new_data(changes)]
 
 
 def _standing_patches(runs: Sequence[Chapter]) -> list[Chapter]:
@@ -186,8 +212,9 @@ def _renamed(old: Change, new: Change) -> Change:
     return replace(new, kind="renamed", by=by, fate=fate, note="; ".join(filter(None, (f"from {old.what}", new.note))))
 
 
-def _authors_of(change: FileChange | GitChange) -> str:
-    return " and ".join(_AUTHORS.get(author, author) for author in authors(change))
+def _authors_of(*changes: FileChange | GitChange) -> str:
+    everyone = sorted({author for change in changes for author in authors(change)})
+    return " and ".join(_AUTHORS.get(author, author) for author in everyone)
 
 
 def _authors_in(details: str) -> str:

@@ -26,8 +26,9 @@ class Fate(NamedTuple):
 
 
 UNKNOWN, IN_THE_COPY = Fate("not known", Presence.UNSEEN), Fate("never left the copy", Presence.ABSENT)
+OUT_OF_REACH = Fate("out of undo's reach", Presence.UNSEEN)
 _APPLIED, _BACK = Fate("applied", Presence.THERE), Fate("back as it was", Presence.ABSENT)
-_IN_DOUBT = Fate("may be applied or not", Presence.UNSEEN)
+_IN_PART, _IN_DOUBT = Fate("applied in part", Presence.THERE), Fate("may be applied or not", Presence.UNSEEN)
 
 
 class Fates:
@@ -47,6 +48,8 @@ class Fates:
             if recorded.presence is Presence.THERE:
                 return Fate("back as it was, but not by undo", Presence.ABSENT, surprises=True)
             return recorded if recorded.presence is Presence.ABSENT else _BACK
+        if recorded is _IN_PART:  # One run's change has landed, and a later one's has not.
+            return recorded
         if recorded.presence is Presence.ABSENT:
             return Fate(f"{'undone' if recorded is _BACK else recorded.text}; has other edits", Presence.ABSENT)
         return Fate(f"{recorded.text}; has other edits", Presence.MIXED, surprises=True)
@@ -73,7 +76,7 @@ def _as_recorded(job: JobView) -> dict[str, Fate]:
         if pieces & doubtful:
             return _IN_DOUBT
         if pieces & landed:
-            return _APPLIED
+            return _APPLIED if pieces <= landed else _IN_PART
         if pieces <= memory.dropped:
             return Fate("discarded", Presence.ABSENT)
         return _BACK if pieces & once_landed else Fate("not applied", Presence.ABSENT)

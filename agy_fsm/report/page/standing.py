@@ -8,7 +8,7 @@ from ...machine.job.places import JobPlace
 from ...text import counted
 from .change_list import ChangeList
 from .chapter import Chapter
-from .fate import Presence
+from .fate import OUT_OF_REACH, Presence
 from .job_view import JobView
 from .story import Act, Episode
 
@@ -64,7 +64,10 @@ def _headline(state: JobPlace, acts: Sequence[Act], changes: ChangeList) -> tupl
         return "Applied, but no longer there" if gone else "Applied, but the workspace differs", "unsure"
     if state is JobPlace.UNAPPLIED and acts and acts[-1].operation.result in ("undone", "rolled back"):
         headline = acts[-1].operation.result.capitalize()
-        return (f"{headline}, but not all is back", "unsure") if remains else (headline, tone)
+        if remains:
+            return f"{headline}, but not all is back", "unsure"
+        if OUT_OF_REACH in fates:
+            return f"{headline}, as far as undo reaches", "unsure"
     if state in (JobPlace.UNAPPLIED, JobPlace.DISCARDED) and remains:
         return f"{headline}, but some of it is there", "unsure"
     return headline, tone
