@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pytest
 
 from agy_fsm.isolation.copy.git_dirs import LARGEST_COPIED
 from agy_fsm.isolation.copy.git_index import FEW_ENTRIES
+from agy_fsm.workspace.git import locate
+from agy_fsm.workspace.private_git import mirror
 
 from ..files import git, lay_out, repository
 from ..needs import program
@@ -223,9 +226,34 @@ def test_git_crypt_stays_unlocked(host, disk, in_view):
     git(work := shapes.cloned(disk), "crypt", "init")
     shapes.commit(work, {".gitattributes": "*.secret filter=git-crypt diff=git-crypt\n", "one.secret": "plain words\n"})
     host.workspace = work
-    reply = isolated(host, in_view, "rm one.secret; git checkout -- .; git cat-file --filters :one.secret >> one.secret")
+    reply = isolated(
+        host, in_view, "rm one.secret; git checkout -- .; git cat-file --filters :one.secret >> one.secret"
+    )
     assert host.call("apply", reply["run_id"]).code == 0
     assert (work / "one.secret").read_text() == "plain words\n" * 2
+
+
+def test_a_copy_of_the_second_release_resumes_and_lands(host, disk, in_view):
+    """It had a git directory of its own in each working tree, with one branch."""
+    work = host.workspace = shapes.linked_worktree(disk)
+    first = isolated(host, in_view, "echo first > app/c.txt")
+    [home] = (host.store / "copies").iterdir()
+    shutil.rmtree(home / "git")
+    for name in ("", "library"):
+        (git_dir := home / "workspace" / name / ".git").unlink()
+        mirror(locate(work / name), git_dir)
+        (git_dir / "refs/heads/main").write_bytes(git(work / name, "rev-parse", "HEAD"))
+    host.script(doing("git log -p && git -C library log -p && echo second >> app/c.txt"))
+    second = host.call("resume", first["run_id"], "Go on.")
+    assert host.call("apply", second["run_id"]).verdict == ("APPLIED", 0)
+    assert (work / "app/c.txt").read_text() == "first\nsecond\n"
+
+
+def test_a_folder_of_a_repository_for_dotfiles_is_copied_alone(host):
+    host.workspace = repository(host.home, {".profile": "", "project/a.txt": "a\n"}) / "project"
+    isolated(host, False, "true")
+    [copy] = host.store.glob("copies/*/workspace")
+    assert sorted(os.listdir(copy)) == [".git", "a.txt"]
 
 
 def test_another_worktree_that_is_added_stays_writable_but_cannot_be_removed(host, disk, in_view):

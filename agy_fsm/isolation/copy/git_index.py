@@ -97,6 +97,6 @@ def _blob_id(file: bytes, status: os.stat_result, algorithm: str) -> bytes | Non
         return None
     digest = hashlib.new(algorithm, b"blob %d\0" % status.st_size, usedforsecurity=False)
     with open(file, "rb", buffering=0) as source:
-        while piece := source.read(SLICE):
-            digest.update(piece)
+        for _ in range(0, status.st_size, SLICE):
+            digest.update(source.read(SLICE))
     return digest.digest()

@@ -4,18 +4,17 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from ...files import SLICE, append, is_linkless
 from ...frozen import Frozen
-from ...workspace.comparing.snapshot import relative_to
-from ...workspace.git import Repository, Uncomparable, make_git_dir
-from ...workspace.private_git import open_private_git
-from ...workspace.versions import lies_in
+from ...workspace.checkouts import Checkout, checkouts
+from ...workspace.git import Repository, Uncomparable, locate, make_git_dir
+from ...workspace.private_git import without_holders
+from ...workspace.versions import lies_in, relative_to
 from .git_dirs import GitDirs
 
 
@@ -25,7 +24,7 @@ class WorkingTree(Frozen):
     prefix: str  # empty, or ending in a slash
     repository: Repository | None
     files: list[str]
-    folders: list[str]  # where git lists one, as for a submodule that is not checked out
+    folders: list[str]  # those that git lists, such as a submodule that is not checked out
     ignored: list[str]  # a folder that is ignored whole is one entry
 
 
@@ -52,11 +51,12 @@ def survey(workspace: Path, scratch: Path, exclude: Sequence[Path] = ()) -> Orig
     """Lists what is to be copied, working in a temporary folder under `scratch`. Raises `Uncomparable`."""
     try:
         with tempfile.TemporaryDirectory(dir=scratch) as git_dirs:
-            found = list(_parts(workspace, None, Path(git_dirs), exclude))
+            found = _checkouts_of(workspace, Path(git_dirs), exclude)
+        root = found[0].folder
+        ours = relative_to(root, exclude)
+        return Original(root, [_working_tree(checkout, root, ours) for checkout in found], ours)
     except OSError as error:
         raise Uncomparable(f"the copy failed: {error}") from error
-    root = found[0][0]
-    return Original(root, [part for _, part in found], relative_to(root, exclude))
 
 
 def copy_to(original: Original, destination: Path, workspace: Path) -> Path:
@@ -70,7 +70,8 @@ def copy_to(original: Original, destination: Path, workspace: Path) -> Path:
             for path in part.files:
                 with suppress(FileNotFoundError):  # The user has removed it since.
                     _copy_file(f"{original.root}/{path}", f"{destination}/{path}", original.root)
-            if part.repository is None:  # Or git would take the copy for part of a repository around our store.
+            # Or git would take the copy for part of a repository around our store.
+            if part.repository is None and not part.prefix:
                 make_git_dir(destination / part.prefix / ".git")
         original.git_dirs_in(destination).copy()
     except OSError as error:
@@ -103,28 +104,28 @@ def _copy_small_file(source: str, copy: str, status: os.stat_result) -> None:
         os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def _parts(
-    folder: Path, root: Path | None, git_dirs: Path, exclude: Sequence[Path]
-) -> Iterator[tuple[Path, WorkingTree]]:
-    """Yields each part with the outermost root, which is not known before the first has been opened."""
-    git_dir = git_dirs / str(len(os.listdir(git_dirs)))
-    private, repository = open_private_git(folder, git_dir, nested=root is not None)
-    top, private = Path(private.root), replace(private, folder=private.root)
-    root = root or top
-    prefix = "" if top == root else f"{top.relative_to(root).as_posix()}/"
-    ours = relative_to(root, exclude)
+def _checkouts_of(workspace: Path, git_dirs: Path, exclude: Sequence[Path]) -> list[Checkout]:
+    """A folder of a repository for dotfiles is walked as a nested one would be, and so is copied as a plain folder."""
+    around = locate(workspace)
+    return list(checkouts(workspace, git_dirs, exclude, prefix="./" if around and around.holds_home else ""))
 
-    def from_root(paths: Sequence[str]) -> list[str]:
-        return sorted(
-            path for path in {prefix + path.rstrip("/") for path in paths} if not (ours and lies_in(path, ours))
-        )
 
-    listed = from_root([*map(os.fsdecode, private.listing().paths()), *private.untracked()])
-    files, folders = _files_and_folders(root, listed)
-    yield root, WorkingTree(prefix, repository, files, folders, from_root(private.ignored()))
-    for path in folders:
-        if (root / path / ".git").exists():
-            yield from _parts(root / path, root, git_dirs, exclude)
+def _working_tree(checkout: Checkout, root: Path, ours: set[str]) -> WorkingTree:
+    prefix = "".join(f"{name}/" for name in checkout.folder.relative_to(root).parts)
+
+    def from_root(paths: Iterable[str]) -> list[str]:
+        every = {prefix + path.rstrip("/") for path in paths}
+        return sorted(path for path in every if not (ours and lies_in(path, ours)))
+
+    # One that holds only ignored files comes with those, or not at all.
+    empty = (path for path in checkout.untracked_folders if _is_empty(checkout.folder / path))
+    listed = from_root([*map(os.fsdecode, checkout.listing.paths()), *checkout.untracked, *empty])
+    ignored = from_root(without_holders(checkout.ignored))
+    return WorkingTree(prefix, checkout.repository, *_files_and_folders(root, listed), ignored)
+
+
+def _is_empty(folder: Path) -> bool:
+    return next(os.walk(folder), ())[1:] == ([], [])
 
 
 def _files_and_folders(root: Path, paths: list[str]) -> tuple[list[str], list[str]]:

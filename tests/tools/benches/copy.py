@@ -6,6 +6,8 @@ from statistics import median
 from ...files import git, repository
 from .view import NO_VIEW, VIEW, require_view
 
+ROUNDS = 5
+
 
 def with_cpu(bench, *command, **env):
     """The seconds that pass, and those that the command and its children compute."""
@@ -27,7 +29,7 @@ def isolated_run(bench):
             with_cpu(bench, *run, **VIEW),
             with_cpu(bench, *run, **NO_VIEW),
         )
-        for number in range(7)
+        for number in range(ROUNDS)
     ]
     (added, added_cpu), *runs = (map(median, zip(*times, strict=True)) for times in zip(*rounds, strict=True))
     for name, (seconds, cpu) in zip(("with", "without"), runs, strict=True):
