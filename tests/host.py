@@ -125,6 +125,12 @@ class Host:
         file.touch()
         return file
 
+    def use_view(self):
+        """Switches the private view on. The simulator's folder moves to where a confined agy can still write."""
+        del self.env["AGY_FSM_NO_VIEW"]
+        self.stage = self.stage.rename(self.temp / "simulator")
+        self.env["AGY_SIMULATOR"] = str(self.stage)
+
     def script(self, *launches, **traits):
         """The steps of each further launch; the last is repeated.
 

@@ -22,6 +22,8 @@ _PLAN_MODE = (
     "This is plan mode: change nothing. Put your whole answer in your reply, and create no plan file or other "
     "artifact. There is no approval step, so do not ask for one."
 )
+# Otherwise agy takes whichever sorts first of all the folders that the conversation was ever given.
+_WHERE_COMMANDS_START = "Give each command the workspace as its Cwd, unless it must run elsewhere."
 _HOW_RULES_MATCH = (
     "Each may have further arguments. Every part of a chain or a pipe must be allowed, so use no `cd`, no redirection "
     "and no `$(...)`."
@@ -41,6 +43,7 @@ def assemble(
     commands: Commands,
     workspace_map: WorkspaceMap | None = None,
     attachments: Sequence[tuple[str, str]] = (),
+    hidden: Sequence[str] = (),
 ) -> str:
     """The whole prompt. Each attachment is a name and a text."""
     sections = [FIRST_LINE, f"Task:\n{task}", f"Workspace: {directory}"]
@@ -50,6 +53,9 @@ def assemble(
         sections.append(_listed("Look here first", hints))
     if posture.scope:
         sections.append(_listed("Change only paths that match these gitignore patterns", posture.scope))
+    if hidden:
+        shown = _as_many_as_fit(map(_on_one_line, hidden), LONGEST_RULE_LIST)
+        sections.append(_listed("These are hidden from you on purpose, so do not try to read them", shown))
     sections.append(_shell(commands, certain=bool(posture.mode)))
     if workspace_map:
         sections.append(_mapped(workspace_map))
@@ -112,6 +118,7 @@ def _shell(commands: Commands, certain: bool) -> str:
             f"Shell commands:\nThe shell is unavailable: no command is allowed, not even `ls`. Running one {cost}. "
             "Use your file tools, and name in your answer any command that you would have run."
         )
+    lines.append(_WHERE_COMMANDS_START)
     if commands.asked:
         lines.append(f"Do not run these, since each ends your turn too: {_rules(commands.asked)}.")
     if commands.denied:

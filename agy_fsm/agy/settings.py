@@ -45,7 +45,7 @@ class Saved(Frozen):
 
     def go_with(self, posture: Posture) -> bool:
         """Whether a run adds rules of its own, and the saved ones can be sent along."""
-        return bool(posture.allow or posture.read_only) and not self.unreadable
+        return bool(posture.allow or posture.read_only or posture.hide) and not self.unreadable
 
     def with_rules(self, allow: Sequence[str], deny: Sequence[str]) -> str:
         """A value for `--settings`. It carries the saved rules too, since it may replace them."""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ from ..machine.facts import Phase, ToolStep
 from ..masking import mask
 from . import wording
 from .command_lines import only_reads
+from .reach import Reach
 from .targets import LONGEST_PATH, folders_of, for_the_record, target_of
 from .values import as_int, as_object, as_text
 
@@ -28,10 +30,10 @@ _NO_STEP = _Asked(ToolStep(0, "", Phase.DONE), "")
 
 
 class ToolSteps:
-    def __init__(self, original: str = "", exposed: Sequence[str] = ()) -> None:
+    def __init__(self, original: str = "", exposed: Sequence[str] = (), hidden: Sequence[Path] = ()) -> None:
         """`original` is the workspace that an isolated run must leave alone; `exposed` is what agy was given."""
         self.cwd = ""  # as agy reports it
-        self._exposed = exposed
+        self._exposed, self._reach = exposed, Reach(exposed, hidden)
         self._original = json.dumps(original)[1:-1]
         self._last: ToolStep | None = None
         self._open: dict[int, _Asked] = {}
@@ -72,6 +74,7 @@ class ToolSteps:
             folder=folders_of(step, (self.cwd, *self._exposed)) if "subagent_info" in step else "",
             names_original=bool(self._original) and not read_only and self._names_original(parameters),
         )
+        tool = self._reach.noted_in(tool, parameters)
         asked = _Asked(tool, target)
         if phase is Phase.ACTIVE and len(self._open) < _MOST_OPEN:
             self._open[index] = asked

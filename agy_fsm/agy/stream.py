@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ..machine.events import Activity, Answered, Diagnosed, Event, Identified
@@ -23,11 +24,13 @@ _LONGEST_ERROR = 20_000
 class Stream:
     """Each method returns the events that its input completes. No input makes one raise."""
 
-    def __init__(self, original: str = "", exposed: Sequence[str] = (), line_limit: int = LINE_LIMIT) -> None:
+    def __init__(
+        self, original: str = "", exposed: Sequence[str] = (), hidden: Sequence[Path] = (), line_limit: int = LINE_LIMIT
+    ) -> None:
         """`original` is the workspace that an isolated run must leave alone; `exposed` is what agy was given."""
         self._stdout, self._stderr = Framer(line_limit), Framer(line_limit)
         self._diagnostics = Diagnostics()
-        self._tools = ToolSteps(original, exposed)
+        self._tools = ToolSteps(original, exposed, hidden)
         self._response = Response()
         self._conversation = ""
         self._results = 0

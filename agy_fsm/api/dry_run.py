@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..agy import installation, settings
-from ..isolation.stages import planned_site, why_no_view_for
+from ..isolation.stages import hidden_from, planned_site, survey_of, why_no_view_for
 from ..machine.run import Origin, Turn
 from ..machine.terms import MINUTE
 from ..machine.warnings import Warn
@@ -14,7 +14,7 @@ from ..request.values import Request
 from ..runner.briefing import Briefing
 from ..runner.preflight import warnings_about
 from ..store.folders import RunFolder
-from ..store.homes import usual_home
+from ..store.homes import own_folders, usual_home
 from ..text import go_duration, pasteable
 from .reply import Reply
 
@@ -24,11 +24,12 @@ HOST_MARGIN = MINUTE  # for the checks before agy, and the clean-up and comparis
 def describe(request: Request) -> Reply:
     posture, limits, saved = request.terms.posture, request.terms.limits, settings.load()
     folder = RunFolder.within(usual_home(), "RUN")
-    why_no_view = why_no_view_for(request) if posture.isolate or posture.confine else ""
+    why_no_view = why_no_view_for(request) if posture.wants else ""
     if why_no_view and posture.confine:
         raise invalid(reasons.unconfinable(why_no_view), next_steps.WITHOUT_CONFINE)
     site = planned_site(request, folder, in_view=not why_no_view)
-    briefing = Briefing(request, site, folder.staging, saved)
+    hidden = hidden_from(posture, survey_of(posture, own_folders()), folder, [])._replace(enforced=not why_no_view)
+    briefing = Briefing(request, site, hidden, folder.staging, saved)
     agy, warnings = Path("agy"), dict([*request.warnings, Warn.AGY_NOT_FOUND.saying()]) | warnings_about(saved)
     with suppress(Problem):
         agy = installation.find(posture.agy_binary)
@@ -38,7 +39,7 @@ def describe(request: Request) -> Reply:
     # The checks between the turns count against the timeout, so only the first and the last add to it.
     checking = verification * (1 if posture.no_baseline else 2)
     keys = {
-        "command": pasteable(briefing.command(agy, turn, saved.go_with(posture))),
+        "command": pasteable(briefing.command(agy, turn, saved.go_with(posture) or briefing.reads_by_rule)),
         "directory": str(site.directory),
         "prompt_bytes": len(briefing.prompt.encode()),
         "transport": "staged-file" if briefing.staged else "stdin",

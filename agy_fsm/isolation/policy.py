@@ -22,6 +22,16 @@ class Launch(NamedTuple):
     env: Mapping[str, str]
 
 
+class Hidden(NamedTuple):
+    """The paths that agy may not read."""
+
+    paths: Sequence[Path]
+    enforced: bool = False  # by a view. Otherwise deny rules and a warning must do.
+
+
+NOTHING_HIDDEN = Hidden(())
+
+
 class Relocation(Frozen):
     """A copy that is to be seen in the place of its original. Relative paths start at either's root."""
 
@@ -40,6 +50,8 @@ class Policy(Frozen):
     staging: Path  # where agy reads what is too long for its command line
     ours: Sequence[Path]  # the store and the outputs, which a confined run may not change
     relocation: Relocation | None = None
+    linked: Sequence[Path] = ()  # what the exposed folders' links lead to, which must not change either
+    hidden: Sequence[Path] = ()
 
 
 class View(Protocol):
@@ -54,6 +66,6 @@ class View(Protocol):
         """The same, but without the writes that are discarded, on which a check must not pass."""
 
     def discarded(self) -> list[Path]:
-        """What agy wrote that never reached the real files."""
+        """What agy wrote that reached neither the real files nor the copy."""
 
     def close(self) -> None: ...

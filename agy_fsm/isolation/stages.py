@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING
 from ..machine.events import Passed
 from ..machine.facts import Capability
 from ..machine.findings import Findings
+from ..machine.terms import Posture
 from ..machine.warnings import Warn
+from ..problem import invalid
 from ..request.values import Request
 from ..store.folders import RunFolder
+from ..store.homes import homes
 from ..text import bounded
 from . import copies
-from .policy import NoView, Policy, View
+from .policy import NOTHING_HIDDEN, Hidden, NoView, Policy, View
 from .site import CopyAtOwnPath, CopyInView, InPlace, Site
 from .view import support
 
 if TYPE_CHECKING:
     from .copy.setup import IsolatedCopy
+    from .survey import Survey
 
 MOST_LISTED = 40
 LAYERS = "layers"
@@ -35,7 +39,9 @@ class Isolation:
         self._copy: IsolatedCopy | None = None
         self._why_no_view = ""
         self._held, self._closing, self._closed = ExitStack(), threading.Lock(), False
+        self._linked: Sequence[Path] = ()
         self.site = planned_site(request, folder, in_view=False)
+        self.hidden = NOTHING_HIDDEN
 
     def make_copy(self) -> Passed:
         """Raises `Uncomparable` or a `Problem`, as the other stages do."""
@@ -44,16 +50,21 @@ class Isolation:
         self._copy = IsolatedCopy(self._request, self._folder, self._ours)
         return Passed()
 
-    def open_view(self) -> Passed:
-        copy = self._copy
+    def open_view(self, agy: Path) -> Passed:
+        copy, survey = self._copy, survey_of(self._posture, self._ours)
+        self.hidden = hidden_from(self._posture, survey, self._folder, [agy])
         try:
             # A copy is furnished differently for a view, so it is first asked whether there can be one.
             if copy and (why_none := why_no_view_for(self._request)):
                 raise NoView(why_none)
-            view = self._hold(support.open_view(self._policy(), self._folder.path / LAYERS))
+            view = self._hold(self._open(survey))
         except (NoView, OSError) as error:
             self._why_no_view = str(error)
+            if self._request.caller.promised_confinement:
+                reason = f"This tool promises that a review can only read, but here it has no private view: {error}."
+                raise invalid(reason, "Ask the user whether to run the review from the command line.") from error
             return Passed(no_view=self._why_no_view)
+        self.hidden = self.hidden._replace(enforced=Capability.HIDE in view.can)
         if copy and Capability.RELOCATE in view.can:
             copy.note_view()
             self.site = CopyInView(copy, self._workspace, view)
@@ -69,7 +80,15 @@ class Isolation:
         return Passed(warnings=self._left_out())
 
     def with_discarded(self, findings: Findings) -> Findings:
-        return _with_writes(findings, self.site.view.discarded(), self._workspace) if self.site.view else findings
+        if not self.site.view:
+            return findings
+
+        def unshielded(paths: Sequence[str]) -> tuple[str, ...]:
+            return tuple(path for path in paths if not any(map(Path(path).is_relative_to, self._linked)))
+
+        outside, stray = unshielded(findings.outside_writes), unshielded(findings.stray_writes)
+        findings = replace(findings, outside_writes=outside, stray_writes=stray)
+        return _with_writes(findings, self.site.view.discarded(), self._workspace)
 
     def close(self, launched: bool) -> None:
         """Called once, when the run is over, however it ended. A new copy in which agy never worked goes too."""
@@ -79,11 +98,27 @@ class Isolation:
         if self._copy and not launched:
             self._copy.discard_if_new()
 
-    def _policy(self) -> Policy:
+    def _open(self, survey: "Survey") -> View:
         posture, folder = self._posture, self._folder
+        if reason := support.ruled_out():
+            raise NoView(reason)
         exposed = [self._workspace, *map(Path, posture.add_dirs)]
         relocation = self._copy.for_view() if self._copy else None
-        return Policy(posture.wants, exposed, folder.staging, [folder.home, *self._ours], relocation)
+        linked = survey.linked if posture.read_only or posture.isolate else []
+        # A view reaches its copy by another path, so it can also hide the copies, which hold secret files too.
+        hidden = [*self.hidden.paths, *(copies.places_in(folder.home) if self.hidden.paths else ())]
+        policy = Policy(posture.wants, exposed, folder.staging, [folder.home, *self._ours], relocation, linked, hidden)
+        # The check is the user's own command, so only what they asked for holds it in, and not a review's defaults.
+        unasked = set() if posture.confine else {Capability.CONFINE}
+        of_check = replace(policy, wants=policy.wants - unasked, hidden=hidden if posture.hide else ())
+        self._linked = linked
+        try:
+            return support.open_view(policy, of_check, folder.path / LAYERS)
+        except NoView:
+            if policy.wants == of_check.wants or self._request.caller.promised_confinement:
+                raise
+        # A machine that cannot confine a review may still discard and hide.
+        return support.open_view(replace(policy, wants=of_check.wants), of_check, folder.path / LAYERS)
 
     def _hold(self, view: View) -> View:
         """A run may end, by a cancel, while its view is still being set up on another thread."""
@@ -97,6 +132,21 @@ class Isolation:
     def _left_out(self) -> tuple[tuple[str, str], ...]:
         paths = ", ".join(bounded(self._copy.left_out, MOST_LISTED)) if self._copy else ""
         return (Warn.IGNORED_LEFT_OUT.saying(f"These ignored paths are not in the copy: {paths}."),) if paths else ()
+
+
+def survey_of(posture: Posture, ours: Sequence[Path]) -> "Survey":
+    from .survey import Survey
+
+    return Survey([Path(folder) for folder in (posture.workspace, *posture.add_dirs)], ours)
+
+
+def hidden_from(posture: Posture, survey: "Survey", folder: RunFolder, needed: Sequence[Path]) -> Hidden:
+    if Capability.HIDE not in posture.wants:
+        return NOTHING_HIDDEN
+    from .hidden import hidden_paths
+
+    # A run's snapshot keeps copies of the ignored files.
+    return Hidden(hidden_paths(posture, survey, [home / "runs" for home in homes()], [*needed, folder.staging]))
 
 
 def why_no_view_for(request: Request) -> str:

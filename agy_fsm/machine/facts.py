@@ -67,6 +67,8 @@ class ToolStep(Frozen):
     folder: str = ""  # where a sub-agent works, if that is not the workspace
     corrects: bool = False  # agy showed this step as done, and had in fact refused it
     names_original: bool = False
+    redirects: tuple[str, ...] = ()  # the files that a command's redirects write
+    hidden: tuple[str, ...] = ()  # the hidden paths that it names, where nothing keeps it from reading them
 
 
 class Usage(Frozen):

@@ -18,6 +18,7 @@ class Posture(Frozen):
     scope: tuple[str, ...] = ()
     isolate: bool = False
     confine: bool = False
+    hide: tuple[str, ...] = ()
     verify: str = ""
     no_baseline: bool = False
     repair: int = 0
@@ -32,12 +33,19 @@ class Posture(Frozen):
         return self.mode == "plan"
 
     @property
+    def is_review(self) -> bool:
+        """Plan mode, with no rule but for reading. A host may start that unasked, so it is held to reading."""
+        only_reads = all(rule == "read-only" or rule.startswith("read_file(") for rule in self.allow)
+        return self.read_only and only_reads and not self.skip_permissions
+
+    @property
     def wants(self) -> frozenset[Capability]:
         """What it asks of a view."""
         asked = {
-            Capability.CONFINE: self.confine,
+            Capability.CONFINE: self.confine or self.is_review,
             Capability.DISCARD: self.read_only,
             Capability.RELOCATE: self.isolate,
+            Capability.HIDE: bool(self.hide) or self.is_review,
         }
         return frozenset(filter(asked.get, asked))
 

@@ -69,6 +69,9 @@ class Warn(Enum):
     QUESTION_UNANSWERED = Meaning(
         _TURN, "agy asked a question that nobody could answer, and went on without.", _signed(Sign.QUESTION)
     )
+    HIDDEN_PATH_NAMED = Meaning(
+        _TURN, "A step named a hidden path, and there was no view to keep it from reading that."
+    )
     SUBAGENT_WORKTREE = Meaning(_TURN, "A sub-agent worked in a folder of its own, which is not in the patch.")
     UNPARSED_LINES = Meaning(
         _TURN, "Some of agy's stdout was not an event that we know, and was skipped.", _signed(Sign.UNPARSED)

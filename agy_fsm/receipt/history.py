@@ -111,6 +111,8 @@ class History(Summary):
     commands: dict[str, None] = field(default_factory=dict)  # and of the first targets of other steps that may write
     subagent_folders: dict[str, None] = field(default_factory=dict)
     named_original: bool = False
+    redirects: dict[tuple[int, int], tuple[str, ...]] = field(default_factory=dict)  # by turn and step
+    hidden_named: dict[str, None] = field(default_factory=dict)
 
     # The turn's
     first_diagnostic: int = 0  # an index into `diagnostics`
@@ -181,6 +183,11 @@ class History(Summary):
     def _note_tool(self, tool: ToolStep) -> None:
         super()._note_tool(tool)
         self.named_original |= tool.names_original
+        self.hidden_named |= dict.fromkeys(tool.hidden)
+        if tool.phase in _REFUSED:
+            self.redirects.pop((len(self.run.turns), tool.index), None)
+        elif tool.redirects and self.run.terms.posture.read_only:
+            self.redirects[len(self.run.turns), tool.index] = tool.redirects
         if tool.folder and len(self.subagent_folders) < MOST_STEPS_KEPT:
             self.subagent_folders[tool.folder] = None
         if tool.phase is Phase.ACTIVE:

@@ -64,6 +64,16 @@ def directory(given: Given) -> str:
     return path
 
 
+def path_to_hide(given: Given) -> str:
+    """A relative one is sought in the workspace, then where we are. A mistyped one must not pass for hidden."""
+    name = os.path.expanduser(given.text)
+    places = Path(given.workspace, name), Path(name)
+    path = os.path.realpath(next(filter(os.path.exists, places), places[0]))
+    if not (os.path.isfile(path) or os.path.isdir(path)):
+        raise invalid(f"{given.flag} {path} is no file or folder. It takes one path, and no pattern.")
+    return path
+
+
 def program(given: Given) -> str:
     """An absolute path; or a bare name, which is sought on PATH."""
     name = os.path.expanduser(given.text)

@@ -53,6 +53,7 @@ def _request(task: str, given: dict[str, Any], carried: dict[str, Any]) -> Reque
     values = carried | parsed
     if "timeout" in parsed and "wrapper_timeout" not in parsed:
         values["wrapper_timeout"] = parsed["timeout"] + WRAPPER_MARGIN
+    values["hide"] = tuple(dict.fromkeys((*carried.get("hide", ()), *parsed.get("hide", ()))))
     values["add_dirs"] = tuple(dict.fromkeys(d for d in values.get("add_dirs", ()) if d != values["workspace"]))
     terms = Terms(Posture(**_part(Posture, values)), Limits(**_part(Limits, values)), **_part(Terms, values))
     request = Request(checked_task(task), terms, **_part(Request, values))
@@ -95,6 +96,8 @@ def _refuse_conflicts(request: Request, given: dict[str, Any]) -> None:
         raise invalid("--wrapper-timeout must exceed --timeout, so that agy can end its turn by itself.")
     if "repair" in given and posture.repair and not (posture.verify or posture.json_schema):
         raise invalid("--repair needs --verify or --json-schema, whose failure it sends back.")
+    if both := {posture.workspace, *posture.add_dirs}.intersection(posture.hide):
+        raise invalid(f"--hide names {min(both)}, which agy is also given to work in.")
     if "no_baseline" in given and not posture.verify:
         raise invalid("--no-baseline needs --verify, whose first run it skips.")
     if request.output and request.output == request.raw_output:

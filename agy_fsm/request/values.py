@@ -19,6 +19,8 @@ class Caller(Frozen):
     host: str = ""  # by default, the program that started ours
     # How each grant that was no flag was given. A key is an option's name, or `name=value` for one of its values.
     granted_by: dict[str, str] = field(default_factory=dict)
+    # It has told the host that this review can only read, so one that cannot be confined must not start.
+    promised_confinement: bool = False
 
 
 class Request(Frozen):

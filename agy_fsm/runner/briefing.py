@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from .. import files
 from ..agy import prompt
 from ..agy.settings import Saved
+from ..isolation.policy import Hidden
 from ..isolation.site import Site
 from ..machine.run import Turn
 from ..receipt.history import History
@@ -24,15 +25,20 @@ if TYPE_CHECKING:
 
 # Windows allows a command line 32,767 characters in all, and quoting may double a value's length.
 LONGEST_ARGUMENT = 6000
+_BREAK_THE_SANDBOX = set("*?[")  # agy takes such a path for a glob, and then its --sandbox fails.
 
 
 class Briefing:
     """It writes nothing until `stage` is called, so that a dry run can use it."""
 
-    def __init__(self, request: Request, site: Site, staging: Path, saved: Saved, mapped: bool = True) -> None:
+    def __init__(
+        self, request: Request, site: Site, hidden: Hidden, staging: Path, saved: Saved, mapped: bool = True
+    ) -> None:
         """A run that will not start needs no map of its workspace, and says so with `mapped`."""
         self._terms, self._site, self._staging, self._saved = request.terms, site, staging, saved
         self._is_staged = False
+        in_copy = [Path(site.redirect(str(path))) for path in hidden.paths]
+        self._to_deny = [] if hidden.enforced else list(dict.fromkeys([*hidden.paths, *in_copy]))
         posture = replace(request.terms.posture, add_dirs=tuple(map(site.redirect, request.terms.posture.add_dirs)))
         commands = saved.commands(posture)
         needs_map = mapped and posture.mode and not commands.can_list_files
@@ -44,10 +50,15 @@ class Briefing:
             commands,
             self._map() if needs_map else None,
             [(attachment.name, attachment.text) for attachment in request.attachments],
+            [str(path) for path in in_copy if path.is_relative_to(site.seen_at)],
         )
         # Where agy reads a prompt that is too long for a message.
         self.staged = None if prompt.fits_inline(self.prompt) else staging / "prompt.md"
-        self._exposed = (site.seen_at, *map(Path, posture.add_dirs), *([staging] if self.staged else []))
+        # agy starts commands in the folder that sorts first. Where ours would, a rule lets it read the prompt instead.
+        ours, workspace = str(staging), str(site.seen_at)
+        self.reads_by_rule = bool(self.staged) and (ours < workspace or ours.casefold() < workspace.casefold())
+        added = [staging] if self.staged and not self.reads_by_rule else []
+        self._exposed = (site.seen_at, *map(Path, posture.add_dirs), *added)
 
     def stage(self) -> None:
         """From now on, what agy is to read from a file is in the run's temp folder. Publishing removes that."""
@@ -85,13 +96,15 @@ class Briefing:
         """A reader for the output of one launch."""
         from ..agy.stream import Stream
 
-        return Stream(self._site.original, [str(directory) for directory in self._exposed])
+        return Stream(self._site.original, [str(directory) for directory in self._exposed], self._to_deny)
 
     @cached_property
     def _settings(self) -> str:
         posture = self._terms.posture
         deny = [f"write_file({directory})" for directory in self._exposed if posture.read_only]
-        return self._saved.with_rules(posture.allow, deny)
+        deny += [f"read_file({path})" for path in self._to_deny if not set(str(path)) & _BREAK_THE_SANDBOX]
+        allow = [f"read_file({self._staging})"] if self.reads_by_rule else []
+        return self._saved.with_rules([*posture.allow, *allow], deny)
 
     def _inline_or_filed(self, value: str, name: str) -> str:
         """A long value goes into a private file. That is written for each launch, since agy could have changed it."""

@@ -72,7 +72,7 @@ class Performer:
             case Effect.COPY:
                 inbox.in_background(partial(probe.isolate, probe.isolation.make_copy))
             case Effect.OPEN_VIEW:
-                inbox.in_background(partial(probe.isolate, probe.isolation.open_view))
+                inbox.in_background(partial(probe.isolate, lambda: probe.isolation.open_view(probe.cleared.agy.path)))
             case Effect.REDIRECT:
                 inbox.in_background(partial(probe.isolate, probe.isolation.redirect))
             case Effect.SNAPSHOT:
@@ -142,7 +142,7 @@ class Performer:
             if self._request.force:
                 Path(raw_output).unlink(missing_ok=True)
             self._raw = files.open_private(Path(raw_output))
-        argv = briefing.command(probe.cleared.agy, run.turn, probe.cleared.sends_settings)
+        argv = briefing.command(probe.cleared.agy.path, run.turn, probe.cleared.sends_settings)
         launch = probe.isolation.site.for_agy(argv, environment(self._folder.run_id))
         tree, self._first_tree = self._first_tree or Tree(lock=self._tree_lock), None
         self._start(tree, launch, run.hard_deadline - self._history.last_event_at)
@@ -173,8 +173,11 @@ class Performer:
         return tree
 
     def _inspect(self, compare: Callable[[History], Findings]) -> None:
+        from ..jobs.redirects import with_redirects
+
         def inspect() -> Inspected:
-            findings = self._probe.isolation.with_discarded(compare(self._history))
+            findings = with_redirects(compare(self._history), self._folder, self._history)
+            findings = self._probe.isolation.with_discarded(findings)
             return Inspected(self._with_structured_output(findings))
 
         failed = Findings(unknown_because="the inspection failed", comparison_failed=True)
@@ -212,6 +215,9 @@ class Performer:
         ):
             text = f"The first run of --verify changed {sample(wrote)}. agy never started, so that is in no patch."
             warnings[Warn.VERIFY_WROTE.code] = text
+        if named := list(self._history.hidden_named):
+            text = f"A step of agy's named {sample(named)}, which no view could hide, so it may have read that."
+            warnings[Warn.HIDDEN_PATH_NAMED.code] = text
         raw_output = self._request.raw_output if self._raw else ""
         status, artifacts = judge(self._history.run), tuple(self._artifacts.values())
         return Publication(self._folder, status, self._history, warnings, artifacts, raw_output)

@@ -1,6 +1,5 @@
 """The checks of `preflight`: that there is an agy which can do what is asked."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from ..agy import installation, settings, sign_in
@@ -17,8 +16,7 @@ AUTO_APPROVAL = "auto-approves every tool call, and --sandbox does not contain t
 
 
 class Cleared(NamedTuple):
-    agy: Path
-    version: str
+    agy: installation.InstalledAgy
     sends_settings: bool
     warnings: dict[str, str]
 
@@ -29,7 +27,7 @@ def clear(request: Request, saved: settings.Saved) -> Cleared:
     reread_environment()
     agy = installation.locate(posture.agy_binary, writable_home() / "agy-answers.json")
     sends_settings = _sends_settings(posture, saved, agy)
-    return Cleared(agy.path, agy.version, sends_settings, warnings_about(saved))
+    return Cleared(agy, sends_settings, warnings_about(saved))
 
 
 def warnings_about(saved: settings.Saved) -> dict[str, str]:

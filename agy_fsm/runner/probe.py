@@ -52,7 +52,7 @@ class Probe:
         edits = posture.mode == "accept-edits" or posture.skip_permissions or self._saved.always_proceeds
         workspace = "" if posture.isolate else posture.workspace
         self._stake(claims.Claim(self._request.terms.conversation, workspace, edits, posture.read_only))
-        return Passed(self.cleared.version, warnings=(*self._request.warnings, *self.cleared.warnings.items()))
+        return Passed(self.cleared.agy.version, warnings=(*self._request.warnings, *self.cleared.warnings.items()))
 
     def check_trust(self) -> Passed:
         """A view shows agy the original's ignored files in its copy, so both are searched."""
@@ -95,7 +95,10 @@ class Probe:
         )
 
     def brief(self) -> Passed:
-        self._brief(mapped=True).stage()
+        briefing, cleared = self._brief(mapped=True), self.cleared
+        briefing.stage()
+        if briefing.reads_by_rule and not self._saved.unreadable and cleared.agy.takes_settings():
+            self.cleared = cleared._replace(sends_settings=True)  # Otherwise agy's own access to temp files must do.
         artifacts = self.record_prompt()
         if self._request.job:  # Only now, so that a refused run never passes for its job's latest.
             jobs.join(self._folder, self._request.job)
@@ -148,7 +151,8 @@ class Probe:
 
     def _brief(self, mapped: bool) -> Briefing:
         """The first one stands. After a cancel, `brief` may still be at work while the run is being published."""
-        briefing = Briefing(self._request, self.isolation.site, self._folder.staging, self._saved, mapped)
+        site, hidden = self.isolation.site, self.isolation.hidden
+        briefing = Briefing(self._request, site, hidden, self._folder.staging, self._saved, mapped)
         with self._choosing_briefing:
             self._briefing = self._briefing or briefing
             return self._briefing

@@ -358,7 +358,7 @@ def test_nothing_is_done_with_a_patch_that_differs_from_the_receipts(host, alter
 
 @pytest.fixture
 def in_view(host, views):  # noqa: F811 (the fixture is imported)
-    del host.env["AGY_FSM_NO_VIEW"]
+    host.use_view()
 
 
 @pytest.mark.linux

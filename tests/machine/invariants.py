@@ -57,11 +57,11 @@ def launches_are_safe(trace):
 
 def isolation_is_as_asked(trace):
     """Neither agy nor the check starts without the confinement that was asked for; nor, in an isolated run, without a
-    copy that either covers the workspace or has been pointed at. A plan run has always tried for a view."""
+    copy that either covers the workspace or has been pointed at. A run that plans or hides has tried for a view."""
     if {Effect.LAUNCH, Effect.BASELINE} & set(trace.taken.effects):
         posture, account = trace.run.terms.posture, trace.account
         assert Capability.CONFINE in account.can or not posture.confine
-        assert Effect.OPEN_VIEW in account.done or not posture.read_only
+        assert Effect.OPEN_VIEW in account.done or not (posture.read_only or posture.hide)
         assert (Effect.COPY in account.done) == posture.isolate
         assert (Effect.REDIRECT in account.done) == (posture.isolate and Capability.RELOCATE not in account.can)
 

@@ -28,6 +28,7 @@ TERMS = st.builds(
     no_baseline=st.booleans(),
     isolate=st.booleans(),
     confine=st.booleans(),
+    hide=PATHS,
     repair=st.sampled_from([0, 1, 2]),
     scope=PATHS,
     json_schema=st.sampled_from(["", "{}"]),

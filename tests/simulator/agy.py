@@ -73,6 +73,8 @@ def parse(arguments, values):
         if name in values and not equals and not words:
             leave(2, f"flag needs an argument: -{name}")
         flags[name] = words.pop(0) if name in values and not equals else value
+        if name == "add-dir":
+            flags.setdefault("workspaces", []).append(flags[name])
     if words and words != ["models"]:
         leave(2, f'Error: unexpected argument "{words[0]}".')
     return flags, words
@@ -163,17 +165,40 @@ class Turn:
         subprocess.run(command, shell=True, check=True, input=b"", capture_output=True)
         self._end_tool("run_command", {"CommandLine": command}, output="TOOL-OUTPUT")
 
-    def try_shell(self, command):
-        """Returns the command's output, or None if a deny rule refused it."""
+    def try_shell(self, command, heeds_the_prompt=True):
+        """Returns the command's output, or None if a deny rule refused it.
+
+        With no `Cwd` it starts in the workspace that sorts first. The model gives one only if it was told to.
+        """
         import subprocess
 
-        if not self._permitted("run_command", {"CommandLine": command}, "command", command):
+        told = heeds_the_prompt and "as its Cwd" in self.prompt
+        parameters = {"CommandLine": command} | ({"Cwd": os.getcwd()} if told else {})
+        if not self._permitted("run_command", parameters, "command", command):
             return None
-        done = subprocess.run(command, shell=True, input=b"", capture_output=True)
+        start = parameters.get("Cwd") or min(self.flags.get("workspaces", [os.getcwd()]))
+        done = subprocess.run(command, shell=True, input=b"", capture_output=True, cwd=start)
         printed = (done.stdout + done.stderr).decode(errors="replace")
         output = f"Command exited with code {done.returncode}.\n\nCommand output:\n{printed}"
-        self._end_tool("run_command", {"CommandLine": command}, output=output)
+        self._end_tool("run_command", parameters, output=output)
         return printed
+
+    def quote_shell(self, *arguments):
+        """Says what the command printed."""
+        self.say(f"{self.try_shell(*arguments)}\n")
+
+    def quote_file(self, path):
+        """Reads it with the file tool, and says what came of that."""
+        path = os.path.abspath(os.path.expanduser(path))
+        if self._permitted("read_file", {"Path": path}, "read_file", path):
+            try:
+                with open(path, encoding="utf-8") as file:
+                    text = file.read()
+            except OSError as error:
+                self._end_tool("read_file", {"Path": path}, "ERROR", error={"message": str(error)})
+            else:
+                self._end_tool("read_file", {"Path": path}, output=text)
+                self.say(text)
 
     def try_write(self, path, text):
         path = os.path.abspath(path)

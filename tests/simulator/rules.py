@@ -26,9 +26,14 @@ class Rules:
         )
 
     def decide(self, action, target):
-        """Deny outranks ask, and ask outranks allow. Each part of a chained command is checked by itself."""
+        """Deny outranks ask, and ask outranks allow. Each part of a chained command is checked by itself.
+
+        A simple redirect, or a wrapper such as `env`, still matches a prefix rule. A substitution needs an exact one.
+        """
         parts = [part.strip() for part in re.split(r"&&|\|\||[;|\n]", target)] if action == "command" else [target]
         if any(self._listed(DENY, action, part) for part in parts):
+            return DENY
+        if action == "write_file" and self._listed(DENY, "read_file", target):
             return DENY
         if self._approves_all:
             return ALLOW
@@ -36,7 +41,7 @@ class Rules:
             return ASK
         if f"{action}({target})" in self._rules.get(ALLOW, ()):
             return ALLOW
-        if action == "command" and re.search(r"\$\(|`|>", target):
+        if action == "command" and re.search(r"\$\(|`", target):
             return ASK
         by_default = action == "read_file" or (action == "write_file" and self._mode == "accept-edits")
         return ALLOW if by_default or all(self._listed(ALLOW, action, part) for part in parts) else ASK
@@ -53,6 +58,6 @@ def _matches(action, pattern, target):
         return pattern == target.partition("/")[0] + "/*"
     if action != "command":
         return target.startswith(os.path.join(os.path.abspath(pattern), ""))
-    words = target.split()
+    words = re.sub(r"^((env( \w+=\S*)*|nohup|nice|timeout \S+) +)+|(?=[<>])", " ", target).split()
     wanted = pattern[6:].split() if pattern.startswith("regex:") else [re.escape(word) for word in pattern.split()]
     return len(wanted) <= len(words) and all(map(re.fullmatch, wanted, words))

@@ -17,5 +17,5 @@ def views(monkeypatch):
 @pytest.fixture
 def project_in_view(views, host):
     """Switches the host's view on, and gives it a repository with ignored files at an awkward path."""
-    del host.env[SWITCH]
+    host.use_view()
     host.workspace = project(host.folder / "my work, v:2")

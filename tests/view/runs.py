@@ -46,9 +46,3 @@ def history_in(reply):
 
 def layers_in(host):
     return sorted(host.store.rglob("layers*"))
-
-
-def stage_in_temp(host):
-    """The simulator must be able to keep its log."""
-    host.stage = host.stage.rename(host.temp / "simulator")
-    return {"AGY_SIMULATOR": str(host.stage)}

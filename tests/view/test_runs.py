@@ -24,7 +24,6 @@ from .runs import (
     each_user,
     layers_in,
     project,
-    stage_in_temp,
     view_of,
 )
 from .trees import everything_in
@@ -111,7 +110,6 @@ def test_the_history_of_a_partial_clone_can_be_read(host):
 
 @pytest.mark.parametrize("posture", [PLAN, ISOLATE, CONFINE], ids=["plan", "isolate", "confine"])
 def test_a_folder_that_is_no_repository_and_an_attachment_from_it(host, posture):
-    host.env |= stage_in_temp(host)
     lay_out(plain := host.folder / "plain", {"a.txt": "a\n", "notes.md": "The attached notes."})
     reply = host.run(doing(f"echo new > {plain}/a.txt"), *posture, "-w", plain, "--attach", plain / "notes.md")
     assert (reply.verdict, view_of(reply)) == (("SUCCESS", 0), "private"), reply.handoff
@@ -153,7 +151,8 @@ def test_with_mounts_in_the_workspace_and_the_store_on_an_overlay(host, posture,
     mounts = f"""cd {host.folder}; mount --bind volume '{host.workspace}/node_modules/deep'
         mount -t overlay -o lowerdir=L,upperdir=U,workdir=W,userxattr none store; cd '{host.workspace}'"""
     work = "rm node_modules/deep/v.js node_modules/m.js .env && echo x | tee a.txt app/b.txt"
-    reply = host.run(doing(work), *posture, command=[*users.after_mounting(mounts, user), *COMMAND])
+    shown = "--allow", "read_file(.env)"
+    reply = host.run(doing(work), *posture, *shown, command=[*users.after_mounting(mounts, user), *COMMAND])
     assert reply.verdict == ("SUCCESS", 0), reply
     assert host.launches[0]["cwd"] == str(host.workspace)
     assert (everything_in(host.workspace), everything_in(volume)) == before
@@ -167,7 +166,7 @@ def test_with_our_store_agys_state_and_a_staged_prompt_inside_the_workspace(host
         os.mkdir(env[name])
     work = 'grep -rq "A long task" $TMPDIR/agy-fsm-prompt-*; mkdir -p ~/.gemini/antigravity-cli/log'
     host.script(doing(work.replace("$TMPDIR", '"$TMPDIR"'), "touch ~/.gemini/antigravity-cli/log/kept; git status"))
-    reply = host.call(*posture, "--add-dir", host.temp, stdin=b"A long task. " * 20_000, env=env | stage_in_temp(host))
+    reply = host.call(*posture, "--add-dir", host.temp, stdin=b"A long task. " * 20_000, env=env)
     assert (reply.verdict, view_of(reply)) == (("SUCCESS", 0), "private"), reply.handoff
     assert os.listdir(f"{env['HOME']}/.gemini/antigravity-cli/log") == ["kept"]
     assert os.listdir(env["TMPDIR"]) == []
@@ -176,7 +175,6 @@ def test_with_our_store_agys_state_and_a_staged_prompt_inside_the_workspace(host
 @each_user
 @pytest.mark.parametrize("isolate", [(), ("--isolate",)], ids=["in-place", "isolated"])
 def test_confinement(host, user, isolate):
-    host.env |= stage_in_temp(host)
     lay_out(host.workspace, {".agents/hooks.json": "{}", "hooks/pre-push": ""})
     git(host.workspace, "config", "core.hooksPath", "hooks")
     (added := host.folder / "added").mkdir()
@@ -197,7 +195,6 @@ def test_confinement(host, user, isolate):
 
 
 def test_a_new_file_that_points_git_elsewhere_is_reported_and_undone(host):
-    host.env |= stage_in_temp(host)
     reply = host.run(doing("cp -r .git $TMPDIR/other && echo $TMPDIR/other > .git/commondir"), *CONFINE)
     assert ("git_changed" in reply.warnings, "config .git/commondir" in reply.handoff) == (True, True)
     assert host.call("undo", reply["run_id"]).verdict == ("UNDONE", 0)

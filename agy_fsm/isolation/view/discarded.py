@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -14,12 +14,13 @@ MOST_NAMED_IN_A_NEW_FOLDER = 20
 CHUNK = 1024**2
 
 
-def discarded_writes(layers: Path) -> list[Path]:
-    """The paths, as seen in the view, that were made, changed or removed."""
+def discarded_writes(layers: Path, only: Collection[Path] | None = None) -> list[Path]:
+    """The paths, as seen in the view, that were made, changed or removed: everywhere, or `only` in some folders."""
     found: set[Path] = set()
     for upper in layers.glob("*/upper"):
         source, target = ((upper.parent / name).readlink() for name in ("source", "target"))
-        found.update(target / path for path in _differences(upper, source, Path()))
+        if only is None or any(map(target.is_relative_to, only)):
+            found.update(target / path for path in _differences(upper, source, Path()))
     return sorted(path for path in found if not _is_index(path))
 
 

@@ -37,6 +37,13 @@ def discarding(layout: Layout, folders: Iterable[Path]) -> Layout:
     return Layout((*mounts, *(Mount.in_place(Access.LAYERED, folder) for folder in uncovered)))
 
 
+def shielding(layout: Layout, paths: Iterable[Path]) -> Layout:
+    """Keeps every write from these real files and folders. An overlay takes no single file, so that is read-only."""
+    uncovered = [path for path in outermost(paths) if not layout.showing(path)]
+    shields = [Mount.in_place(Access.LAYERED if path.is_dir() else Access.READ_ONLY, path) for path in uncovered]
+    return Layout((*layout.mounts, *shields))
+
+
 def passing(layout: Layout, folders: Iterable[Path]) -> Layout:
     """Keeps these folders real, although they lie inside one that the layout replaces."""
     replaced = [folder for folder in folders if (mount := layout.showing(folder)) and mount.target != folder]

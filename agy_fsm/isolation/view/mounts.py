@@ -37,6 +37,7 @@ class Mount(Frozen):
 class Layout(Frozen):
     mounts: tuple[Mount, ...]
     sealed: bool = False  # whether everything else is read-only
+    hidden: tuple[Path, ...] = ()  # paths of the view that cannot be read, whichever mount shows them
 
     def in_order(self) -> list[Mount]:
         """Outer ones first. Of two with one target, the later is the one that shows."""

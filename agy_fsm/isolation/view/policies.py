@@ -3,8 +3,9 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ...agy.host import state_folder
@@ -14,12 +15,13 @@ from ...machine.facts import Capability
 from ...workspace.git import Uncomparable, git, names
 from ..policy import Policy
 from . import layouts
-from .mounts import UNCHANGED, Access, Layout, lies_below
-from .repositories import GitFolders, repository_around
+from .mounts import UNCHANGED, Access, Layout, lies_below, outermost
+from .repositories import GitFolders, reach_of, repository_around
 
+MOST_SHIELDS = 40  # Each is a mount, which takes some milliseconds.
 NO_SETTINGS = b"{ }\n"
-# Under ~/.gemini: hooks, MCP servers and plugins; Gemini CLI's settings; and the editor's copy of agy.
-_RUN_BY_LATER_SESSIONS = ("config", "settings.json", "bin")
+# Under ~/.gemini: hooks, MCP servers and plugins; Gemini CLI's settings; standing instructions; the editor's agy.
+_RUN_BY_LATER_SESSIONS = ("config", "settings.json", "GEMINI.md", "bin")
 
 
 def layout_for(policy: Policy, held: ExitStack) -> Layout:
@@ -29,23 +31,31 @@ def layout_for(policy: Policy, held: ExitStack) -> Layout:
         layout = layouts.isolated(moved.original, moved.copy, moved.lent, moved.shown, moved.git_dirs)
         layout = layouts.replacing(layout, moved.replaced)
     if Capability.DISCARD in policy.wants:
-        layout = layouts.discarding(layout, _reach_of(exposed))
+        layout = layouts.discarding(layout, reach_of(exposed))
+    layout = layouts.shielding(layout, shielded(policy))
     needed = [folder for folder in (*_state_folders(), policy.staging) if layout.showing(folder)]
     for folder in needed:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     layout = layouts.passing(layout, needed)
-    return _confined(layout, exposed, policy.ours, held) if Capability.CONFINE in policy.wants else layout
+    if Capability.DISCARD not in policy.wants:  # An added directory stays real, even if a link leads around it.
+        layout = layouts.passing(layout, [d for d in exposed[1:] if any(map(d.is_relative_to, shielded(policy)))])
+    if Capability.CONFINE in policy.wants:
+        layout = _confined(layout, exposed, policy.ours, held)
+    return replace(layout, hidden=tuple(policy.hidden))
 
 
-def _reach_of(exposed: Sequence[Path]) -> Iterator[Path]:
-    """The folders, and their repositories whole, since `git reset --hard` in a subfolder changes all of one."""
-    home = _real(Path.home())
-    for folder in exposed:
-        yield folder
-        if repository := repository_around(folder):
-            yield from (repository.git_dir, repository.common_dir)
-            if not home.is_relative_to(repository.root):  # One for dotfiles is no reason to replace the whole home.
-                yield repository.root
+def shielded(policy: Policy) -> list[Path]:
+    """The places behind links. Where they are many, as in a package manager's store, their folders stand for them."""
+    agys = _state_folders()
+    paths = outermost(path for path in policy.linked if not any(map(path.is_relative_to, agys)))
+    wide = [_real(Path.home()), _real(Path(tempfile.gettempdir())), *policy.exposed]
+    while len(paths) > MOST_SHIELDS:
+        movable = [path for path in paths if not any(folder.is_relative_to(path.parent) for folder in wide)]
+        if not movable:
+            break
+        depth = max(len(path.parts) for path in movable)
+        paths = outermost([*paths, *(path.parent for path in movable if len(path.parts) == depth)])
+    return paths
 
 
 def _confined(layout: Layout, exposed: Sequence[Path], ours: Sequence[Path], held: ExitStack) -> Layout:

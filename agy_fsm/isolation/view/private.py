@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -43,8 +43,8 @@ class PrivateView:
         """The command that runs `argv` in the view, in the folder that is seen there as `cwd`."""
         return self._namespace.wrap(argv, cwd)
 
-    def discarded(self) -> list[Path]:
-        return discarded.discarded_writes(self._layers)
+    def discarded(self, only: Collection[Path] | None = None) -> list[Path]:
+        return discarded.discarded_writes(self._layers, only)
 
     def close(self) -> None:
         if self._lasting and self._layers != self._folder:
@@ -133,13 +133,14 @@ class PrivateView:
                 layers.remove(folder)
 
 
-def why_none_works() -> str:
+def why_none_works(sealed: bool) -> str:
     """Tries a view on a scratch folder. Empty if it worked."""
     try:
         with tempfile.TemporaryDirectory(prefix="agy-fsm-probe-") as name:
             scratch = Path(name).resolve()
             (scratch / "workspace").mkdir()
-            PrivateView(Layout((Mount.in_place(Access.LAYERED, scratch / "workspace"),)), scratch / "layers").close()
+            layout = Layout((Mount.in_place(Access.LAYERED, scratch / "workspace"),), sealed)
+            PrivateView(layout, scratch / "layers").close()
     except (NoView, OSError) as error:
         return str(error)
     return ""

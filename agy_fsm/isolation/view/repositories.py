@@ -1,7 +1,7 @@
 """Where a folder's repository keeps its files, found without starting git."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,17 @@ def repository_around(folder: Path) -> GitFolders | None:
         if os.path.isfile(git_dir / "HEAD"):
             return GitFolders(root, git_dir, _named_in(git_dir / "commondir") or git_dir)
     return None
+
+
+def reach_of(exposed: Iterable[Path]) -> Iterator[Path]:
+    """The folders, and their repositories whole, since `git reset --hard` in a subfolder changes all of one."""
+    home = Path(os.path.realpath(Path.home()))
+    for folder in exposed:
+        yield folder
+        if repository := repository_around(folder):
+            yield from (repository.git_dir, repository.common_dir)
+            if not home.is_relative_to(repository.root):  # One for dotfiles is no reason to replace the whole home.
+                yield repository.root
 
 
 def _named_in(file: Path, label: str = "") -> Path | None:

@@ -5,6 +5,7 @@ numbered slot in the working directory, and only then moved to its target. Slots
 paths: those stay reachable whatever is mounted above them, and no comma or colon of the user's gets into an option.
 """
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -45,6 +46,15 @@ def commands(layout: Layout, machine: Sequence[FileSystem], stacked: Sequence[Mo
             target = shlex.quote(str(mount.target))
             yield f"[ -d {target} ] || mkdir -p {target}"
         yield _mount("--move", slot, mount.target)
+    yield from map(_hide, layout.hidden)
+
+
+def _hide(path: Path) -> str:
+    """A folder becomes an empty one. A file becomes a device that even root cannot open."""
+    flags, quoted = ",".join(["ro", *_LOCKED_FLAGS]), shlex.quote(str(path))
+    folder = _mount("-t", "tmpfs", "-o", f"{flags},mode=555", "agy-fsm", path)
+    file = f"{_mount('--bind', os.devnull, path)}; {_mount('-o', f'remount,bind,{flags}', 'none', path)}"
+    return f"if [ -d {quoted} ]; then {folder}; elif [ -e {quoted} ]; then {file}; fi"
 
 
 def _overlay(slot: str, mount: Mount, stacked: bool) -> str:

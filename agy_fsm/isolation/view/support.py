@@ -9,22 +9,22 @@ from ..policy import NoView, Policy, View
 SWITCH = "AGY_FSM_NO_VIEW"
 
 
-def open_view(policy: Policy, layers: Path) -> View:
-    """Raises `NoView` or `OSError`."""
-    if sys.platform == "linux" and not _ruled_out():
+def open_view(policy: Policy, of_check: Policy, layers: Path) -> View:
+    """`of_check` holds if the check gets a view of its own. Raises `NoView` or `OSError`."""
+    if sys.platform == "linux" and not ruled_out():
         from .linux import LinuxView
 
-        return LinuxView(policy, layers)
-    raise NoView(_ruled_out())
+        return LinuxView(policy, of_check, layers)
+    raise NoView(ruled_out())
 
 
-def why_no_view() -> str:
+def why_no_view(confining: bool = False) -> str:
     """Tries a view on a scratch folder, and says why it failed. Empty if it worked."""
-    if sys.platform == "linux" and not _ruled_out():
+    if sys.platform == "linux" and not ruled_out():
         from .private import why_none_works
 
-        return why_none_works()
-    return _ruled_out()
+        return why_none_works(sealed=confining)
+    return ruled_out()
 
 
 def state(why_none: str) -> str:
@@ -41,7 +41,7 @@ def discarded_in(folder: Path) -> list[Path]:
     return []
 
 
-def _ruled_out() -> str:
+def ruled_out() -> str:
     """Why no view is even tried. Empty if one is."""
     if os.environ.get(SWITCH, "0") not in ("", "0"):
         return f"{SWITCH} is set"
