@@ -296,7 +296,8 @@ def test_an_apply_is_told_between_the_runs_that_it_came_between(host, page):
     told = page.locator(".episode h3").all_inner_texts()
     assert told == ["Run 1 NO_TERMINAL_RESULT", "apply applied", "Run 2 SUCCESS"]
     assert page.inner_text("#standing .status") == "Partly applied"
-    assert changes_on(page) == {"total.py": ("modified", "agy", "applied in part")}
+    assert page.inner_text("#changed a") == "1 file, 1 earlier change"
+    assert page.locator("td.fate").all_inner_texts() == ["not applied", "applied, by the journal"]
 
 
 def test_a_job_that_builds_on_an_applied_one_does_not_claim_its_apply(host, page):

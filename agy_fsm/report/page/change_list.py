@@ -49,13 +49,14 @@ class Group(NamedTuple):
 class ChangeList:
     def __init__(self, runs: Sequence[Chapter], job: JobView | None) -> None:
         self.patches = _standing_patches(runs)
-        self._runs, self._fates, self._stored = runs, Fates(job), job.changes if job else None
+        self._runs, self._job, self._stored = runs, job, job.changes if job else None
+        self._fates = self._fates_of(self.patches[-1]) if self.patches else Fates(None, (), is_last=True)
         self._isolated = any(run.header.posture.isolate for run in runs)
         self._unkept_fate = IN_THE_COPY if self._isolated else OUT_OF_REACH
         self.is_known = all(run.opinion.audit.finished and run.findings.changed is not None for run in self.patches)
 
-        groups = [*(self._from_store(self._stored) if self._stored else self._from_receipts()), self._beyond()]
-        self.groups = [group for group in groups if group.entries]
+        latest = self._from_store(self._stored) if self._stored else self._from_receipts()
+        self.groups = [group for group in (*latest, *self._earlier(), self._beyond()) if group.entries]
         self.entries = [entry for group in self.groups for entry in group.entries]
         self.uncounted = self._uncounted()
 
@@ -74,7 +75,7 @@ class ChangeList:
         ignored.sort(key=lambda entry: (entry.kind != "deleted", entry.kind == "added"))
         yield Group(_IGNORED, "ignored path", [*ignored, *self._packages(ignored_changes.packages(changes))])
         files = [self._stored_file(file, self._fates.of_file(file.path, file.kind)) for file in changes.files]
-        yield Group("Files", "file", self._with_diffs(files, self.patches))
+        yield Group("Files", "file", self._with_diffs(files, self.patches[-1:]))
 
     def _stored_file(self, file: FileChange, fate: Fate) -> Change:
         why = why_not_in_patch(file)
@@ -115,18 +116,25 @@ class ChangeList:
         packages = _named(self.patches, "packages_changed")
         ignored += [Change(path, "changed", "", self._unkept_fate, "installed packages") for path in packages]
         yield Group(_IGNORED, "ignored path", ignored, len(ignored) >= SAMPLE)
-        files, is_sample = [], False
-        for run in self.patches:
-            named = list(self._files_of(run))
-            is_sample |= len(named) < (run.findings.changed or 0)
-            files += self._with_diffs(named, [run])
-        yield Group("Files", "file", files, is_sample)
+        yield from (self._from_patch(run, "Files", "file") for run in self.patches[-1:])
+
+    def _earlier(self) -> Iterator[Group]:
+        """A later patch leaves out the runs that had been applied by then."""
+        for run in self.patches[:-1]:
+            yield self._from_patch(run, f"Files that had changed by the end of run {run.number}", "earlier change")
+
+    def _from_patch(self, run: Chapter, title: str, noun: str) -> Group:
+        named = list(self._files_of(run))
+        return Group(title, noun, self._with_diffs(named, [run]), len(named) < (run.findings.changed or 0))
+
+    def _fates_of(self, run: Chapter) -> Fates:
+        return Fates(self._job, (run.header.run_id, *run.findings.runs), is_last=run is self.patches[-1])
 
     def _files_of(self, run: Chapter) -> Iterator[Change]:
         """Those of the patch, and those that only the receipt names. Its paths start at the workspace, not the root."""
         kinds = {file.renamed_from: "deleted" for file in run.diff.files if file.renamed_from}
         kinds |= {file.path: file.kind for file in run.diff.files}
-        details = {}
+        details, fates = {}, self._fates_of(run)
         for row in filter(None, map(_DIFFSTAT_ROW.fullmatch, run.findings.diffstat)):
             path = min((path for path in kinds if f"/{path}".endswith(f"/{row[2]}")), key=len, default=row[2])
             kinds.setdefault(path, row[1])
@@ -134,7 +142,7 @@ class ChangeList:
         for path, kind in sorted(kinds.items()):
             by = "" if run.is_format_1 or path not in details else _authors_in(details[path])
             note = details[path] if details.get(path, "").startswith("not in the patch") else ""
-            yield Change(path, kind, by, self._fates.of_file(path, kind), note)
+            yield Change(path, kind, by, fates.of_file(path, kind), note)
 
     @staticmethod
     def _with_diffs(files: Iterable[Change], runs: Sequence[Chapter]) -> list[Change]:

@@ -1,5 +1,6 @@
 """Whether one change is in the workspace now. What `export` found on the disk comes first, and the journal says why."""
 
+from collections.abc import Container
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -32,11 +33,15 @@ _IN_PART, _IN_DOUBT = Fate("applied in part", Presence.THERE), Fate("may be appl
 
 
 class Fates:
-    def __init__(self, job: JobView | None) -> None:
-        self._job, self._recorded = job, _as_recorded(job) if job else {}
+    """Of the changes in one patch."""
+
+    def __init__(self, job: JobView | None, runs: Container[str], is_last: bool) -> None:
+        """`runs` are those that the patch covers. The disk was compared only with the job's last patch."""
+        self._job, self._recorded = job, _as_recorded(job, runs) if job else {}
+        self._on_disk = job.on_disk if job and is_last else {}
 
     def of_file(self, path: str, kind: str) -> Fate:
-        found, recorded = self._job and self._job.on_disk.get(path), self._recorded.get(path, UNKNOWN)
+        found, recorded = self._on_disk.get(path), self._recorded.get(path, UNKNOWN)
         if not found:
             text = recorded.text if recorded is UNKNOWN else f"{recorded.text}, by the journal"
             return Fate(text, Presence.UNSEEN)
@@ -60,7 +65,7 @@ class Fates:
         return _BACK if what in self._job.git_restored else Fate("not back", Presence.THERE)
 
 
-def _as_recorded(job: JobView) -> dict[str, Fate]:
+def _as_recorded(job: JobView, runs: Container[str]) -> dict[str, Fate]:
     """By the journal alone, for each path."""
     memory = job.journal.memory
     landed, doubtful = memory.landed, memory.doubtful
@@ -70,7 +75,8 @@ def _as_recorded(job: JobView) -> dict[str, Fate]:
         once_landed |= then.landed
     by_path: dict[str, set[Piece]] = {}
     for piece in memory.own(job.job):
-        by_path.setdefault(piece[1], set()).add(piece)
+        if piece[0] in runs:
+            by_path.setdefault(piece[1], set()).add(piece)
 
     def fate(pieces: set[Piece]) -> Fate:
         if pieces & doubtful:
