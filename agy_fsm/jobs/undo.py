@@ -1,16 +1,21 @@
 """The effects of `undo`: taking a job's changes out of the workspace."""
 
+from itertools import takewhile
+
 from ..machine.job.events import Done, Planned, Undo
+from ..machine.job.memory import pieces_in
+from ..machine.job.places import SETTLED, JobPlace
 from ..machine.job.rules import JobEffect
-from ..workspace.changes import FileChange
+from ..workspace.changes import Changes, FileChange
 from ..workspace.natures import Nature
+from ..workspace.versions import Vault
 from ..workspace.writing import transfer
 from .authorship import is_proven
 from .composition import files_of
 from .description import shown
-from .job import Job
+from .job import Job, paths_in
 from .leftovers import Leftovers, is_as_left
-from .stored import StoredChanges
+from .stored import StoredChanges, added_up
 from .transfers import Effects, Writer, for_the_record
 
 _BUILT = (Nature.OUTPUT, Nature.CACHE)
@@ -24,6 +29,7 @@ class Reversal:
         self._changes = job.changes().changes
         self._passed_over: dict[FileChange, str] = {}
         self._rewrites_reversed: set[str] = set()
+        self._giving_way: set[str] = set()
         self.written: list[str] = []
         self.set_aside: list[str] = []
         self.unproven: list[str] = []  # reversed without proof that agy alone had changed them
@@ -48,7 +54,7 @@ class Reversal:
         made_here = () if self._job.is_isolated else files_of(self._changes).values()
         doubted = {file.path for file in made_here if not is_proven(file)}
         self.unproven = [shown(path, self._changes) for path in plan.paths if path in doubted]
-        planned = self._writer.planned(private, private | doubted | self._rewrites_reversed, left)
+        planned = self._writer.planned(private, private | doubted | self._rewrites_reversed | self._giving_way, left)
         self.set_aside = [shown(path, self._changes) for path in planned.set_aside]
         return planned
 
@@ -72,8 +78,9 @@ class Reversal:
         except transfer.Refused as refusal:
             obstacles = refusal.obstacles
         # What was written during `apply --verify` stays where it can. A formatter's work on the job's lines cannot.
-        if rewritten := obstacles.keys() & self._rewritten():
-            self._rewrites_reversed = rewritten
+        self._rewrites_reversed = obstacles.keys() & self._rewritten()
+        self._giving_way = {path for path in self._being_checked() if obstacles.get(path) == transfer.IN_THE_WAY}
+        if self._rewrites_reversed or self._giving_way:
             try:
                 return self._work_out()
             except transfer.Refused as refusal:
@@ -90,9 +97,22 @@ class Reversal:
 
     def _work_out(self) -> transfer.Plan:
         self._source: StoredChanges = self._job.as_landed(self._job.memory.chosen, self._rewrites_reversed)
+        if self._giving_way:
+            self._source = added_up([self._source, self._edits_since(self._source)], self._job.scratch)
         files = [file for file in files_of(self._source.changes).values() if file not in self._passed_over]
         folders = self._source.changes.folders_before
         return self._writer.work_out(files, self._source, forwards=False, keep_folders=folders, git_files=True)
+
+    def _being_checked(self) -> set[str]:
+        """The files of an `apply` that was stopped during its check or its rollback, which would have put them back."""
+        entries = takewhile(lambda entry: entry.source not in SETTLED, reversed(self._job.journal.entries))
+        has_checked = any(entry.target is JobPlace.CHECKING for entry in entries)
+        return paths_in(pieces_in(self._job.memory.half_applied)) if has_checked else set()
+
+    def _edits_since(self, landed: StoredChanges) -> StoredChanges:
+        scratch, files = self._job.scratch(), landed.only(self._giving_way).changes.files
+        edits = [FileChange(file.path, file.after, Vault(scratch).capture(self._job.root, file.path)) for file in files]
+        return StoredChanges.of(Changes(edits), self._job.scratch(), [landed.folder, scratch])
 
     def _rewritten(self) -> set[str]:
         landings = (landing for landing in self._job.memory.landings if landing.rewrites)
