@@ -31,6 +31,9 @@ class Patch:
     def paths(self):
         return {path for path, _ in self.added | self.removed}
 
+    def only(self, path):
+        return Patch(*(frozenset(line for line in side if line[0] == path) for side in (self.added, self.removed)))
+
     def then(self, later):
         added, removed = self.added | later.added, self.removed | later.removed
         return Patch(added - removed, removed - added)
@@ -55,15 +58,29 @@ class Job:
     tags: set[str] = field(default_factory=set)
     removed_env: bool = False
     undone: bool = False
+    has_landed: bool = False  # `apply` has been called for it, and `undo` not since
 
     @property
     def patch(self):
         """What `diff` must show, and `apply` write."""
         return self.unapplied or self.applied
 
+    @property
+    def states(self):
+        """What `job_state` may be. Turns that add up to no change leave more than one answer."""
+        if not self.isolated:
+            return {"unapplied" if self.undone else "applied"}
+        if self.unapplied is None:
+            return {"applied"}
+        if not self.has_landed:
+            return {"unapplied"}
+        if self.applied.paths and self.unapplied.paths:
+            return {"partly-applied"}
+        return {"unapplied", "partly-applied", "applied"}
+
     def begin_turn(self):
         if self.succeeded:  # A new job begins, though in the same copy.
-            self.applied, self.tags, self.removed_env = Patch(), set(), False
+            self.applied, self.tags, self.removed_env, self.has_landed = Patch(), set(), False, False
         elif self.undone:
             self.applied = Patch()
         self.undone = False
@@ -76,10 +93,10 @@ class Job:
 
     def note_apply(self):
         self.applied, self.unapplied = self.applied.then(self.unapplied or Patch()), None
-        self.undone = False
+        self.undone, self.has_landed = False, True
 
     def note_undo(self):
-        self.removed_env, self.undone = False, True
+        self.removed_env, self.undone, self.has_landed = False, True, False
         if self.isolated:
             self.applied, self.unapplied = Patch(), self.applied.then(self.unapplied or Patch())
 

@@ -1,4 +1,4 @@
-"""Random sequences of runs, cut-offs, resumes, checks that write, the user's edits, `undo`, `apply` and `prune`.
+"""Random sequences of runs, cut-offs, resumes, checks that write, the user's edits, and the commands on a job.
 
 They are carried out in a real repository, through the API, and held against `model.py`.
 """
@@ -201,6 +201,43 @@ class JobModel(RuleBasedStateMachine):
         assert api.undo(self.job.run_id).keys["status"] == "UNDONE"
         assert texts_in(self.workspace) == before
 
+    @precondition(lambda self: self.job and len(self.job.patch.paths - self.contested) > 1)
+    @rule(place=PLACES, then_apply=st.booleans())
+    def one_path_and_then_all(self, place, then_apply):
+        job, paths = self.job, sorted(self.job.patch.paths - self.contested)
+        if job.patch.paths & self.contested or job.removed_env or job.states not in ({"applied"}, {"unapplied"}):
+            return
+        path, is_applied = paths[place % len(paths)], job.states == {"applied"}
+        verb, part = (api.undo, job.patch.only(path).reversed()) if is_applied else (api.apply, job.patch.only(path))
+
+        keys = verb(job.run_id, paths=[path]).keys
+
+        assert (keys["job_state"], lines_of(texts_in(self.workspace))) == ("partly-applied", part.on(self.lines))
+        if then_apply:
+            assert api.apply(job.run_id).keys["status"] == "APPLIED"
+            self.lines = job.patch.on(self.lines)
+            job.note_apply()
+        else:
+            self.undo()
+
+    @has_job
+    @rule()
+    def a_path_that_is_not_in_the_job(self):
+        for verb in (api.apply, api.undo):
+            with pytest.raises(api.Problem, match="Not among the files"):
+                verb(self.job.run_id, paths=["stranger.txt"])
+
+    @precondition(lambda self: self.job and self.job.states in ({"applied"}, {"unapplied"}))
+    @rule()
+    def discard(self):
+        run, refused = self.job.run_id, [api.discard]
+        if self.job.states == {"unapplied"}:
+            assert api.discard(run).keys["job_state"] == api.status(run).keys["job_state"] == "discarded"
+            self.job, refused = None, [api.apply, api.undo]
+        for verb in refused:
+            with pytest.raises(api.Problem, match="Nothing was changed"):
+                verb(run)
+
     @precondition(lambda self: self.job and (self.job.isolated or self.job.succeeded))
     @rule()
     def prune(self):
@@ -223,6 +260,11 @@ class JobModel(RuleBasedStateMachine):
     @invariant()
     def diff_shows_the_jobs_patch(self):
         assert Patch.parsed(api.diff(self.job.run_id).keys.get("patch", "")) == self.job.patch
+
+    @has_job
+    @invariant()
+    def job_state_is_the_models(self):
+        assert api.status(self.job.run_id).keys["job_state"] in self.job.states
 
     def unless_refused(self, verb, patch):
         """A refusal needs later work in one of the patch's files, and changes nothing."""

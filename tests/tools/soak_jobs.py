@@ -117,11 +117,11 @@ class KilledJob:
         cue = self._transitions() + rng.randint(1, LINES_WRITTEN[command])
         sent, call = rng.choice(SIGNALS), front_end(self._host, command.split()[0], self._run, **arguments)
         self._save()
-        while (seen := self._transitions()) < cue and call.is_at_work():
-            until(lambda seen=seen: self._transitions() > seen or not call.is_at_work())
-            if rng.random() < 0.4:
-                self._save()
-        time.sleep(rng.random() ** 3 * len(self._edited) / (20_000 if command == "discard" else 500))
+        if command != "discard" and rng.random() < 0.4:
+            self._until_a_file_is_replaced(call)
+        else:
+            self._until_transition(cue, call)
+            time.sleep(rng.random() ** 3 * len(self._edited) / (20_000 if command == "discard" else 500))
         if rng.random() < 0.4:
             self._save()
         self.story.append(f"{command} {arguments} in the {front_end.__name__}, {sent.name}")
@@ -131,6 +131,19 @@ class KilledJob:
             self.tally.update(["kills", command, front_end.__name__, sent.name])
         self._save()
         self._hear(call.said())
+
+    def _until_transition(self, number, call):
+        while (seen := self._transitions()) < number and call.is_at_work():
+            until(lambda seen=seen: self._transitions() > seen or not call.is_at_work())
+            if self._rng.random() < 0.4:
+                self._save()
+
+    def _until_a_file_is_replaced(self, call):
+        """The renames take so little of a command's time that chance seldom hits them."""
+        watched = self._host.workspace / self._rng.choice(self._edited[::3])
+        before = watched.stat().st_ino
+        while watched.stat().st_ino == before and call.is_at_work():
+            time.sleep(0.0005)
 
     def _save(self):
         path, line = self._rng.choice(self._edited), f"save {self.tally['saves']}\n"
