@@ -53,7 +53,8 @@ def diagram_command(
     run: p.OptionalRun = None,
     language: Annotated[Literal["mermaid", "dot"], Option("--format")] = "mermaid",
     stages: Annotated[bool, Option("--stages", help="Also draw the stages of finalizing.")] = False,
+    job: Annotated[bool, Option("--job", help="Draw the job's machine: apply, undo and discard.")] = False,
     as_json: p.Json = False,
 ) -> int:
     """Draw the state machine; with RUN, mark the path that it took."""
-    return show(api.diagram(run, language, stages), as_json)
+    return show(api.diagram(run, language, stages, job), as_json)
