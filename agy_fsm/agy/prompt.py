@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..machine.terms import Posture
-from ..masking import mask
+from ..masking import mask, mask_known
 from .permissions import Commands
 
 # agy silently drops all but the first 192,000 bytes or so of a message. This stays well clear of that.
@@ -71,13 +71,13 @@ def assemble(
     ]
     if posture.read_only:
         rules.insert(1, _PLAN_MODE)
-    return "\n\n".join([*sections, _listed("Delegation contract", rules)]) + "\n"
+    return mask_known("\n\n".join([*sections, _listed("Delegation contract", rules)]) + "\n")
 
 
 def for_repair(failure: str) -> str:
     """A failing test tempts agy to run it, and a command without a rule would end the turn."""
     reminder = "The same rules hold as before, on shell commands too. Your work is checked again after this turn."
-    return f"{FIRST_LINE}\n\n{reminder}\n\n{failure}\n"
+    return f"{FIRST_LINE}\n\n{reminder}\n\n{mask_known(failure)}\n"
 
 
 def opening_of_task(prompt: str) -> str:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..machine.facts import Phase, ToolStep
-from ..masking import mask
+from ..masking import learn_from_command, mask
+from ..masking.known import known
 from . import wording
 from .command_lines import only_reads
 from .reach import Reach
@@ -59,7 +60,11 @@ class ToolSteps:
         if phase is Phase.SOFT_DENIED:
             target = self._note_refusal(name, target, error)
 
+        if name == "run_command" and target != earlier.target:
+            learn_from_command(target)
         read_only, output = self._only_reads(name, target, earlier), info.get("output")
+        if phase is not Phase.ACTIVE and not read_only:
+            known().look_again()  # The step may have written an env file, which the answer goes on to quote.
         shown = earlier.step.target if target == earlier.target else for_the_record(target)
         code = wording.EXIT_CODE.match(output) if name == "run_command" and type(output) is str else None
         tool = ToolStep(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..agy import installation, settings
 from ..isolation.stages import hidden_from, planned_site, survey_of, why_no_view_for
+from ..jobs.secrets import secrets_of_run
 from ..machine.run import Origin, Turn
 from ..machine.terms import MINUTE
 from ..machine.warnings import Warn
@@ -12,6 +13,7 @@ from ..problem import Problem, invalid
 from ..report import next_steps, reasons
 from ..request.values import Request
 from ..runner.briefing import Briefing
+from ..runner.masked_request import without_secrets
 from ..runner.preflight import warnings_about
 from ..store.folders import RunFolder
 from ..store.homes import own_folders, usual_home
@@ -29,7 +31,8 @@ def describe(request: Request) -> Reply:
         raise invalid(reasons.unconfinable(why_no_view), next_steps.WITHOUT_CONFINE)
     site = planned_site(request, folder, in_view=not why_no_view)
     hidden = hidden_from(posture, survey_of(posture, own_folders()), folder, [])._replace(enforced=not why_no_view)
-    briefing = Briefing(request, site, hidden, folder.staging, saved)
+    with secrets_of_run(posture, request.continues):
+        briefing = Briefing(without_secrets(request), site, hidden, folder.staging, saved)
     agy, warnings = Path("agy"), dict([*request.warnings, Warn.AGY_NOT_FOUND.saying()]) | warnings_about(saved)
     with suppress(Problem):
         agy = installation.find(posture.agy_binary)

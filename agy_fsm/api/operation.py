@@ -12,12 +12,14 @@ from ..jobs.composition import files_of
 from ..jobs.description import shown
 from ..jobs.job import Job, opened, paths_in
 from ..jobs.lineage import lineage_of
+from ..jobs.secrets import secrets_of_job
 from ..jobs.selection import selected
 from ..jobs.transfers import Effects, carry_out
 from ..machine.job.events import Apply, Discard, Undo
 from ..machine.job.memory import Pieces
 from ..machine.job.places import JobPlace
 from ..machine.status import Status
+from ..masking import mask_known, mask_within
 from ..problem import REFUSED, Problem, call_on, invalid
 from ..process.caller import host_program, user_name
 from ..process.interrupts import Doorbell
@@ -57,6 +59,7 @@ class JobCommand:
             with suppress(OSError):  # A file system without FIFOs costs only the `cancel` command, which will say so.
                 journal.bell.unlink(missing_ok=True)
                 held.callback(Doorbell(journal.bell, self.check.stop).close)
+            held.enter_context(secrets_of_job(self._folder))
             self.job: Job = held.enter_context(opened(self._folder, held=True))
             self.job.journal.refuse_if_damaged()
             if not self.job.last.launched:
@@ -102,6 +105,7 @@ class JobCommand:
 
     def keys(self, **own: Any) -> dict[str, Any]:
         """The command's own keys, between those that all three print."""
+        own = mask_within(own)
         ending = {name: own.pop(name) for name in ("reason", "next", "status")}
         return {
             "run_id": self.run_id,
@@ -172,6 +176,6 @@ def some(lines: Sequence[str]) -> list[str] | str:
 def _named(obstacles: dict[str, str]) -> str:
     by_cause: dict[str, list[str]] = {}
     for path, why in list(obstacles.items())[:MOST_NAMED]:
-        by_cause.setdefault(why, []).append(one_line(path))
+        by_cause.setdefault(why, []).append(one_line(mask_known(path)))
     named = " ".join(f"{', '.join(paths)}: {why}." for why, paths in by_cause.items())
     return f"{named} And {len(obstacles) - MOST_NAMED} more." if len(obstacles) > MOST_NAMED else named

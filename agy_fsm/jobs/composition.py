@@ -21,8 +21,7 @@ def followed_by(earlier: Changes, later: Changes, vault: Vault) -> Changes:
     files, lists, later_lists = _every_file(earlier), _lists_of(earlier), _lists_of(later)
     for path, change in _every_file(later).items():
         files[path] = chain(files[path], change, vault) if path in files else change
-        if lists.setdefault(path, later_lists[path]) != later_lists[path]:  # Git ignored it once, so it may be secret.
-            files[path] = files[path]._replace(withheld=True)
+        if lists.setdefault(path, later_lists[path]) != later_lists[path]:  # Git ignored it in one of the two.
             lists[path] = "ignored" if files[path].lost else "files"
     made_earlier = set(earlier.folders_after) - set(earlier.folders_before)
     around_later = {place for path in files_of(later) for place in (path, *parents(path))}
@@ -40,12 +39,11 @@ def chain(first: FileChange, second: FileChange, vault: Vault) -> FileChange:
     """Two changes of one file as one, without whatever others did to it in between."""
     start = _start(first, second.before, vault)
     if same(start, second.before):  # Nothing was left of the first.
-        return second._replace(withheld=first.withheld or second.withheld)
+        return second
     return second._replace(
         before=start,
         late=first.late or second.late,
         by=_joined([first, second]),
-        withheld=first.withheld or second.withheld,
     )
 
 

@@ -1,15 +1,18 @@
 """A job's changes in the words of its findings. Paths are shown from the workspace, as `--scope` names them."""
 
 import hashlib
+import hmac
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ..machine.findings import Findings
+from ..masking.known import known
 from ..request import scope
 from ..text import counted, one_line
 from ..workspace.changes import CHECK, UNSURE, Changes, FileChange, patch_file
+from ..workspace.secret_notes import paths_with_secrets
 from . import ignored_changes
 from .authorship import may_be_agys
 from .composition import authors
@@ -20,7 +23,7 @@ _AUTHORS = {CHECK: "by the check", UNSURE: "by a command or someone else"}
 
 
 def describe(job: StoredChanges) -> Findings:
-    changes, patch = job.changes, job.patch
+    changes, patch = job.changes, job.recorded_patch
     by_check = [file.path for file in changes.files if CHECK in authors(file)]
     lost = (f"{file.kind} {shown(file.path, changes)}" for file in ignored_changes.losses(changes))
     return Findings(
@@ -30,6 +33,8 @@ def describe(job: StoredChanges) -> Findings:
         patch_path=str(patch_file(job.folder)) if patch else "",
         patch_sha256=hashlib.sha256(patch).hexdigest() if patch else "",
         changes_sha256=digest_of(job.folder) if (job.folder / "changes.json").exists() else "",
+        secret_in_patch=sample_of(shown(path, changes) for path in paths_with_secrets(job.folder)),
+        unshown_digest=_digest_of_unshown(job),
         changed_by_check=sample_of(shown(path, changes) for path in by_check),
         git_changed=sample_of(changes.git),
         ignored_changed=sample_of(lost),
@@ -74,11 +79,19 @@ def shown(path: str, changes: Changes) -> str:
 
 def why_not_in_patch(file: FileChange) -> str:
     """Words that follow "being"; empty for a file that the patch shows."""
-    return file.lost or ("made of an ignored file's content" if file.withheld else "")
+    return file.lost or ("a copy of a secret file" if file.withheld else "")
 
 
 def sample_of(items: Iterable[object]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, items)))[:SAMPLE]
+
+
+def _digest_of_unshown(job: StoredChanges) -> str:
+    """Tells a repair that changed only what the recorded patch does not show. Its key is stored nowhere."""
+    secret = set(paths_with_secrets(job.folder))
+    files = (file for file in job.changes.files if file.lost or file.path in secret)
+    states = [(file.path, file.after and (file.after.kept or file.after.stamp)) for file in files]
+    return hmac.new(known().key, ascii(states).encode(), "sha256").hexdigest()[:16] if states else ""
 
 
 def _diffstat(changes: Changes) -> tuple[str, ...]:

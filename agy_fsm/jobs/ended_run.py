@@ -14,6 +14,7 @@ from ..machine.findings import Findings
 from ..machine.places import Stage
 from ..machine.status import Status
 from ..machine.terms import Posture
+from ..masking import mask_within
 from ..problem import Problem, call_on
 from ..receipt.history import History
 from ..receipt.reader import ending_of, header_of, history_of
@@ -27,6 +28,7 @@ from ..workspace.versions import Vault, prefix_of
 from .composition import rooted_at
 from .description import describe
 from .inspection import Inspection
+from .secrets import secrets_of_run
 from .stored import StoredChanges
 
 TREE_PATIENCE = 15.0  # seconds; the keeper holds the lock of its tree until agy is gone
@@ -140,7 +142,8 @@ def findings_long_after(folder: RunFolder, history: History, ended_at: float) ->
 def _inspect(folder: RunFolder, history: History, ended_at: float) -> Findings:
     inspection = Inspection(folder, history, ended_at)
     checking = history.run.place in (Stage.VERIFY, Stage.ABORT_VERIFY)
-    findings = inspection.findings(after_check=checking or history.verification is not None)
+    with secrets_of_run(history.run.terms.posture, folder.run_id):
+        findings = mask_within(inspection.findings(after_check=checking or history.verification is not None))
     if recorded := history.run.findings:
         structured = recorded.structured_output_path
         findings = replace(findings, structured_output_path=structured, schema_error=recorded.schema_error)
@@ -162,9 +165,10 @@ def _of_format_1(folder: RunFolder, history: History, ended_at: float) -> Findin
     if (recorded := history.run.findings) and (recorded.changed is not None or not folder.changes.exists()):
         return recorded
     try:
-        changes = Changes.load(folder.changes) or _compare_in_place(
-            folder.changes, None if history.run.terms.posture.isolate else ended_at
-        )
+        with secrets_of_run(history.run.terms.posture, folder.run_id):
+            changes = Changes.load(folder.changes) or _compare_in_place(
+                folder.changes, None if history.run.terms.posture.isolate else ended_at
+            )
     except (OSError, ValueError, TypeError, Uncomparable) as why:
         return recorded or Findings(unknown_because=str(why))
     return describe(StoredChanges(changes, folder.changes))

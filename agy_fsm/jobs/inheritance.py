@@ -15,7 +15,6 @@ class Inheritance(Frozen):
     ended_at: float = 0.0  # of the run whose findings those are
     edits_were_allowed: bool = False  # some earlier run was not in plan mode
     unknown_because: str = ""
-    secret_sources: tuple[str, ...] = ()  # folders of saved changes, whose secrets stay out of this patch too
 
     def save(self, folder: RunFolder) -> None:
         files.write_private(folder.changes / "inheritance.json", json.dumps(encode(self)))

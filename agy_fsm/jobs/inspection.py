@@ -8,6 +8,7 @@ from pathlib import Path
 from ..machine.facts import Capability
 from ..machine.findings import Findings
 from ..machine.warnings import Warn
+from ..masking.known import known
 from ..receipt.history import History
 from ..store import claims
 from ..store.folders import RunFolder
@@ -39,6 +40,7 @@ class Inspection:
         self.compared = False
 
     def findings(self, after_check: bool) -> Findings:
+        known().look_again()
         never_comparable = self._history.warnings.get(Warn.CHANGES_UNKNOWN.code)
         try:
             findings = self._unknown(never_comparable) if never_comparable else self._compare_patiently(after_check)
@@ -70,11 +72,8 @@ class Inspection:
         return Suspects(frozenset(self._written), commands, alone=self._posture.isolate, command_lines=lines)
 
     def _compare(self, suspects: Suspects) -> Findings:
-        related = [*map(Path, self._earlier.secret_sources)]
-        if self._folder.original.exists():
-            related.append(self._folder.original)
         written = [] if self._all_discarded else self._written
-        account = self._ledger.enter(len(self._history.run.turns), suspects, written, self._ended_at, related)
+        account = self._ledger.enter(len(self._history.run.turns), suspects, written, self._ended_at)
         self._root = account.job.root(self._directory)
         findings = self._save(account)
         self.compared = True

@@ -54,17 +54,16 @@ class Ledger:
         suspects: Suspects,
         written: Sequence[Path],
         ended_at: float | None,
-        related: Sequence[Path],
     ) -> Account:
         """Compares, and books what has changed since the last entry. One that fails books nothing.
 
-        The last three arguments are those of `changes_since`.
+        The last two arguments are those of `changes_since`.
         """
         vault, entries = Vault(self._snapshot), sorted(self._folder.glob("entry-*"))
         seen, turn = (_read(entries[-1] / name) if entries else Changes() for name in ("seen", "turn"))
         read_notes = {name for entry in entries for name in os.listdir(entry / "notes")}
         finished = [note.name for note in announcements.notes_in(self._snapshot) if announcements.is_finished(note)]
-        now = changes_since(self._snapshot, written, ended_at, related)
+        now = changes_since(self._snapshot, written, ended_at)
         notes = [note for note in announcements.notes_in(self._snapshot) if note.name not in read_notes]
 
         root = now.root(self._directory)

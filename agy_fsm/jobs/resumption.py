@@ -25,10 +25,7 @@ _EARLIER = "in an earlier turn,"
 def take_over(folder: RunFolder, directory: Path) -> None:
     """Call it after the snapshot, and before agy starts."""
     header = header_of(folder)
-    resumed, (runs, memory) = stored_run(header.continues), _earlier_runs(folder, directory)
-    sources = dict.fromkeys(filter(None, [resumed, *(run.folder for run in runs)]))
-    shelves = [shelf for run in sources for shelf in (run.shelf, run.late_shelf)]
-    inheritance = Inheritance(secret_sources=tuple(str(shelf.patch) for shelf in shelves))
+    (runs, memory), inheritance = _earlier_runs(folder, directory), Inheritance()
     if standing := _not_applied(runs, memory) if header.posture.isolate else runs:
         inheritance = replace(
             inheritance,

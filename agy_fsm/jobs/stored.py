@@ -10,6 +10,7 @@ from ..frozen import Frozen
 from ..problem import REFUSED, Problem
 from ..workspace.changes import Changes, patch_file
 from ..workspace.patch import save_with_patch
+from ..workspace.secret_notes import NOTE, masked_patch_file, shown_patch
 from ..workspace.versions import Vault
 from .composition import files_of, followed_by, kept_names, with_files
 
@@ -49,10 +50,21 @@ class StoredChanges(Frozen):
     def patch(self) -> bytes:
         return _patch_in(self.folder)
 
+    @property
+    def recorded_patch(self) -> bytes:
+        """The one that a receipt has the digest of: with the secrets masked that the run knew."""
+        masked = masked_patch_file(self.folder)
+        return masked.read_bytes() if masked.exists() else self.patch
+
+    @property
+    def shown_patch(self) -> bytes:
+        return shown_patch(self.recorded_patch, self.folder)
+
 
 def digest_of(folder: Path) -> str:
     """Covers the patch and the list of changes, which names each stored file by the digest of its content."""
-    parts = (folder / "changes.json").read_bytes(), _patch_in(folder)
+    parts = [(folder / "changes.json").read_bytes(), _patch_in(folder)]
+    parts += [file.read_bytes() for file in (folder / NOTE, masked_patch_file(folder)) if file.exists()]
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 

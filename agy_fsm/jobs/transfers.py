@@ -14,8 +14,10 @@ from ..machine.job.events import JobEvent, Obstructed, Planned, Transfer, Write
 from ..machine.job.places import SETTLED
 from ..machine.job.rules import JobEffect
 from ..masking import mask
+from ..receipt.journal import WITHHELD
 from ..text import bounded, shortened
 from ..workspace.changes import Changes, FileChange
+from ..workspace.secret_notes import is_secret, take_note
 from ..workspace.versions import Vault, Version
 from ..workspace.writing import transfer
 from ..workspace.writing.replace import explained
@@ -25,7 +27,6 @@ from .stored import StoredChanges, digest_of
 
 Effects = Mapping[JobEffect, Callable[[], JobEvent]]
 MOST_RECORDED = 40  # names in one list of an event, apart from the files that are written
-WITHHELD = "withheld"  # for the digest of an ignored file, from which a short secret could be guessed
 
 
 def carry_out(job: Job, command: JobEvent, effects: Effects, user: str, host: str) -> None:
@@ -76,11 +77,13 @@ class Writer:
     ) -> Planned:
         """Stores the plan, and copies of what it replaces in the `set_aside` files."""
         self.plan.save()
-        files = (Changes.load(self.record) or Changes()).files
+        take_note(self.record, changes := Changes.load(self.record) or Changes())
+        files, vault = changes.files, Vault(self.record)
         kept = [file for file in files if file.path in set_aside and file.before]
         for file in kept:
             keep_aside(self._job, file.path, file.before, self.record)
-        writes = (self._described(file, file.withheld or file.path in private) for file in files)
+        hidden = {*private, *(file.path for file in files if file.withheld or is_secret(file, vault))}
+        writes = (self._described(file, file.path in hidden) for file in files)
         paths = tuple(file.path for file in kept)
         return Planned(self._job.id, self._name, digest_of(self.record), tuple(writes), tuple(passed_over), paths)
 

@@ -170,5 +170,5 @@ def _is_spending(usage: Usage | None) -> bool:
     return usage not in (None, Usage())
 
 
-def _outcome(findings: Findings) -> tuple[str, str]:
-    return findings.patch_sha256, findings.schema_error
+def _outcome(findings: Findings) -> tuple[str, ...]:
+    return findings.patch_sha256, findings.unshown_digest, findings.schema_error

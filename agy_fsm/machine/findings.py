@@ -11,7 +11,9 @@ class Findings(Frozen):
     paths: tuple[str, ...] = ()
     diffstat: tuple[str, ...] = ()
     patch_path: str = ""
-    patch_sha256: str = ""
+    patch_sha256: str = ""  # of the patch with its secrets masked
+    secret_in_patch: tuple[str, ...] = ()
+    unshown_digest: str = ""  # differs, within one run, when a masked or withheld file does
     # The runs whose changes these are, and the digests of what is stored of them all and of this one's turn.
     runs: tuple[str, ...] = ()
     changes_sha256: str = ""

@@ -95,6 +95,11 @@ class Warn(Enum):
     NO_CHANGES = Meaning(
         _WORKSPACE, "The run could edit files, but none changed, whatever the response says.", _edited_nothing
     )
+    SECRET_IN_PATCH = Meaning(
+        _WORKSPACE,
+        "The changes hold a secret. `diff` masks it, but `apply` and `patch_path` have it in full.",
+        _found("secret_in_patch"),
+    )
     VERIFY_WROTE = Meaning(
         _WORKSPACE,
         "The `--verify` command changed files. They are in the patch, as its own.",

@@ -1,49 +1,62 @@
 """Replaces secrets in text, and leaves every other character as it is.
 
-A secret is the value of a secret-named environment variable, a value printed with such a name, a credential in a
-URL, a key of a well-known shape, or a sign-in link. Ordinary words such as "token" and ordinary URLs are none,
-because a failing test's output has to reach agy whole.
+A secret is a value that the run or job knows to be one (known.py), or is told by its shape: by the name that it is
+printed with, by its place in a URL or a command, or by a well-known prefix. Ordinary words such as "token" and
+ordinary URLs are none, because a failing test's output has to reach agy whole.
 """
 
-import json
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from urllib.parse import quote
+from typing import Any, TypeVar
 
-from .shapes import (
-    HARMLESS_VALUE,
-    KEY_SHAPES,
-    LONGEST_SECRET,
-    NEEDLES,
-    RULES,
-    UNFINISHED,
-    UNFINISHED_PEM,
-    Rule,
-    is_secret_name,
-)
+from . import arguments, shapes
+from .known import known
+from .shapes import KEY_SHAPES, LONGEST_SECRET, UNFINISHED_PEM, Shape
+from .values import is_word
 
 MASK = "[secret]"
-# A shorter value of a variable would also match ordinary words.
-SHORTEST_VALUE = 6
+_SHAPES, _UNFINISHED = (*shapes.SHAPES, *arguments.SHAPES), (*shapes.UNFINISHED, *arguments.UNFINISHED)
+_NEEDLES = tuple(dict.fromkeys(needle for shape in _SHAPES for needle in shape.needles))
 _LONGEST_WORD = 4096
 _CONTEXT = 300
 _SHORT = 200  # characters, below which one search for all the needles is quicker than one for each
 
 Span = tuple[int, int]
+Value = TypeVar("Value")
 
 
 def mask(text: str) -> str:
-    if len(text) < _SHORT and not _any_needle().search(text):
-        return text
-    return _replaced(text, _spans(text, _needles_in(text)), 0, len(text))
+    return replaced(text, _spans(text))
 
 
-def reread_environment() -> None:
-    """Makes `mask` see the environment as it is now. It is otherwise read once, for speed."""
-    _secret_values.cache_clear()
-    _any_needle.cache_clear()
+def mask_known(text: str) -> str:
+    """For text in which a guess would do harm, such as a task or a file's name."""
+    return replaced(text, known_spans(text))
+
+
+def mask_within(value: Value, how: Callable[[str], str] = mask_known) -> Value:
+    """Masks each text in an event, a reply or a JSON value. A member of an enum is no text."""
+    each: Any = value
+    if type(each) is str:
+        each = how(each)
+    elif type(each) is dict:
+        each = {mask_within(key, how): mask_within(item, how) for key, item in each.items()}
+    elif type(each) in (list, tuple, frozenset):
+        each = type(each)(mask_within(item, how) for item in each)
+    elif isinstance(each, tuple) and hasattr(each, "_fields"):
+        each = type(each)(*(mask_within(item, how) for item in each))
+    elif is_dataclass(each) and not isinstance(each, type):
+        each = replace(each, **{field.name: mask_within(getattr(each, field.name), how) for field in fields(each)})
+    masked: Value = each
+    return masked
+
+
+def learn_from_command(command: str) -> None:
+    """A credential in a command is a secret wherever it turns up next."""
+    guesses = (command[start:end] for start, end in guessed_spans(command))
+    known().learn(guess for guess in guesses if arguments.is_telling(guess))
 
 
 class MaskedStream:
@@ -56,9 +69,8 @@ class MaskedStream:
     def feed(self, piece: str) -> str:
         """Returns the text that is now safe. A tail that could begin a secret is held back."""
         text, start = self._before + self._held + piece, len(self._before)
-        needles = _needles_in(text)
-        spans = _spans(text, needles)
-        cut = _start_of_unfinished(text, needles, start)
+        spans = _spans(text)
+        cut = _start_of_unfinished(text, start)
         for span_start, span_end in reversed(spans):
             if span_start < cut < span_end:
                 cut = max(start, span_start)
@@ -67,68 +79,63 @@ class MaskedStream:
     def flush(self) -> str:
         """Returns what was held back, once nothing is to follow it."""
         text = self._before + self._held
-        return self._let_out(text, _spans(text, _needles_in(text)), len(text)) if self._held else ""
+        return self._let_out(text, _spans(text), len(text)) if self._held else ""
 
     def _let_out(self, text: str, spans: list[Span], cut: int) -> str:
         start = len(self._before)
         self._before, self._held = text[max(0, cut - _CONTEXT) : cut], text[cut:]
-        return _replaced(text, spans, start, cut)
+        return replaced(text, spans, start, cut)
 
 
-@cache
-def _secret_values() -> tuple[str, ...]:
-    values = {value.strip() for name, value in os.environ.items() if is_secret_name(name.upper())}
-    secrets = (value for value in values if len(value) >= SHORTEST_VALUE and not _is_setting(value))
-    return tuple({spelling for secret in secrets for spelling in _spellings(secret)})
+def known_spans(text: str) -> list[Span]:
+    return sorted(span for value in known().values if value in text for span in _occurrences(value, text))
 
 
-def _spellings(value: str) -> tuple[str, ...]:
-    """As it is, and as it is printed in JSON, by Python and in a URL."""
-    in_url = quote(value, safe="", errors="surrogateescape")
-    return value, json.dumps(value)[1:-1], repr(value)[1:-1], in_url
+def guessed_spans(text: str) -> list[Span]:
+    if not (needles := _needles_in(text)):
+        return []
+    return [span for shape in _SHAPES if not needles.isdisjoint(shape.needles) for span in _matches(shape, text)]
 
 
-def _is_setting(value: str) -> bool:
-    """Whether a variable only switches something on, or names the file in which the secret is."""
-    return bool(HARMLESS_VALUE.fullmatch(value)) or (os.path.isabs(value) and os.path.exists(value))
+def _spans(text: str) -> list[Span]:
+    return sorted([*known_spans(text), *guessed_spans(text)])
 
 
 @cache
 def _any_needle() -> re.Pattern[str]:
-    return re.compile("|".join(map(re.escape, (*NEEDLES, *_secret_values()))))
+    return re.compile("|".join(map(re.escape, _NEEDLES)))
 
 
 def _needles_in(text: str) -> set[str]:
-    return set(filter(text.__contains__, NEEDLES))
-
-
-def _spans(text: str, needles: set[str]) -> list[Span]:
-    spans = [span for value in _secret_values() for span in _occurrences(value, text)]
-    for rule in RULES:
-        if not needles.isdisjoint(rule.needles):
-            spans += _matches(rule, text)
-    return sorted(spans)
+    if len(text) < _SHORT and not _any_needle().search(text):
+        return set()
+    return set(filter(text.__contains__, _NEEDLES))
 
 
 def _occurrences(value: str, text: str) -> Iterator[Span]:
-    end = 0
+    end, only_whole = 0, is_word(value)
+    is_alike = str.isdigit if value.isdigit() else str.isalpha
     while (start := text.find(value, end)) >= 0:
         end = start + len(value)
-        yield start, end
+        goes_back = is_alike(text[start - 1 : start]) and not text.endswith(("\\n", "\\t"), 0, start)
+        if not (only_whole and (goes_back or is_alike(text[end : end + 1]))):
+            yield start, end
 
 
-def _matches(rule: Rule, text: str, position: int = 0) -> Iterator[Span]:
-    pattern = re.compile(rule.pattern)
+def _matches(shape: Shape, text: str, position: int = 0) -> Iterator[Span]:
+    pattern = re.compile(shape.pattern)
     group = pattern.groupindex.get("secret", 0)
     while match := pattern.search(text, position):
         position = match.end()
-        if rule.confirms(match):
+        if shape.confirms(match):
             yield match.span(group)
         elif "name" in pattern.groupindex and position - match.start() < 1000:
             position = match.end("name")  # A harmless variable's value may itself set a secret one.
 
 
-def _replaced(text: str, spans: list[Span], start: int, end: int) -> str:
+def replaced(text: str, spans: list[Span], start: int = 0, end: int | None = None) -> str:
+    """The text from `start` to `end`, with a mask for each of the spans, which are in order."""
+    end = len(text) if end is None else end
     pieces: list[str] = []
     done = start
     for span_start, span_end in spans:
@@ -139,24 +146,25 @@ def _replaced(text: str, spans: list[Span], start: int, end: int) -> str:
     return "".join([*pieces, text[done:end]])
 
 
-def _start_of_unfinished(text: str, needles: set[str], earliest: int) -> int:
+def _start_of_unfinished(text: str, earliest: int) -> int:
+    needles = _needles_in(text)
     starts = [start for start, _ in _matches(UNFINISHED_PEM, text)]
     # Apart from a PEM key, a secret is on one line with its name.
     ending = text[-_LONGEST_WORD:].rpartition("\n")[2]
     offset = len(text) - len(ending)
-    for rule in UNFINISHED:
-        if not needles.isdisjoint(rule.needles):
-            starts += [offset + start for start, _ in _matches(rule, ending)]
-    for value in _secret_values():
-        starts.append(_start_of_beginning(value, text))
+    for shape in _UNFINISHED:
+        if not needles.isdisjoint(shape.needles):
+            starts += [offset + start for start, _ in _matches(shape, ending)]
+    for value in known().values:
+        starts.append(start_of_beginning(f"{value} " if is_word(value) else value, text))  # A word may yet go on.
     for prefix in (*KEY_SHAPES, "-----BEGIN"):
-        start = _start_of_beginning(prefix, text)
+        start = start_of_beginning(prefix, text)
         if not text[start - 1 : start].isalnum() or text.endswith("\\n", 0, start):
             starts.append(start)
     return max(earliest, min(starts, default=len(text)))
 
 
-def _start_of_beginning(whole: str, text: str) -> int:
+def start_of_beginning(whole: str, text: str) -> int:
     """Where the longest ending of `text` starts that is a beginning of `whole`, and not all of it."""
     start = text.find(whole[0], max(0, len(text) - len(whole) + 1))
     while start >= 0 and not whole.startswith(text[start:]):

@@ -7,16 +7,16 @@ from typing import NamedTuple
 LONGEST_SECRET = 16 * 1024  # characters; a 16,384-bit private key fits
 
 _SECRET_NAME = re.compile(
-    r"(?:KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(?:^|_)(?:PASS|PAT)|_AUTH|_PWD)(?:_?\d+)?$"
+    r"(?:KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(?:^|_)(?:PASS|PAT)|_AUTH|_PWD?|_SALT)(?:_?\d+)?$"
     r"|(?:^|_)(?:SECRET|PASSWORD|PASSWD|TOKEN|API_KEY|PRIVATE_KEY)_"
 )
 _HARMLESS_NAME = re.compile(
-    r"(?:^|_)(?:PUBLIC|PRIMARY|FOREIGN|SORT|CACHE|PARTITION|CONFIG|HOT|MON)_?KEY(?:_\d+)?$|^KEY$"
+    r"(?:^|_)(?:PUBLIC|PRIMARY|FOREIGN|SORT|CACHE|PARTITION|CONFIG|HOT|MON)_?KEY(?:_\d+)?$"
     r"|_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|ID|TYPE|KIND|HEADER|LIMIT|COUNT|LENGTH|TTL|STORE|BACKEND|RE|PATTERN)$"
 )
 # A switch, a small number, a reference, a placeholder, or code.
 HARMLESS_VALUE = re.compile(
-    r"(?i:true|false|yes|no|on|off|none|null|enabled|disabled|default|required|undefined)[,;.)]*$|\d{1,5}[,;.)]*$"
+    r"(?i:true|false|yes|no|on|off|none|null|enabled|disabled|default|required|undefined|value|val)[,;.)]*$|\d{1,5}[,;.)]*$"
     r"|\W+$|\$[{(]|\$(?:env:)?[A-Z_][A-Z\d_]*$|\{.*\}$|<|%\w+%?$|[a-z_.]+[(\[]|process\.env"
 )
 
@@ -55,13 +55,15 @@ _FIELDS = (
     "AccountKey",
     "SharedAccessKey",
 )
-_NAME_PARTS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "_PAT", "_AUTH", "_PWD")
+_NAME_PARTS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "_PAT", "_AUTH", "_PW", "_SALT")
 _NAME = r"(?P<name>[A-Z](?<!\w[A-Z])[A-Z\d_]*+)"
 _IS = r"""\\?["']? ?[:=] ?\\?["']?"""
+_AUTHORIZATION = ("uthorization", "UTHORIZATION")
+_AUTHORIZES = f"(?:{'|'.join(_AUTHORIZATION)}){_IS}"
 # Long, and no plain word or identifier.
 _OPAQUE = r"(?P<secret>(?=[a-z_.-]{0,40}[A-Z\d])[\w.~+/-]{16,}+=*+)(?![(\[])"
 # What source code gives such a name in place of a secret: an attribute, another constant, or a dotted number.
-_IDENTIFIER = r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+|\d+(?:\.\d+)+"
+IDENTIFIER = r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+|\d+(?:\.\d+)+"
 _IN_URL = r"""[^\s"'<>`\\]"""
 _PEM = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _PEM_LINE = r"(?:\s|\\+[rn]){1,40}+(?:[>E+-] *+)??(?:[A-Za-z\d+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]+)"
@@ -83,18 +85,19 @@ def _has_secret_name(match: re.Match[str]) -> bool:
 
 
 def _is_named_value(match: re.Match[str]) -> bool:
-    return _has_secret_name(match) and _is_value(match)
+    is_mere_word = match["name"] == "KEY" and len(match["secret"]) < 6  # as in `KEY=id`
+    return _has_secret_name(match) and _is_value(match) and not is_mere_word
 
 
 def _is_named_literal(match: re.Match[str]) -> bool:
-    return _is_named_value(match) and not re.fullmatch(_IDENTIFIER, match["secret"])
+    return _is_named_value(match) and not re.fullmatch(IDENTIFIER, match["secret"])
 
 
 def _is_sign_in_link(match: re.Match[str]) -> bool:
     return bool(re.search(_SIGN_IN, match["secret"]))
 
 
-class Rule(NamedTuple):
+class Shape(NamedTuple):
     """The group `secret` of `pattern` is masked, or else all of its match."""
 
     needles: tuple[str, ...]  # One of these is in every match. Most text has none, and so meets no pattern.
@@ -102,52 +105,52 @@ class Rule(NamedTuple):
     confirms: Callable[[re.Match[str]], bool] = bool
 
 
-def _key_rule(prefix: str, rest: str) -> Rule:
+def _key_shape(prefix: str, rest: str) -> Shape:
     # The prefix comes before the look-behind, so that the engine can skip ahead to it.
     literal = re.escape(prefix)
-    return Rule((prefix,), rf"{literal}(?:(?<![\w-]{literal})|(?<=\\n{literal})){rest}")
+    return Shape((prefix,), rf"{literal}(?:(?<![\w-]{literal})|(?<=\\n{literal})){rest}")
 
 
-RULES = (
-    *(_key_rule(prefix, rest) for prefix, rest in KEY_SHAPES.items()),
-    Rule(
+SHAPES = (
+    *(_key_shape(prefix, rest) for prefix, rest in KEY_SHAPES.items()),
+    Shape(
         ("-----BEGIN",),
         rf"{_PEM}(?:(?:(?!-----)[\s\S]){{1,{LONGEST_SECRET}}}+-----END [A-Z ]{{1,50}}-----|(?:{_PEM_LINE})+)",
     ),
-    Rule(_NAME_PARTS, rf"""{_NAME}=(?!=)(?P<secret>[^\s"'`\\]++)""", _is_named_value),
-    Rule(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?:(?!\\?\2).){{1,4096}}+)""", _is_named_value),
-    Rule(_NAME_PARTS, f"{_NAME}{_IS}{_OPAQUE}", _is_named_literal),
-    *(Rule((field,), f"{field}{_IS}{_OPAQUE}", _is_value) for field in _FIELDS),
-    Rule(("Bearer",), f"Bearer {_OPAQUE}"),
-    Rule(("Authorization",), rf"Authorization{_IS}(?:Basic|Bearer|[Tt]oken) (?P<secret>[\w.~+/=-]{{8,}})"),
-    Rule(
+    Shape(_NAME_PARTS, rf"""{_NAME}=(?!=)(?P<secret>[^\s"'`\\]++)""", _is_named_value),
+    Shape(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?:(?!\\?\2).){{1,4096}}+)""", _is_named_value),
+    Shape(_NAME_PARTS, f"{_NAME}{_IS}{_OPAQUE}", _is_named_literal),
+    *(Shape((field,), f"{field}{_IS}{_OPAQUE}", _is_value) for field in _FIELDS),
+    Shape(("Bearer",), f"Bearer {_OPAQUE}"),
+    Shape(_AUTHORIZATION, rf"{_AUTHORIZES}(?i:basic|bearer|token|bot|api-?key|key) (?P<secret>[\w.~+/=:-]{{6,}})"),
+    Shape(_AUTHORIZATION, _AUTHORIZES + _OPAQUE, _is_value),
+    Shape(
         ("://",),
         rf"://[\w.~%+@-]{{0,200}}+:(?!\d*[/?#,])(?P<secret>(?:(?!://){_IN_URL}){{1,256}}?)@(?![^\s/@\"',]{{0,256}}@)",
         _is_value,
     ),
-    Rule(("://",), r"://(?P<secret>(?=[A-Za-z_-]{0,40}\d)[\w-]{20,}+)(?::[\w-]*+)?@"),
-    Rule(("://accounts.", "://antigravity.", "code_challenge="), rf"://(?P<secret>{_IN_URL}++)", _is_sign_in_link),
-    Rule(
+    Shape(("://",), r"://(?P<secret>(?=[A-Za-z_-]{0,40}\d)[\w-]{20,}+)(?::[\w-]*+)?@"),
+    Shape(("://accounts.", "://antigravity.", "code_challenge="), rf"://(?P<secret>{_IN_URL}++)", _is_sign_in_link),
+    Shape(
         ("://hooks.", "://discord"),
         r"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})",
     ),
-    Rule(
+    Shape(
         ("?", "&"),
         r"[?&](?i:(?:\w{0,20}_|api|x-amz-security-)?(?:token|secret)|(?:api[_-]?)?key|sig|(?:x-\w{3,4}-)?signature)="
         r"(?P<secret>[\w.~%+/=-]{8,})",
     ),
-    Rule(("?", "&"), r"""[?&](?i:password|passwd|pwd)=(?P<secret>[^\s"'`\\&#]+)""", _is_value),
+    Shape(("?", "&"), r"""[?&](?i:password|passwd|pwd)=(?P<secret>[^\s"'`\\&#]+)""", _is_value),
 )
-NEEDLES = tuple(dict.fromkeys(needle for rule in RULES for needle in rule.needles))
-# What may yet become a match of a rule, when it ends a stream's last line. The group `secret` is held back.
+# What may yet become a match of a shape, when it ends a stream's last line. The group `secret` is held back.
 UNFINISHED = (
-    Rule(tuple(KEY_SHAPES), rf"(?:(?<![\w-])|(?<=\\n))(?:{'|'.join(map(re.escape, KEY_SHAPES))})[\w.-]*+\Z"),
-    Rule(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?:(?!\2).)*+)\Z""", _has_secret_name),
-    Rule(_NAME_PARTS, rf"""{_NAME}{_IS}(?P<secret>[^\s"']*+)\Z""", _has_secret_name),
-    Rule(_FIELDS, rf"(?:{'|'.join(_FIELDS)}){_IS}(?P<secret>[\w.~+/=-]*+)\Z"),
-    Rule(("Bearer", "Authorization"), rf"(?:Bearer|Authorization{_IS}\w{{5}}) (?P<secret>[\w.~+/=-]*+)\Z"),
-    Rule(("-----BEGIN",), r"-----BEGIN[A-Z ]{0,50}-{0,5}\Z"),
-    Rule(("://",), r"://(?P<secret>\S*+)\Z"),
-    Rule(("?", "&"), r"[?&][\w-]{1,40}+=(?P<secret>\S*+)\Z"),
+    Shape(tuple(KEY_SHAPES), rf"(?:(?<![\w-])|(?<=\\n))(?:{'|'.join(map(re.escape, KEY_SHAPES))})[\w.-]*+\Z"),
+    Shape(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?:(?!\2).)*+)\Z""", _has_secret_name),
+    Shape(_NAME_PARTS, rf"""{_NAME}{_IS}(?P<secret>[^\s"']*+)\Z""", _has_secret_name),
+    Shape(_FIELDS, rf"(?:{'|'.join(_FIELDS)}){_IS}(?P<secret>[\w.~+/=-]*+)\Z"),
+    Shape(("Bearer", *_AUTHORIZATION), rf"(?:Bearer |{_AUTHORIZES}(?:[\w-]{{3,7}} )?)(?P<secret>[\w.~+/=:-]*+)\Z"),
+    Shape(("-----BEGIN",), r"-----BEGIN[A-Z ]{0,50}-{0,5}\Z"),
+    Shape(("://",), r"://(?P<secret>\S*+)\Z"),
+    Shape(("?", "&"), r"[?&][\w-]{1,40}+=(?P<secret>\S*+)\Z"),
 )
-UNFINISHED_PEM = Rule(("-----BEGIN",), rf"{_PEM}(?:(?!-----)[\s\S])*+(?:-----[A-Z ]{{0,54}}-{{0,4}})?\Z")
+UNFINISHED_PEM = Shape(("-----BEGIN",), rf"{_PEM}(?:(?!-----)[\s\S])*+(?:-----[A-Z ]{{0,54}}-{{0,4}})?\Z")

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ class BundleOpinion(Frozen):
     files: list[CheckedFile]  # against the statement
     objections: list[str]
     journal: Journal | None = None  # An export of release 0.2.0 has none.
+    masked: tuple[str, ...] = ()  # the files that the statement says differ from the run's own
 
 
 def run_folder(number: int | str) -> str:
@@ -39,17 +40,19 @@ def is_bundle(folder: Path) -> bool:
     return os.path.isfile(folder / STATEMENT)
 
 
-def statement_of(folder: Path, runs: dict[str, Opinion]) -> str:
+def statement_of(folder: Path, runs: dict[str, Opinion], masked: Mapping[str, int]) -> str:
     """The Statement over every file that is in the folder now."""
     subjects = [{"name": name, "digest": {"sha256": digest_of(folder / name)}} for name in _files_in(folder)]
     predicate = {"agy_fsm": __version__, **_claims(runs, _journal_in(folder))}
+    if masked:
+        predicate["masked"] = [{"name": name, "masks": masks} for name, masks in masked.items()]
     statement = {"_type": STATEMENT_TYPE, "subject": subjects, "predicateType": PREDICATE_TYPE, "predicate": predicate}
     return json.dumps(statement, indent=2) + "\n"
 
 
 def audit_bundle(folder: Path) -> BundleOpinion:
     """Checks the files against the statement, and each run against its receipt. It opens nothing outside the folder."""
-    digests, claims = _read_statement(folder / STATEMENT)
+    digests, claims, masked = _read_statement(folder / STATEMENT)
     present = _files_in(folder)
     files = [
         CheckedFile(name, "", name, digest, _condition(folder, name, digest, present))
@@ -68,7 +71,7 @@ def audit_bundle(folder: Path) -> BundleOpinion:
     objections += [*objections_to(runs), *(objections_to_journal(journal, runs.values()) if journal else ())]
     if not objections and not (runs and claims == _claims(runs, journal)):
         objections.append(f"{STATEMENT} does not describe the job as its receipts and its journal do.")
-    return BundleOpinion(digest_of(folder / STATEMENT), runs, files, list(dict.fromkeys(objections)), journal)
+    return BundleOpinion(digest_of(folder / STATEMENT), runs, files, list(dict.fromkeys(objections)), journal, masked)
 
 
 def objections_to(runs: dict[str, Opinion]) -> Iterator[str]:
@@ -140,8 +143,8 @@ def _claims(runs: dict[str, Opinion], journal: Journal | None) -> dict[str, Any]
     return {"runs": of_runs, "job": {"job_state": state.value, "journal_sha256": journal.sha256}}
 
 
-def _read_statement(path: Path) -> tuple[dict[str, str], Any]:
-    """The digest of each subject, and the claims about the job."""
+def _read_statement(path: Path) -> tuple[dict[str, str], Any, tuple[str, ...]]:
+    """The digest of each subject, the claims about the job, and the files that were masked."""
     advice = "Name a folder that `export` wrote."
     if path.stat().st_size > LARGEST_STATEMENT:
         raise invalid(f"{path} is larger than any statement of ours.", advice)
@@ -154,7 +157,8 @@ def _read_statement(path: Path) -> tuple[dict[str, str], Any]:
         if len(digests) < len(statement["subject"]) or not all(digests.values()):
             raise ValueError("a subject is listed twice, or has no digest")
         claims = statement["predicate"]
-        return digests, {"runs": claims["runs"], **({"job": claims["job"]} if "job" in claims else {})}
+        compared = {"runs": claims["runs"], **({"job": claims["job"]} if "job" in claims else {})}
+        return digests, compared, tuple(str(file["name"]) for file in dict(claims).get("masked", ()))
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise invalid(f"{path} is damaged ({type(error).__name__}: {error}).", advice) from error
 

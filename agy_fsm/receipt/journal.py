@@ -18,6 +18,7 @@ from ..machine.job.step import step_job
 from .format import Damaged, _span
 
 JOURNAL = "journal.md"
+WITHHELD = "withheld"  # for the digest of a file from which a short secret could be guessed
 HEAD = (b"# agy-fsm journal", b"", b"- format: `1`", b"")
 
 _LINE = re.compile(rb"- \d+ `([^`]*)` \*\*[a-z-]+ -> [a-z-]+\*\* \([a-z-]+\) `(\{[^`]*\})` `[0-9a-f]{64}`")

@@ -37,6 +37,7 @@ def changes(history: History, report: Report) -> Iterator[str]:
 def _listed_paths(findings: Findings) -> dict[str, Sequence[str]]:
     unseen = findings.ignored_writes + findings.outside_writes
     return {
+        "Holding a secret, which `diff` masks and the files have in full": findings.secret_in_patch,
         "Outside `--scope`": findings.out_of_scope,
         "Written in the original workspace": findings.original_writes,
         "Git's own state, before and after": findings.git_changed,

@@ -17,6 +17,7 @@ from ..receipt.history import History
 from ..receipt.writer import write_artifact
 from ..store.folders import RunFolder
 from ..text import Next, sample
+from ..workspace.secret_notes import masked_patch_file
 from . import handoff
 from .outcomes import advise
 
@@ -109,7 +110,8 @@ class Publication(Frozen):
 
 def _patch(findings: Findings) -> Iterator[Artifact]:
     if findings.patch_path and findings.patch_sha256:
-        yield Artifact("patch", findings.patch_path, findings.patch_sha256)
+        masked = masked_patch_file(Path(findings.patch_path).parent)
+        yield Artifact("patch", str(masked) if masked.exists() else findings.patch_path, findings.patch_sha256)
 
 
 def _without_secrets(step: Next) -> Next:

@@ -47,9 +47,8 @@ def attribute(folder: RunFolder, history: History) -> Passed:
     """
     if Capability.DISCARD in history.can or Warn.CHANGES_UNKNOWN.code in history.warnings:
         return Passed()
-    related = [folder.original] if folder.original.exists() else []
     try:
-        wrote = Ledger(folder.changes, Path(history.directory)).enter(0, Suspects(check=True), [], None, related).turn
+        wrote = Ledger(folder.changes, Path(history.directory)).enter(0, Suspects(check=True), [], None).turn
     except (OSError, Uncomparable) as why:
         reason = f"What the first run of --verify wrote cannot be told from agy's work, since {why}."
         raise invalid(reason, "Add --no-baseline, or ask the user to fix that.") from why

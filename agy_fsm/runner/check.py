@@ -4,11 +4,13 @@ import codecs
 import os
 import threading
 from contextlib import closing
+from contextvars import copy_context
 from pathlib import Path
 from typing import NamedTuple
 
 from ..agy.diagnostics import uncoloured
 from ..masking import MaskedStream, mask
+from ..masking.known import known
 from ..process.pipes import CHUNK, EOF_PATIENCE
 from ..process.tree import Tree, shell_command
 
@@ -59,7 +61,7 @@ def follow(tree: Tree) -> Outcome:
         while chunk := tree.stdout.read(CHUNK):
             tail.add(chunk)
 
-    reader = threading.Thread(target=read, daemon=True)
+    reader = threading.Thread(target=copy_context().run, args=[read], daemon=True)
     with closing(tree):
         tree.stdin.close()
         tree.wait_for_start()
@@ -86,6 +88,7 @@ class _Tail:
         self._text = (self._text + self._masker.feed(uncoloured(self._decoder.decode(chunk))))[-TAIL_CHARACTERS:]
 
     def text(self) -> str:
+        known().look_again()
         text = self._text + self._masker.feed(self._decoder.decode(b"", final=True)) + self._masker.flush()
         # A colour code that two chunks had split is whole only now, and may have hidden a secret.
         return "\n".join(mask(uncoloured(text))[-TAIL_CHARACTERS:].splitlines()[-TAIL_LINES:])

@@ -4,6 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextvars import copy_context
 
 from ..machine.events import Event, Failed
 from ..machine.status import Status
@@ -43,7 +44,7 @@ class Inbox:
                 events = [failure_of(error), *after_fault]
             self.put(lambda: () if thread in self._overtaken else events)
 
-        thread = threading.Thread(target=run, daemon=True)
+        thread = threading.Thread(target=copy_context().run, args=[run], daemon=True)
         thread.start()
         self._threads.append(thread)
         return thread

@@ -6,7 +6,6 @@ from ..agy import installation, settings, sign_in
 from ..machine.status import Status
 from ..machine.terms import Posture
 from ..machine.warnings import Warn
-from ..masking import reread_environment
 from ..problem import Problem, invalid
 from ..request.values import Request
 from ..store.homes import writable_home
@@ -24,7 +23,6 @@ class Cleared(NamedTuple):
 def clear(request: Request, saved: settings.Saved) -> Cleared:
     """Raises a `Problem` if the run cannot start."""
     posture = request.terms.posture
-    reread_environment()
     agy = installation.locate(posture.agy_binary, writable_home() / "agy-answers.json")
     sends_settings = _sends_settings(posture, saved, agy)
     return Cleared(agy, sends_settings, warnings_about(saved))

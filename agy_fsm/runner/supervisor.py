@@ -4,9 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from ..agy import settings
+from ..jobs.secrets import secrets_of_run
 from ..machine.effects import Effect
 from ..machine.events import Activity, Cancelled, Event, Failed, Passed, Published, Tick
 from ..machine.places import SETUP, Stage, State
@@ -14,6 +16,8 @@ from ..machine.rules import ARRIVALS, INSPECTING, PUBLISHING
 from ..machine.status import Status
 from ..machine.step import begin, step
 from ..machine.warnings import Warn
+from ..masking import mask_within
+from ..masking.known import known
 from ..problem import Problem
 from ..process.interrupts import Doorbell
 from ..receipt.history import History
@@ -23,6 +27,7 @@ from ..store.folders import RunFolder
 from ..store.runs import new_run
 from .header import header_for
 from .inbox import Inbox, failure_of
+from .masked_request import without_secrets
 from .merger import Merger
 from .observer import Observer
 from .performer import Performer
@@ -92,7 +97,8 @@ class Supervisor:
         return Ended(self._folder, replace(published, at=self._history.last_event_at), self._writer.sha256)
 
     def _open(self, held: ExitStack, trouble: str) -> None:
-        request, folder, saved = self._request, self._folder, settings.load()
+        held.enter_context(secrets_of_run(self._request.terms.posture, self._request.continues))
+        request, folder, saved = without_secrets(self._request), self._folder, settings.load()
         if trouble:
             note = f"{trouble}, so this run is kept in {folder.home}, which a reboot may clear."
             request = replace(request, warnings=(*request.warnings, Warn.TEMP_STORE.saying(note)))
@@ -143,6 +149,10 @@ class Supervisor:
 
     def _fire(self, event: Event) -> None:
         """Steps the machine, appends the transition, and starts the effects: in that order, always."""
+        if not isinstance(
+            event, Activity | Tick
+        ):  # The names of files, above all. agy's stream is masked as it is read.
+            event = mask_within(event)
         event, before = replace(event, at=self._now()), self._history.run
         taken = step(before, event)
         if taken.rule is None:
@@ -152,6 +162,8 @@ class Supervisor:
         except OSError as error:
             reason = f"The receipt could not be written ({error.strerror}), so the run was stopped."
             self._note_fault(Failed(Status.ERROR, reason, f"Ask the user to free space in {self._folder.home}."))
+        if isinstance(event, Passed) and event.directory:  # agy may make an env file in its copy too.
+            known().look_again(Path(event.directory))
         if isinstance(event, Published):
             self._published = event
         with self._faults_noted():

@@ -26,7 +26,7 @@ class FileChange(NamedTuple):
     added: int | None = None  # lines; None unless it is text in the patch
     removed: int | None = None
     by: str = AGY
-    withheld: bool = False  # holds content of an ignored file, so undo and apply move it but no patch shows it
+    withheld: bool = False  # a copy of a secret file, so undo and apply move it but no patch shows it
     # These are for a file that git does not watch.
     nature: Nature = Nature.DATA
     within: str = ""  # the ignored folder, or the link's target, under which it is summed up

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..files import make_folder, write_private
 from .changes import Changes, FileChange, patch_file
 from .git import git_in, make_git_dir, names
+from .secret_notes import take_note, with_copies_withheld
 from .versions import Vault, Version, git_mode
 
 _DIFF = ("-c", f"core.attributesFile={os.devnull}", "diff-tree", "-r", "before", "after")
@@ -26,8 +27,9 @@ def save_with_patch(folder: Path, changes: Changes, sources: Sequence[Path] = ()
     vault.fetch(kept, [Vault(source) for source in sources])
     patch_file(folder).unlink(missing_ok=True)
     try:
-        changes = replace(changes, files=_write_patch(folder, changes.files, lead))
+        changes = replace(changes, files=_write_patch(folder, with_copies_withheld(changes, vault), lead))
         changes.save(folder)
+        take_note(folder, changes)
     except BaseException:
         patch_file(folder).unlink(missing_ok=True)
         raise

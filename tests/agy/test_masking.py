@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agy_fsm import masking
 from agy_fsm.masking import MaskedStream, mask
+from agy_fsm.masking.known import knowing
 
 RANDOM = "Hq7Zx2Lm9Vb4Nc8Rt5Wy3Kd6Fg1Js0Pa7Ue2"
 PEM_BODY = f"{RANDOM}\n{RANDOM}\nAb=="
@@ -39,6 +39,27 @@ SECRETS = [
     ("POST https://hooks.slack.com/services/{} failed", f"T01/B02/{RANDOM}"),
     ("GET /login?as={}&page=2", "correct%20horse-s"),
     ('{{"dsn": "{}"}}', 'qu\\"oted-value'),
+    ("the word is {0}, or\\n{0}.", "swordfish"),
+    *((f"curl -s {login} https://a.test/", "pw") for login in ("-u a:{}", "-su 'a:{}'", '--user=a:"{}"', "-ua:{}")),
+    ("curl https://a.test \\\n  --user a@b.test:{}", "Tr0ub$dor&3xy"),
+    *((f"tool {option} run", "hunter") for option in ("--password={}", "--token {}", "--db-pass '{}'", "--api-key {}")),
+    ('tool --client-secret="{}" run', "two words"),
+    *(
+        (f"curl -H '{header}: {{}}' x", "abcdef")
+        for header in ("X-API-Key", "x-auth-token", "PRIVATE-TOKEN", "api-key")
+    ),
+    ("curl -H 'authorization: bearer {}'", "abcdefgh"),
+    ("curl -H 'Cookie: {}'", "theme=dark; sid=abc"),
+    ('KEY="{}" make', "abcdefg"),
+    ("java -Dtelegram.token={} -jar a.jar", "123:abc-def"),
+    ("helm install --set db.password={} x", "hunter"),
+    ("git config telegram.token {}", "abc123def"),
+    ("""curl -d '{{"user": "a", "password": "{}"}}'""", "hunter"),
+    ("login user=a password={} ", "hunter2"),
+    ("mysql -u root -p{} db", "hunter"),
+    ("sshpass -p '{}' ssh a", "two words"),
+    ("docker login -u a -p {}", "hunter"),
+    ("redis-cli -a {} ping", "hunter"),
     ("visit https://{} to log in", "accounts.google.com/o/oauth2/auth?state=abc"),
 ]
 ORDINARY = [
@@ -56,6 +77,10 @@ ORDINARY = [
     f"a file starts with {BEGIN} and goes on",
     "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE\n-----END PUBLIC KEY-----",
     "ERRORTOKEN = PythonTokenTypes.ERRORTOKEN; MODE_KEY = 'TYPER_RICH_MARKUP_MODE'; SERVER_AUTH = '1.3.6.1.5.5.7.3.1'",
+    "docker run -u 1000:1000 -p 80:80 x; mkdir -p a; git push -u origin a:b; mysql -p db; curl -u $USER:$PASS x",
+    "Use --token to sign in, or the --password flag: [--token TOKEN] --password-stdin x --no-password db --sort-key a",
+    "self.token=token; f(password=password, api_key=config.key2); Token(token='NUMBER'); key: value; the token 3rd",
+    "swordfishes like postgres; changeme, in short, to 123456",
     "parallelism is disabled in /",
 ]
 TEXTS = [text.format(secret) for text, secret in SECRETS] + ORDINARY
@@ -68,9 +93,9 @@ def _environment():
         patch.setenv("DB_PASSWORD", 'qu"oted-value')
         patch.setenv("FEATURE_AUTH", "disabled")
         patch.setenv("TOKENIZERS_MODE", "parallelism")
-        masking.reread_environment()
-        yield
-    masking.reread_environment()
+        with knowing() as secrets:
+            secrets.learn(["swordfish", "postgres", "changeme", "123456", "short"])
+            yield
 
 
 def streamed(pieces):

@@ -50,10 +50,10 @@ def test_two_turns_of_one_file(change, vault, first, second, job):
     assert texts(total, vault).get("f") == job
 
 
-def test_a_file_that_was_ignored_in_one_turn_is_never_shown(change, vault):
+def test_a_file_that_was_ignored_in_one_turn_is_listed_once(change, vault):
     total = followed_by(Changes(ignored=[change("key", "key2")]), Changes([change("key2", "key3")]), vault)
 
-    assert ([file.withheld for file in total.files], total.ignored) == ([True], [])
+    assert ([file.path for file in total.files], total.ignored) == (["f"], [])
 
 
 def test_changes_seen_from_different_roots_add_up(change, vault):

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from agy_fsm.jobs.secrets import secrets_of_run
+from agy_fsm.machine.terms import Posture
 from agy_fsm.workspace.changes import patch_file
 from agy_fsm.workspace.comparing.git_changes import still_changed
+from agy_fsm.workspace.secret_notes import shown_patch
 from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository
@@ -143,13 +146,15 @@ def test_hooks_and_config_are_kept_and_never_quoted(project, watch):
     assert still_changed(project, found.git) == found.git[1:]
 
 
-def test_a_copy_of_the_config_is_in_no_patch(project, watch):
+def test_a_remotes_password_is_masked_in_a_patch(project, watch):
     watched = watch(project)
 
     shell(project, "git remote -v > remotes.txt; echo plain > plain")
 
-    assert [file.path for file in watched.found.files if file.withheld] == ["remotes.txt"]
-    assert TOKEN.encode() not in watched.patch
+    with secrets_of_run(Posture(workspace=str(project))):
+        patch = shown_patch(watched.patch, watched.store)
+
+    assert (b"+origin" in patch, TOKEN.encode() in patch) == (True, False)
 
 
 def test_the_hooks_folder_is_replaced_by_a_link(project, watch, tmp_path):

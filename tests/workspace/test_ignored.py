@@ -1,11 +1,14 @@
-"""Ignored files that were there before are kept privately, and their content is in no patch."""
+"""Ignored files that were there before are kept privately, and a copy of a secret one is in no patch."""
 
 import os
 
 import pytest
 
+from agy_fsm.jobs.secrets import secrets_of_run
+from agy_fsm.machine.terms import Posture
 from agy_fsm.workspace.changes import patch_file
 from agy_fsm.workspace.comparing.inventory import LEAST_CHARGE
+from agy_fsm.workspace.secret_notes import shown_patch
 from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository
@@ -70,75 +73,40 @@ def test_an_edit_is_seen_even_if_size_and_date_are_kept(project, watch):
 
 
 @pytest.mark.parametrize(
-    ("content", "removed"),
+    ("name", "content", "is_copy"),
     [
-        (ENV, True),
-        (ENV, False),
-        (ENV + "MORE=1\n", True),
-        (ENV + "MORE=1\n", False),
-        (ENV.replace("\n", "\r\n"), False),
-        ("".join(f"export {line}\n" for line in ENV.splitlines()), True),
-        (f'{{"key": "{SECRET}"}}', False),
-        ("PASSWORD=swordfish\n" + "".join(f"other line {number}\n" for number in range(99)), False),
-        ("HOST=db.corp.example\n", False),
-        ("PORT=3000\nALL=else is new\n", True),
-        (SCRATCH + "print(1)\n", False),
-        ("private\nand an edit\n", False),
+        ("config.txt", ENV, True),
+        ("config.txt", ENV + "MORE=1\n", True),
+        ("config.txt", "\ufeff" + ENV.replace("\n", "\r\n"), True),
+        ("config.txt", ENV + "rm -r a\n", False),
+        ("config.txt", ENV + "A=$(rm a)\n", False),
+        ("config.txt", "HOST=db.corp.example\n", False),
+        ("config.txt", f'{{"key": "{SECRET}"}}', False),
+        ("config.txt", SCRATCH, False),
+        ("config.txt", "", False),
+        ("a.py", ENV, False),
+        (".env.example", ENV, False),
     ],
 )
-def test_ignored_content_in_another_file_is_withheld(project, watch, content, removed):
-    watched = watch(project)
+def test_only_a_copy_of_a_secret_file_is_withheld(project, watch, name, content, is_copy):
+    with secrets_of_run(Posture(workspace=str(project))):
+        watched = watch(project)
 
-    lay_out(project, {"config.txt": content, "plain": "plain\n"})
-    if removed:
-        (project / ".env").unlink()
+        lay_out(project, {name: content.encode()})
 
-    assert (withheld(watched.found), watched.changed_lines) == (["config.txt"], [b"+plain"])
-    assert Vault(watched.store).content(watched.found.files[0].after).data == content.encode()
-
-
-def test_a_secret_appended_to_a_tracked_file_or_read_through_a_link_is_withheld(project, watch, tmp_path):
-    (project / ".env").rename(tmp_path / "outside")
-    (project / ".env").symlink_to(tmp_path / "outside")
-    watched = watch(project)
-
-    lay_out(project, {"a.py": (project / "a.py").read_text() + ENV})
-
-    assert withheld(watched.found) == ["a.py"]
+        assert withheld(watched.found) == [name] * is_copy
+        assert SECRET.encode() not in shown_patch(watched.patch if not is_copy else b"", watched.store)
+        assert Vault(watched.store).content(watched.found.files[0].after).data == content.encode()
 
 
-def test_a_likeness_by_chance_hides_nothing(project, watch):
-    watched = watch(project)
-
-    (project / "a.py").rename(project / "b.py")
-    lay_out(project, {"c.py": "from pathlib import Path\n", "empty": "", "README": "Set API_KEY and PASSWORD.\n"})
-    lay_out(project, {".env.example": "# Settings\nDEBUG=true\nPORT=3000\nAPI_KEY=\nPASSWORD=\nHOST=localhost\n"})
-
-    assert (len(watched.changes), withheld(watched.found)) == (6, [])
-
-
-def test_values_and_lines_that_every_project_has_hide_nothing(project, watch):
-    settings = "NEXTAUTH_URL=http://localhost:3000\nMODEL=some-model-3-5-20241022-latest\nKEY=./keys/dev1.pem\n"
-    code = "import os\nROOT = Path(__file__).parent\n"
-    lay_out(project, {".env": ENV + settings, "secrets.local": f"{code}KEY = 'abc'\n{'mine ' * 20}\n"})
-    lay_out(project, {"editor.local": '<entry key="python3.11"/>\n'})
-    git(project, "remote", "add", "origin", "https://alice2024@example.invalid/x")
-    watched = watch(project)
-
-    prose = "alice2024 runs some-model-3-5-20241022-latest at http://localhost:3000 with python3.11, ./keys/dev1.pem"
-    lay_out(project, {"README": prose, "new.py": code, ".env.example": "NEXTAUTH_URL=http://localhost:3000\n"})
-
-    assert (len(watched.changes), withheld(watched.found)) == (3, [])
-
-
-def test_a_large_file_that_was_moved_and_edited_is_withheld(project, watch):
+def test_a_large_file_that_was_moved_and_edited_is_named(project, watch):
     lay_out(project, {"large.local": "x" * (ROOM + 1)})
     watched = watch(project, room=ROOM)
 
     with (project / "large.local").rename(project / "moved").open("a") as file:
         file.write("more")
 
-    assert (withheld(watched.found), [file.path for file in watched.found.unkept]) == (["moved"], ["large.local"])
+    assert ([*watched.changes], [file.path for file in watched.found.unkept]) == (["moved"], ["large.local"])
 
 
 def test_what_the_run_made_does_not_crowd_out_what_it_destroyed(project, watch, monkeypatch):
@@ -160,34 +128,5 @@ def test_what_was_not_kept_is_still_known_after_a_move(project, watch, source):
     (project / source).rename(project / "moved")
 
     [arrival], [departure] = watched.found.files, watched.found.ignored
-    assert (arrival.withheld, departure.before.kept, departure.after) == (True, arrival.after.kept, None)
+    assert (departure.before.kept, departure.after) == (arrival.after.kept, None)
     assert watched.found.unkept == []
-
-
-@pytest.mark.parametrize("first", ["rename", "unignore", "add"])
-@pytest.mark.parametrize("renamed_again", [False, True])
-def test_a_secret_stays_one_in_later_turns(project, watch, first, renamed_again):
-    earlier, name = watch(project), ".env"
-    if first == "rename":
-        (project / ".env").rename(project / (name := "config"))
-    elif first == "unignore":
-        lay_out(project, {".gitignore": RULES.replace(".env\n", "")})
-    else:
-        git(project, "add", "-f", ".env")
-    earlier.compare()
-    later = watch(project)
-
-    (project / name).unlink()
-    lay_out(project, {"third" if renamed_again else name: ENV + "MORE=1\n"})
-
-    changes = later.compare(related=[earlier.store])
-    assert withheld(changes) == list(later.changes) != []
-    assert not patch_file(later.store).exists()
-
-
-def test_a_copy_takes_the_secrets_of_its_original(project, watch, tmp_path):
-    original, copy = watch(project), watch(repository(tmp_path.resolve() / "copy", {"a": ""}))
-
-    lay_out(copy.workspace, {"config": ENV})
-
-    assert withheld(copy.compare(related=[original.snapshot])) == ["config"]

@@ -53,7 +53,7 @@ def test_of_the_second_release(project, tmp_path, compared_by_the_release):
     old = {file.path: Vault(store).content(file.before).data for file in (changes.files[0], *changes.private)}
     assert (old["a"], old[".env"], len(old["large.local"])) == (b"1\n", b"old", 2_000_000)
     assert (b"alias" in old[".git/config"], [change.kind for change in changes.git]) == (False, ["config"])
-    assert [(file.path, file.withheld) for file in changes.files] == [("a", False), ("moved", True)]
+    assert [file.path for file in changes.files] == ["a", "moved"]
     assert [(file.path, file.kind) for file in changes.unkept] == [("node_modules/", "deleted")]
 
 
@@ -63,5 +63,5 @@ def test_the_first_release_knew_an_ignored_file_only_after_a_move(project, tmp_p
 
     changes = changes_since(tmp_path / "store")
 
-    assert [(file.path, file.withheld) for file in changes.files] == [("moved", True)]
+    assert [file.path for file in changes.files] == ["moved"]
     assert [(file.path, file.before.kept) for file in changes.ignored] == [(".env", changes.files[0].after.kept)]

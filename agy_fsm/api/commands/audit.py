@@ -10,10 +10,12 @@ from typing import Any
 
 from ...jobs.ended_run import EndedRun
 from ...jobs.journal import StoredJournal
+from ...jobs.secrets import secrets_of_job
 from ...jobs.state import journal_if_any, state_of
 from ...jobs.stored import StoredChanges
 from ...machine.job.events import Apply, Planned
 from ...machine.job.places import JobPlace
+from ...masking import mask_within
 from ...problem import Problem, invalid
 from ...receipt.artifacts import CheckedFile
 from ...receipt.bundle import (
@@ -27,13 +29,13 @@ from ...receipt.bundle import (
     job_in,
     objections_to_journal,
 )
-from ...receipt.journal import Journal
+from ...receipt.journal import JOURNAL, Journal
 from ...receipt.operations import Operation, operations_in
 from ...receipt.opinion import Opinion, as_reason, of_exported_run, of_run
 from ...receipt.trail import Deed
 from ...store.folders import RunFolder
 from ...store.runs import find_run, stored_run
-from ...text import counted
+from ...text import counted, sample
 from ..reply import Reply, verb
 
 
@@ -49,7 +51,8 @@ def audit(run: str, sha256: str | None = None) -> Reply:
     else:
         folder = _run_named(run)
         opinion = of_exported_run(folder.receipt) if is_bundle(folder.path.parent) else of_run(folder)
-        keys = _keys_of_lone_run(folder, opinion, sha256)
+        with secrets_of_job(folder):
+            keys = mask_within(_keys_of_lone_run(folder, opinion, sha256))
     return Reply(keys, 0 if keys["agrees"] else 1)
 
 
@@ -201,6 +204,8 @@ def _keys_of_bundle(bundle: BundleOpinion, expected: str | None) -> dict[str, An
     findings += [
         f"Run {run_id}, which was resumed, is not in the folder." for run_id in continued if run_id not in here
     ]
+    if bundle.masked:
+        findings.append(f"These differ from the run's own files, because a secret is masked: {sample(bundle.masked)}.")
     journal, of_journal = bundle.journal, {}
     if journal:
         findings.append(_finding_on(journal, expected))
@@ -216,10 +221,13 @@ def _keys_of_bundle(bundle: BundleOpinion, expected: str | None) -> dict[str, An
         objections.append(
             f"Digest mismatch: neither {STATEMENT}, the journal nor a receipt has the SHA-256 {expected}."
         )
+        if any(name.endswith((RECEIPT, JOURNAL)) for name in bundle.masked):
+            objections.append("Masking has changed a record in this export, so only statement_sha256 is sure to match.")
     return {
         "agrees": not objections,
         "statement_sha256": bundle.sha256,
         "files": [_keys_of_file(file) for file in bundle.files],
+        "masked": list(bundle.masked),
         "runs": [{"folder": name, **_keys_of_run(run, run.objections)} for name, run in bundle.runs.items()],
         **of_journal,
         "reason": as_reason(objections) or " ".join(findings),

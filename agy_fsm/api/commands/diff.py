@@ -8,9 +8,11 @@ from ...jobs.composition import files_of
 from ...jobs.description import shown, why_not_in_patch
 from ...jobs.ended_run import EndedRun
 from ...jobs.job import Job, opened, paths_in
+from ...jobs.secrets import secrets_of_job
 from ...jobs.selection import selected
 from ...jobs.stored import StoredChanges
 from ...machine.job.places import JobPlace
+from ...masking import MASK, mask_within
 from ...problem import invalid
 from ...store.runs import find_run
 from ...text import bounded, counted, one_line
@@ -24,16 +26,19 @@ MOST_NOTICES = 30
 def diff(run: str, turn: bool = False, paths: Sequence[str] = (), stat: bool = False, cwd: Path | None = None) -> Reply:
     """The job's patch; with `turn`, only what this one run changed; with `stat`, a line for each file in its place."""
     folder = find_run(run)
-    with opened(folder, up_to=folder if turn else None) as job:
+    with secrets_of_job(folder), opened(folder, up_to=folder if turn else None) as job:
         stored = EndedRun(folder).turn_changes if turn else job.changes()
         if paths:
             stored = _of_paths(job, stored, paths, cwd)
-        changes, patch, states = stored.changes, stored.patch, _states(job)
-    files = [_described(file, changes, states) for file in changes.files]
+        changes, patch, states = stored.changes, stored.shown_patch, _states(job)
+        files = mask_within([_described(file, changes, states) for file in changes.files])
+        notices = bounded(mask_within([*_not_shown(files, changes)]), MOST_NOTICES)
+        is_exact = patch == stored.patch
     keys = {"changed_files": len(files), "files": files, "job_state": job.state if job.last.launched else ""}
-    notices = bounded([*_not_shown(files, changes)], MOST_NOTICES)
     if stat:
         return Reply(keys, body=_table(files, job.state).encode(errors="backslashreplace"), notices=notices)
+    if not is_exact:
+        notices.append(f"A secret is shown as {MASK}, so do not apply this text. `apply` writes the exact bytes.")
     if job.state is JobPlace.PARTLY_APPLIED:
         notices.append("Only some of these changes are in the workspace; `diff --stat` says which.")
     return Reply(keys | {"patch": patch.decode(errors="replace")}, body=patch, notices=notices)

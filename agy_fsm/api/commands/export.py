@@ -13,12 +13,15 @@ from ...jobs.job import opened
 from ...jobs.journal import timestamp
 from ...jobs.lineage import lineage_of
 from ...jobs.presence import conditions_of
+from ...jobs.secrets import secrets_of_job
 from ...machine.job.places import JobPlace
 from ...machine.status import Status
+from ...masking import mask_within
 from ...problem import Problem, call_on, invalid
 from ...receipt import bundle
 from ...receipt.artifacts import CheckedFile, Condition, condition_of, digest_of, files_in, location
 from ...receipt.journal import JOURNAL
+from ...receipt.masked_copy import MaskedCopies
 from ...receipt.opinion import Opinion, as_reason, of_exported_run, of_run
 from ...receipt.reader import header_of
 from ...report import page
@@ -26,7 +29,7 @@ from ...report.page.job_view import JobView
 from ...store import jobs
 from ...store.folders import RunFolder
 from ...store.runs import find_run
-from ...text import counted
+from ...text import counted, sample
 from ...workspace.comparing import git_changes
 from ...workspace.git import Uncomparable
 from ..reply import Reply, verb
@@ -45,18 +48,20 @@ def export(run: str, directory: str) -> Reply:
             reason = f"Run {folder.run_id} has not ended yet, or a command is at work on its job."
             raise Problem(Status.RUNNING, reason, call=call_on("wait", folder.run_id))
     notices: list[str] = []
-    with _filling(directory) as target:
-        runs = {}
+    with secrets_of_job(folders[-1]), _filling(directory) as target:
+        runs, copies = {}, MaskedCopies(target)
         for number, folder in enumerate(folders, 1):
             place = files.make_folder(target / bundle.run_folder(number))
-            notices += _copy_run(folder, place)
+            notices += _copy_run(folder, place, copies)
             runs[place.name] = of_exported_run(place / bundle.RECEIPT)
         objections = list(bundle.objections_to(runs))
-        if job := _view_of_job(folders[-1], target):
+        if job := _view_of_job(folders[-1], target, copies):
             objections += bundle.objections_to_journal(job.journal, runs.values())
-        files.write_private(target / bundle.REPORT, page.render(target, runs, objections, job))
-        files.write_private(target / bundle.STATEMENT, bundle.statement_of(target, runs))
+        files.write_private(target / bundle.REPORT, page.render(target, runs, objections, job, copies.masked))
+        files.write_private(target / bundle.STATEMENT, bundle.statement_of(target, runs, copies.masked))
     reason = f"Wrote the evidence of {counted(len(runs), 'run')}."
+    if masked := [name for name, masks in copies.masked.items() if masks]:
+        reason += f" A secret is masked in {sample(masked)}."
     step = (
         "Show the user report_path. Whoever gets the folder checks it with `audit DIR --sha256` and statement_sha256."
     )
@@ -102,15 +107,14 @@ def _filling(directory: str) -> Iterator[Path]:
         raise
 
 
-def _view_of_job(folder: RunFolder, target: Path) -> JobView | None:
+def _view_of_job(folder: RunFolder, target: Path, copies: MaskedCopies) -> JobView | None:
     """Writes the journal, as it stands now, and looks at the workspace. None if agy never started."""
     try:
         with opened(folder) as job:
             if not job.journal.entries and not job.journal.damage:
                 return None
-            stored = job.journal.folder.read()[0]
-            files.write_private(target / JOURNAL, stored if job.journal.damage else job.journal.text())
-            view = JobView(job.id, job.journal, timestamp(datetime.now(UTC)))
+            journal = copies.write_journal(job.journal, job.journal.folder.read()[0], target / JOURNAL)
+            view = JobView(job.id, journal, timestamp(datetime.now(UTC)))
             with suppress(Problem, OSError, Uncomparable):  # The page then says only what the journal does.
                 judged = job.last.job_changes
                 view = replace(view, changes=judged.changes)
@@ -118,7 +122,7 @@ def _view_of_job(folder: RunFolder, target: Path) -> JobView | None:
                 git = [] if job.is_isolated else judged.changes.git
                 moved = {change.what for change in git_changes.still_changed(job.root, git)}
                 view = replace(view, on_disk=on_disk, git_restored=frozenset({change.what for change in git} - moved))
-            return view
+            return mask_within(view)
     except Problem:  # A receipt that cannot be read is among the objections.
         return None
 
@@ -127,17 +131,17 @@ def _state(job: JobView) -> JobPlace:
     return JobPlace.UNFINISHED if job.journal.damage else job.journal.memory.state(job.job)
 
 
-def _copy_run(folder: RunFolder, place: Path) -> list[str]:
+def _copy_run(folder: RunFolder, place: Path, copies: MaskedCopies) -> list[str]:
     """Copies the receipt and its files, and returns a notice for each that was left out for being another's."""
-    opinion, notices = of_run(folder), []
-    _copy(folder.receipt, place / bundle.RECEIPT)
+    opinion, notices, format = of_run(folder), [], header_of(folder).format
     for file in (*opinion.files, *_written_afterwards(folder, opinion)):
         if file.condition in (Condition.ELSEWHERE, Condition.MISSING, Condition.UNREADABLE):
             continue
         if _belongs_to_the_run(file, folder):
-            _copy(Path(file.path), place / file.name)
+            copies.copy(Path(file.path), place / file.name, format)
         else:
             notices.append(f"{file.path} is no longer the {file.role} of run {opinion.run_id}, so it was left out.")
+    copies.copy_receipt(folder.receipt, place / bundle.RECEIPT, format)
     return notices
 
 
@@ -155,8 +159,3 @@ def _belongs_to_the_run(file: CheckedFile, folder: RunFolder) -> bool:
     if file.condition is Condition.MATCHES or not folder.is_stored or path.resolve().is_relative_to(folder.home):
         return True
     return file.role == "handoff" and folder.run_id.encode() in path.read_bytes()
-
-
-def _copy(source: Path, destination: Path) -> None:
-    with source.open("rb") as original, files.open_private(destination) as copy:
-        shutil.copyfileobj(original, copy)

@@ -10,6 +10,7 @@ from ...machine.facts import Report
 from ...machine.places import State
 from ...machine.status import Status
 from ...problem import call_on
+from ...receipt.format import FORMAT
 from ...receipt.reader import age_of, digest_of, ending_of, header_of, summary_of
 from ...report.outcomes import OUTCOMES, exit_code
 from ...store.folders import RunFolder
@@ -82,8 +83,14 @@ def status(run: str) -> Reply:
 def standing_of(folder: RunFolder) -> Standing:
     """Reads how the run stands. If it was abandoned, this also writes its missing handoff."""
     live = folder.is_live()  # Asked first: a run that ends in between has its ending in the receipt.
-    run_id = header_of(folder).run_id
+    run_id = (header := header_of(folder)).run_id
     if ending := ending_of(folder):
+        if header.format < FORMAT:  # Its release did not know the values in env files.
+            from ...jobs.secrets import secrets_of_job
+            from ...masking import mask_within
+
+            with secrets_of_job(folder):
+                ending = mask_within(ending)
         job = state_of(folder) if ending.report.changed_files != "" else None
         return Standing(folder, run_id, ending.status, ending.report, ending.at, digest_of(folder), job=job)
     if live:

@@ -4,7 +4,7 @@ It has no script and loads nothing. Every value goes through the template's esca
 markdown.py renders.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -25,7 +25,13 @@ from .words import clock, lasting, with_nothing_hidden
 __all__ = ["JobView", "render"]
 
 
-def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str], job: JobView | None = None) -> str:
+def render(
+    folder: Path,
+    runs: dict[str, Opinion],
+    objections: Sequence[str],
+    job: JobView | None = None,
+    masked: Mapping[str, int] | None = None,
+) -> str:
     """The page for the runs in an exported folder, which are given by the names of their folders, oldest first."""
     templates = Environment(
         loader=PackageLoader(__name__),
@@ -54,6 +60,7 @@ def render(folder: Path, runs: dict[str, Opinion], objections: Sequence[str], jo
         unchecked_because=unchecked_because(episodes),
         totals=totals_of(chapters),
         objections=objections,
+        masked=masked or {},
         version=__version__,
     )
 

@@ -13,17 +13,14 @@ from .ignored import IgnoredComparison
 from .snapshot import load_snapshot
 
 
-def changes_since(
-    folder: Path, written: Sequence[Path] = (), ended_at: float | None = None, related: Sequence[Path] = ()
-) -> Changes:
+def changes_since(folder: Path, written: Sequence[Path] = (), ended_at: float | None = None) -> Changes:
     """What differs now from the snapshot in `folder`, whose vault gains the bytes. It may be asked again.
 
-    `written` are the paths that agy's tools named. `ended_at` is for a comparison long after the run. `related` are
-    the folders of other snapshots or saved changes, whose ignored files must stay out of this patch too.
+    `written` are the paths that agy's tools named. `ended_at` is for a comparison long after the run.
     Raises `Uncomparable`.
     """
     try:
-        return _Comparison(folder, ended_at).changes(written, related)
+        return _Comparison(folder, ended_at).changes(written)
     except (OSError, ValueError, TypeError) as error:
         raise Uncomparable(f"the comparison failed: {error}") from error
 
@@ -37,17 +34,13 @@ class _Comparison:
         self._each = [FileComparison(baseline, self._root, self._vault) for baseline in self._baselines]
         self._ignored = IgnoredComparison(snapshot, self._vault)
 
-    def changes(self, written: Sequence[Path], related: Sequence[Path]) -> Changes:
+    def changes(self, written: Sequence[Path]) -> Changes:
         changes = Changes(prefix=self._baselines[0].workspace)
         moved_git_dirs = self._add_git_changes(changes)
         changes.files = [file for each in self._each for file in each.changed_files(without=moved_git_dirs)]
         named = relative_to(self._root, written)
         self._add_ignored_changes(changes, {*named, *(path.as_posix() for path in written)})
         _list_hooks_once(changes)
-        if changes.files:
-            from .secret_sources import with_secrets_withheld  # Its patterns take time to compile.
-
-            changes.files = with_secrets_withheld(self._folder, changes, self._ignored.moved, related)
         changes.files, changes.ignored, changes.unkept = map(
             self._dated, (changes.files, changes.ignored, changes.unkept)
         )

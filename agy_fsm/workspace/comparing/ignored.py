@@ -22,7 +22,6 @@ class IgnoredComparison:
         self._snapshot, self._root, self._inventory = snapshot, snapshot.root, snapshot.inventory or Inventory()
         self._old_bytes, self._new_bytes = (vault.with_fresh_room(2 * ROOM, ROOM) for _ in range(2))
         self._walk = Walk(self._root, [*self._inventory.skipped, self._root.as_posix()])
-        self.moved: set[str] = set()  # the files of the patch that were ignored ones
 
     @cached_property
     def copies(self) -> dict[str, Version]:
@@ -53,7 +52,6 @@ class IgnoredComparison:
             if before:
                 old = self.copies.get(path, before)
                 if arrival := _moved_to(old, change.nature, arrivals):
-                    self.moved.add(arrival.path)
                     change, old = change._replace(nature=Nature.DATA), _as_it_was(old, arrival)
                 change = self._with_bytes(change, old) if old.kept else change
             if not same(change.before, change.after):

@@ -1,0 +1,48 @@
+"""The secret values in a secret file."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+
+from . import guessed_spans
+from .secret_files import is_env_file
+from .shapes import is_secret_name
+
+# A setting of JSON, YAML, TOML or INI; and in an env file, one that is commented out or cannot be parsed.
+_SETTING = r"""(?<![\w.-])([\w.-]++)["']?[ \t]*[:=][ \t]*(?:"((?:\\.|[^"\\\n])*+)"|'([^'\n]*+)'|["']?([^\s{\[]\S*+))"""
+
+
+def values_in(path: str, data: bytes) -> set[str]:
+    """Those of secret-named keys, and credentials inside other values, such as the password in a URL."""
+    text = text_of(data)
+    settings = [*(_of_env_file(text) if is_env_file(path) else _settings_in(text))]
+    named = {value.strip() for name, value in settings if is_secret_name(re.sub(r"[.-]", "_", name).upper())}
+    others = [value for _, value in settings if value.strip() not in named]
+    for part in others if is_env_file(path) else [text]:
+        named |= {part[start:end] for start, end in guessed_spans(part)}
+    named |= set(re.findall(r"\bpassword[ \t]+([^\s=:]\S*)", text) if path.endswith("netrc") else ())
+    if not settings and len(text.split()) == 1:  # The whole file is the secret.
+        named.add(text.strip())
+    # A plain word that also names the user or the database is the project's name.
+    return named - {value for value in others if value.replace("_", "").replace("-", "").isalpha()}
+
+
+def text_of(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def _of_env_file(text: str) -> Iterator[tuple[str, str]]:
+    from dotenv.parser import parse_stream  # Unlike `dotenv_values`, it logs nothing, and keeps a repeated key.
+
+    for binding in parse_stream(io.StringIO(text, newline=None)):
+        if binding.key and binding.value:
+            yield binding.key, binding.value
+            if default := re.fullmatch(r"\$\{\w+:?-(.+)\}", binding.value):
+                yield binding.key, default[1]
+        else:
+            yield from _settings_in(binding.original.string)
+
+
+def _settings_in(text: str) -> Iterator[tuple[str, str]]:
+    return ((name, "".join(value)) for name, *value in re.findall(_SETTING, text))

@@ -1,0 +1,52 @@
+"""Which values are worth masking wherever they appear, and how they may be spelled there."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from .shapes import HARMLESS_VALUE, LONGEST_SECRET, is_secret_name
+
+SHORTEST_VALUE = 6  # A shorter one would also match ordinary words.
+LONGEST_WORD = 11
+# What projects ship as a default, and so say in their code, their docs and their tests' output.
+_EVERYDAY = (
+    r"(?i)(?:my|dev|test|super|local|root|admin|db)?[_ -]?(?:password|passwd|secret|token|(?:api|secret)?[_-]?key)"
+    r"|change[_ -]?(?:me|it|this)\w*|(?:your|insert|replace|enter)[_ -][a-z_ -]*|(.)\1*|1234567?8?9?0?"
+    r"|postgres(?:ql)?|mariadb|mongodb|rabbitmq|elastic|minioadmin|keycloak|grafana|wordpress|docker|laravel|django"
+    r"|develop(?:ment)?|production|staging|testing|localhost|example|sample|placeholder|unused|ignored|optional"
+    r"|private|public|internal|insecure|administrator|bearer|session|cookie|ollama|string|\$\{.*\}|\$\(.*\)|<.*>"
+)
+
+
+def values_in_environment() -> Iterator[str]:
+    return (value.strip() for name, value in os.environ.items() if is_secret_name(name.upper()))
+
+
+def is_secret_value(value: str) -> bool:
+    """No, if it only switches something on, is an everyday word, or names the file in which the secret is."""
+    if not SHORTEST_VALUE <= len(value) <= LONGEST_SECRET or HARMLESS_VALUE.fullmatch(value):
+        return False
+    is_path = value.startswith(("./", "../", "~/")) or (os.path.isabs(value) and os.path.exists(value))
+    return not is_path and not re.fullmatch(_EVERYDAY, value)
+
+
+def is_word(value: str) -> bool:
+    """Whether it may be a part of a longer word or number by chance."""
+    return len(value) <= LONGEST_WORD and (value.isalpha() or value.isdigit())
+
+
+def spellings(value: str) -> set[str]:
+    """As it is; as JSON, Python, a URL, XML, a shell and a Makefile write it; and each long line of several."""
+    return {
+        value,
+        json.dumps(value)[1:-1],
+        repr(value)[1:-1],
+        quote(value, safe="", errors="surrogateescape"),
+        value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
+        re.sub(r'([$`"\\])', r"\\\1", value),
+        re.sub(r"([^\w@%+=:,./-])", r"\\\1", value),
+        value.replace("$", "$$"),
+        *(re.findall(r"(?m)^[ \t]*(\S{16,})\r?$", value) if "\n" in value else ()),
+    }
