@@ -12,7 +12,9 @@ MUTATING = "MUTANT_UNDER_TEST" in os.environ
 settings.load_profile("mutants" if MUTATING else "seeded")
 
 PLATFORM_MARKS = {"posix": os.name == "posix", "linux": sys.platform == "linux", "windows": os.name == "nt"}
-PLATFORM_MARKS |= dict.fromkeys(("links", "modes"), os.name == "posix" and "AGY_FSM_TEST_DISK" not in os.environ)
+ON_EXFAT = os.environ.get("AGY_FSM_TEST_DISK") == "exfat"
+PLATFORM_MARKS |= dict.fromkeys(("links", "modes"), os.name == "posix" and not ON_EXFAT)
+PLATFORM_MARKS["ignores_case"] = ON_EXFAT or sys.platform in ("win32", "darwin")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -5,7 +5,9 @@ import errno
 import io
 import itertools
 import os
+import stat
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 from unittest import mock
 
 from agy_fsm.workspace.writing import renames
@@ -39,6 +41,25 @@ def before_each_operation(hook):
         for module, name in [*targets, (io, "open"), (builtins, "open"), (renames, "_rename_with")]:
             patches.enter_context(mock.patch.object(module, name, watched(getattr(module, name))))
         yield
+
+
+def show_links_as_junctions(monkeypatch):
+    """From now on a link to a folder looks as a junction does on Windows: a tagged folder, which `realpath` follows."""
+    lstat, realpath = os.lstat, os.path.realpath
+
+    def tagged(path, **options):
+        status = lstat(path, **options)
+        if not (stat.S_ISLNK(status.st_mode) and os.path.isdir(path)):
+            return status
+        fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+        return SimpleNamespace(**fields | {"st_mode": stat.S_IFDIR | 0o777, "st_reparse_tag": 0xA0000003})
+
+    def followed(path, **options):
+        with mock.patch.object(os, "lstat", lstat):
+            return realpath(path, **options)
+
+    monkeypatch.setattr(os, "lstat", tagged)
+    monkeypatch.setattr(os.path, "realpath", followed)
 
 
 def full_disk():

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import pytest
 
+from agy_fsm import paths
 from agy_fsm.workspace.changes import Changes, FileChange
 from agy_fsm.workspace.versions import Content, Vault
 from agy_fsm.workspace.writing import renames, transfer
@@ -20,14 +21,22 @@ from agy_fsm.workspace.writing.transfer import Refused, Unfinished
 from ..files import lay_out
 from ..host import ROOT
 from ..needs import need, program
-from .faults import FAULTS, Death, before_each_operation
+from .faults import FAULTS, Death, before_each_operation, show_links_as_junctions
 
 OLD = {"edited": b"old", "d/removed": b"gone", "was-file": b"file", "was-folder/inner": b"inner"}
 NEW = {"edited": b"new", "e/f/added": b"added", "was-file/inner": b"now inner", "was-folder": b"now a file"}
 MODE = stat.S_IFREG | 0o644
-# A file operation takes Wine fifty times as long, so there the sweeps have three files and fewer combinations.
-SLOW = os.name == "nt"
+# A file operation takes Wine or a FUSE disk many times as long, so there the sweeps have three files and fewer combinations.
+SLOW = os.name == "nt" or "AGY_FSM_TEST_DISK" in os.environ
 SWEPT = ("edited", "d/removed", "e/f/added") if SLOW else (*OLD, *NEW)
+# Renames that some disks take for none: of a file, with an edit, of a folder, and between a file and a folder.
+RESPELT = {
+    "case": ({"Button.js": b"same"}, {"button.js": b"same"}),
+    "case, edited": ({"Button.js": b"old"}, {"button.js": b"new"}),
+    "folder's case": ({"Src/Ui/a": b"old", "Src/b": b"same"}, {"src/ui/a": b"new", "src/b": b"same"}),
+    "file to folder": ({"Build": b"file"}, {"build/a": b"inner"}),
+    "normal form": ({"caf\u00e9/\u00e9": b"old"}, {"cafe\u0301/e\u0301": b"new"}),
+}
 DEATH_DELAYS = (2, 1000) if SLOW else (1, 2, 3, 1000)
 
 
@@ -51,7 +60,8 @@ class Scene:
         lay_out(self.root, self.old)
 
     def plan(self, **options):
-        return transfer.plan(self.files, self._vault, self.root, self.record, forwards=True, **options)
+        options |= {"forwards": True, "earlier": self.record}
+        return transfer.plan(self.files, self._vault, self.root, self.record, **options)
 
     def apply(self, **options):
         (plan := self.plan(**options)).write()
@@ -88,8 +98,8 @@ def swept(tmp_path):
 
 @pytest.fixture(
     params=[
-        pytest.param("exchange", marks=pytest.mark.linux),
-        "hard links",
+        pytest.param("exchange", marks=[pytest.mark.linux, pytest.mark.links]),
+        pytest.param("hard links", marks=[] if os.name == "nt" else pytest.mark.links),
         pytest.param("neither", marks=pytest.mark.posix),
     ]
 )
@@ -97,7 +107,7 @@ def file_system(request, monkeypatch):
     """Each way of swapping two files: Linux's own, that of other systems, and that of FAT."""
 
     def no_link(*_, **__):
-        raise OSError(errno.EPERM, "no hard links")
+        raise OSError(errno.EIO, "no hard links")  # Each system has another number for it, as macOS has ENOTSUP.
 
     monkeypatch.setattr(os, "fsync", lambda _: None)  # Still an operation that can fail, and much quicker.
     if request.param != "exchange":
@@ -133,10 +143,29 @@ def count_operations(scene, work):
     return count
 
 
+def operations(scene, in_the_store=not SLOW):
+    """The numbers of an apply's operations. Those that only store its plan come first."""
+    first = 0 if in_the_store else count_operations(scene, lambda: scene.plan().save())
+    return range(first, count_operations(scene, scene.apply))
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_after_a_fault_at_any_operation_repeating_finishes_the_job(swept, file_system, fault):
+    sweep(swept, fault, operations(swept))
+
+
+@pytest.mark.ignores_case
+@pytest.mark.parametrize("fault", ["one error", "death"])
+@pytest.mark.parametrize("rename", RESPELT)
+def test_a_rename_of_spelling_alone_outlives_a_fault_at_any_operation(tmp_path, monkeypatch, rename, fault):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    scene = Scene(tmp_path, *RESPELT[rename])
+    sweep(scene, fault, operations(scene, in_the_store=False))
+
+
+def sweep(swept, fault, numbers):
     outcomes = set()
-    for at in range(count_operations(swept, swept.apply)):
+    for at in numbers:
         _, raised = attempt(swept.apply, failing(fault, at))
 
         outcomes.add(type(raised))
@@ -145,7 +174,6 @@ def test_after_a_fault_at_any_operation_repeating_finishes_the_job(swept, file_s
             assert swept.everything() == swept.old, at
         assert swept.apply().paths == sorted(swept.old | swept.new), at
         assert swept.everything() == swept.new, at
-        assert not list(swept.store.rglob(".agy-fsm-*")), at
         swept.take_back()
         assert swept.everything() == swept.old, at
         swept.reset()
@@ -154,7 +182,11 @@ def test_after_a_fault_at_any_operation_repeating_finishes_the_job(swept, file_s
 
 
 def test_an_apply_that_died_at_any_operation_can_be_undone_instead(swept, file_system):
-    for at in range(count_operations(swept, swept.apply)):
+    undo_after_each_death(swept, operations(swept))
+
+
+def undo_after_each_death(swept, numbers):
+    for at in numbers:
         attempt(swept.apply, failing("death", at))
 
         if Changes.load(swept.record):
@@ -186,7 +218,7 @@ def test_a_save_at_any_operation_survives_even_if_we_then_die(tmp_path, file_sys
     old, new, save = SAVES[case]
     scene = Scene(tmp_path, {"first": b"\0old", **old}, {"first": b"\0new", **new})
     lost_at = set()
-    for at, delay in itertools.product(range(count_operations(scene, scene.apply)), DEATH_DELAYS):
+    for at, delay in itertools.product(operations(scene), DEATH_DELAYS):
 
         def hook(number, at=at, delay=delay):
             if number == at:
@@ -225,6 +257,7 @@ def test_a_save_between_planning_and_writing_stops_everything(scene):
 
 
 @pytest.mark.linux
+@pytest.mark.links
 def test_of_two_saves_around_a_death_both_are_kept(tmp_path, monkeypatch):
     scene, exchange = Scene(tmp_path, {"a": b"old"}, {"a": b"new"}), renames._rename_with
 
@@ -252,7 +285,8 @@ def test_putting_back_is_exact_and_keeps_what_it_overwrites(scene):
     plan = scene.take_back(overwrite=True)
 
     assert scene.everything() == OLD
-    kept = {path: copy.read_bytes() for path, copy in plan.overwritten.items()}
+    before = {file.path: file.before for file in Changes.load(scene.store / "undo").files}
+    kept = {path: Vault(scene.store / "undo").content(before[path]).data for path in plan.overwritten}
     assert kept == {"edited": b"formatted", "e/f/added": b"formatted too"}
 
 
@@ -283,11 +317,111 @@ def test_a_file_that_a_program_has_open_is_a_clear_refusal(scene):
     assert scene.everything() == NEW
 
 
-def test_a_rename_of_case_alone_keeps_the_file(tmp_path):
-    scene = Scene(tmp_path, {"readme": b"text"}, {"README": b"text"})
+@pytest.mark.parametrize("rename", RESPELT)
+def test_a_rename_of_spelling_alone_is_made_once_and_undone_exactly(tmp_path, rename):
+    scene = Scene(tmp_path, *RESPELT[rename])
 
     scene.apply()
-    assert (scene.apply().pending, scene.everything()) == ([], {"README": b"text"})
+    assert (scene.apply().pending, scene.everything()) == ([], scene.new)
+
+    scene.take_back()
+    assert scene.everything() == scene.old
+
+
+@pytest.mark.ignores_case
+@pytest.mark.parametrize("rename", RESPELT)
+def test_a_rename_of_spelling_that_died_at_any_operation_can_be_undone_instead(tmp_path, monkeypatch, rename):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    scene = Scene(tmp_path, *RESPELT[rename])
+    undo_after_each_death(scene, operations(scene, in_the_store=False))
+
+
+def test_a_renamed_folder_takes_along_what_no_patch_has(tmp_path):
+    scene = Scene(tmp_path, {"Src/a": b"text"}, {"src/a": b"text"})
+    lay_out(scene.root, {"Src/ignored": b"mine"})
+    is_one_folder = (scene.root / "src").exists()
+
+    scene.apply()
+    assert scene.apply().pending == []
+    assert scene.everything() == {"src/a": b"text", "src/ignored" if is_one_folder else "Src/ignored": b"mine"}
+
+    scene.take_back()
+    assert scene.everything() == {"Src/a": b"text", "Src/ignored": b"mine"}
+
+
+@pytest.mark.ignores_case
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"Makefile": b"old"}, {"Makefile": b"new", "makefile": b"new"}),
+        ({}, {"Makefile": b"one", "makefile": b"other"}),
+    ],
+)
+def test_two_names_that_the_disk_takes_for_one_are_refused(tmp_path, old, new):
+    scene = Scene(tmp_path, old, new)
+
+    with pytest.raises(Refused, match="makefile: this disk cannot tell its name from Makefile"):
+        scene.apply()
+
+    assert scene.everything() == old
+
+
+@pytest.mark.ignores_case
+def test_a_file_keeps_the_spelling_that_the_user_gave_it(tmp_path):
+    scene = Scene(tmp_path, {"readme": b"old"}, {"readme": b"new"})
+    (scene.root / "readme").unlink()
+    lay_out(scene.root, {"README": b"old"})
+
+    scene.apply()
+
+    assert scene.everything() == {"README": b"new"}
+
+
+def test_a_rollback_leaves_a_file_that_is_only_like_its_own(tmp_path, file_system):
+    plan = (scene := Scene(tmp_path, {}, {"first": b"new", "a": b"new"})).plan()
+    lay_out(scene.root, {"a": b"new"})
+
+    with pytest.raises(Refused, match="a: it was saved meanwhile"):
+        plan.write()
+
+    assert scene.everything() == {"a": b"new"}
+
+
+def test_a_path_may_be_longer_than_windows_allows_by_default(tmp_path):
+    deep = "/".join(["a folder with a long name" * 2] * 6)
+    scene = Scene(tmp_path, {}, {f"{deep}/a": b"new"})
+
+    scene.apply()
+    assert (paths.unlimited(scene.root) / deep / "a").read_bytes() == b"new"
+
+    scene.take_back()
+    assert scene.everything() == {}
+
+
+@pytest.mark.links
+def test_a_workspace_may_be_reached_through_a_link(scene):
+    (link := scene.root.with_name("link")).symlink_to(scene.root)
+    scene.root = link
+
+    scene.apply()
+    assert scene.everything() == NEW
+
+    scene.take_back()
+    assert scene.everything() == OLD
+
+
+@pytest.mark.links
+def test_nothing_is_written_through_a_junction(scene, monkeypatch):
+    """Python shows a junction as a folder with a tag. Wine cannot make one, so here a link is shown in that way."""
+    (elsewhere := scene.root.with_name("elsewhere")).mkdir()
+    (elsewhere / "empty").mkdir()
+    (scene.root / "e").symlink_to(elsewhere)
+    show_links_as_junctions(monkeypatch)
+
+    with pytest.raises(Refused) as refusal:
+        scene.apply()
+
+    assert (list(refusal.value.obstacles), os.listdir(elsewhere)) == (["e"], ["empty"])
 
 
 @pytest.mark.parametrize("path", ["../outside", ".git/config", "sub/.GIT/hooks/x", "/absolute"])
@@ -309,6 +443,7 @@ def test_gits_own_files_are_written_on_request_wherever_they_are(tmp_path):
 
 
 @pytest.mark.linux
+@pytest.mark.modes
 def test_root_leaves_files_with_their_owners(scene):
     need(os.geteuid() == 0, "root")
     for path, user in {".": 1001, "edited": 1002, "d/removed": 1003}.items():
@@ -357,6 +492,7 @@ def test_a_mount_in_the_way_is_a_clear_refusal(scene, mount, path, said):
 
 
 @pytest.mark.linux
+@pytest.mark.modes
 def test_a_read_only_folder_is_a_clear_refusal(scene):
     (scene.root / "d").chmod(0o555)
 

@@ -3,8 +3,10 @@
 A hidden file is first the draft of the new content, and after the swap it is whatever was displaced. Its name holds
 a hash of the path and of both contents, so it can be judged with no other record. If it has either content, it is
 ours to delete. If it has neither, someone saved it in the instant before the swap, and it goes back.
+A hidden folder is one of the path's own, between two spellings of its name.
 """
 
+import errno
 import hashlib
 import os
 import re
@@ -15,16 +17,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...files import is_linkless, open_private
+from ...paths import Spellings, folded
 from ..versions import Content, parents, read
 from .renames import move_to_free_name, swap_in, unfinished
 
 Owner = tuple[int, int]  # user and group
 _HIDDEN = re.compile(r"\.agy-fsm-(?P<path>\w{12})-(?P<old>\w+)-(?P<new>\w+)\.(?:a|b|part)")
+_NO_MODES = {errno.EPERM, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP}
 _ABSENT = "none"
 
 
 def hidden_name(path: str, old: Content | None, new: Content | None) -> str:
     return f".agy-fsm-{_hash(os.fsencode(path))}-{_fingerprint(old)}-{_fingerprint(new)}.a"
+
+
+def spare_for_folder(root: Path, folder: str) -> Path:
+    return (root / folder).with_name(f".agy-fsm-{_hash(os.fsencode(folded(folder)))}.folder")
 
 
 def twin(hidden: Path) -> Path:
@@ -46,8 +54,18 @@ def write_draft(draft: Path, content: Content, owner: Owner, replaces: Path | No
         if replaces:
             _copy_attributes(replaces, part)
         give_to(owner, part)
-        os.chmod(part, stat.S_IMODE(content.mode))
+        _set_mode(part, content.mode)
     os.rename(part, draft)
+
+
+def keeps_modes(folder: Path, path: str) -> bool:
+    """Whether a file in the folder can be told from a program. On FAT, every file is one or none is."""
+    trial = unfinished(folder / hidden_name(path, None, None))
+    open_private(trial).close()
+    try:
+        return len({_set_mode(trial, mode) & stat.S_IXUSR for mode in (0o700, 0o600)}) == 2
+    finally:
+        os.unlink(trial)
 
 
 def make_owned_folder(folder: Path, hidden: Path) -> None:
@@ -84,9 +102,12 @@ def content_at(place: Path) -> Content | None:
 def clear_away(root: Path, paths: Iterable[str]) -> dict[str, Path]:
     """Removes the hidden files of these paths. Returns, for each save that was caught in one, where it is now."""
     by_hash = {_hash(os.fsencode(path)): path for path in paths}
-    folders = {root, *(root / parent for path in by_hash.values() for parent in parents(path))}
-    caught = []
-    for hidden, name in _hidden_files(folders):
+    folders = dict.fromkeys(parent for path in by_hash.values() for parent in reversed(list(parents(path))))
+    for folder in folders:
+        if os.path.lexists(spare := spare_for_folder(root, folder)) and is_linkless(spare):
+            move_to_free_name(spare, root / folder)
+    caught, spellings = [], Spellings(root)
+    for hidden, name in _hidden_files({root, *(root / spellings.of(folder) for folder in folders)}):
         if path := by_hash.get(name["path"]):
             ours = {name["old"], name["new"]}
             if hidden.suffix == ".part" or _is_a_copy(hidden, root / path, ours):
@@ -131,6 +152,16 @@ def _delete(file: Path) -> None:
         os.rmdir(file)
     else:
         os.unlink(file)
+
+
+def _set_mode(file: Path, mode: int) -> int:
+    """Returns the mode that the disk gave it."""
+    try:
+        os.chmod(file, stat.S_IMODE(mode))
+    except OSError as error:
+        if error.errno not in _NO_MODES:
+            raise
+    return os.lstat(file).st_mode
 
 
 def _copy_attributes(source: Path, destination: Path) -> None:

@@ -5,14 +5,16 @@ import errno
 import os
 import shutil
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ...paths import Spellings
+
 _NO_REPLACE, _EXCHANGE = 1, 2
 _CURRENT_DIRECTORY = -100
 _UNSUPPORTED = {errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP}
-_NO_HARD_LINKS = {errno.EPERM, errno.EMLINK, *_UNSUPPORTED}
 
 
 def swap_in(file: Path, place: Path, spare: Path) -> Path:
@@ -23,7 +25,9 @@ def swap_in(file: Path, place: Path, spare: Path) -> Path:
     if _rename_with(_EXCHANGE, file, place):
         return file
     if not _link(place, spare):
-        shutil.copy2(place, unfinished(spare), follow_symlinks=False)
+        shutil.copyfile(place, unfinished(spare), follow_symlinks=False)
+        with suppress(OSError):  # Such a disk may keep no permissions either.
+            shutil.copystat(place, unfinished(spare), follow_symlinks=False)
         os.rename(unfinished(spare), spare)
     os.replace(file, place)
     return spare
@@ -41,18 +45,30 @@ def move_to_free_name(file: Path, place: Path) -> None:
         os.rename(file, place)
 
 
+def respell(folder: Path, spare: Path) -> None:
+    """Gives a folder that the disk finds under this name the very name. It may pass through the name `spare`."""
+    if os.path.lexists(spare):  # An earlier call was cut short.
+        os.rename(spare, folder)
+    if (listed := Spellings(folder.parent).of(folder.name)) == folder.name:
+        return
+    os.rename(folder.with_name(listed), folder)
+    if Spellings(folder.parent).of(folder.name) == listed:  # Some disks take that for no change.
+        os.rename(folder.with_name(listed), spare)
+        os.rename(spare, folder)
+
+
 def unfinished(file: Path) -> Path:
     """The name that a file has until all of it is written."""
     return file.with_suffix(".part")
 
 
 def _link(file: Path, name: Path) -> bool:
-    """Gives the file a second name. False if its file system has no hard links."""
+    """Gives the file a second name. False if it cannot have one, which each file system says in its own way."""
     try:
         os.link(file, name, follow_symlinks=False)
-    except OSError as error:
-        if error.errno not in _NO_HARD_LINKS:
-            raise
+    except FileExistsError:
+        raise
+    except OSError:
         return False
     return True
 

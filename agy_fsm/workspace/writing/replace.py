@@ -2,6 +2,8 @@
 
 Every draft is written first, so a full disk changes nothing. The rest is renames, each checked before and after,
 and all reversed if one fails. After a kill some files are old and some new, and writing again finishes the job.
+
+Where case does not count, a rename of case alone is a removal and then an addition, like any other rename.
 """
 
 import errno
@@ -13,12 +15,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...files import is_linkless
+from ...paths import Spellings, folded, is_real_folder
 from ..versions import Content, parents
 from . import drafts
-from .renames import move_to_free_name, swap_in
+from .renames import move_to_free_name, respell, swap_in
 
 SAVED_MEANWHILE = "it was saved meanwhile"
 READ_ONLY_FOLDER = "its folder is read-only"
+SAME_NAME = "this disk cannot tell its name from {}"
 _MOUNT = "it is a mount point, or a folder that must go is one"
 _REASONS = {
     errno.ENOSPC: "the disk is full",
@@ -28,6 +32,7 @@ _REASONS = {
     errno.EXDEV: _MOUNT,
     errno.EACCES: "it or its folder is protected, or in use",
     errno.EPERM: "it or its folder is protected, or in use",
+    errno.ENOSYS: "its file system cannot hold such a file",
     errno.EEXIST: SAVED_MEANWHILE,
     errno.ENOENT: "it or its folder was removed meanwhile",
     errno.ENOTEMPTY: "a folder that is not empty is in the way",
@@ -64,8 +69,11 @@ def same(one: Content | None, other: Content | None) -> bool:
 
 def write_all(root: Path, edits: Mapping[str, Edit], keep_folders: Container[str]) -> None:
     """Makes every edit, or raises `Refused`. A folder that only a removed file needed goes too, unless it is kept."""
-    files_to_be = {path for path, edit in edits.items() if edit.new}
-    steps = [_Step(root, path, edit, files_to_be) for path, edit in edits.items() if not edit.is_made]
+    removed = [path for path, edit in edits.items() if not edit.new]
+    files_to_be = {folded(path) for path, edit in edits.items() if edit.new}
+    left = {folder for path in removed for folder in parents(path)}
+    spellings = Spellings(root)
+    steps = [_Step(root, path, edit, files_to_be, left, spellings) for path, edit in edits.items() if not edit.is_made]
     steps.sort(key=lambda step: step.edit.new is not None)  # Removals make room, so they come first.
     try:
         for step in steps:
@@ -79,7 +87,7 @@ def write_all(root: Path, edits: Mapping[str, Edit], keep_folders: Container[str
         raise
     with explained(".", Unfinished):
         caught = drafts.clear_away(root, edits)
-        for path in edits.keys() - files_to_be:
+        for path in removed:
             _tidy(root, path, keep_folders)
     if caught:  # A program had the displaced file open, and wrote to it after our check.
         raise Unfinished(describe_saves(root, caught))
@@ -102,10 +110,13 @@ def describe_saves(root: Path, caught: Mapping[str, Path]) -> dict[str, str]:
 
 
 def nearest_folder(root: Path, path: str, files_to_be: Container[str] = ()) -> Path:
-    """The innermost folder above the path that exists and stays. A rename from there crosses no mount."""
+    """The innermost folder above the path that exists and stays. A rename from there crosses no mount.
+
+    The names in `files_to_be` are folded.
+    """
     folder = root
     for parent in reversed(list(parents(path))):
-        if parent in files_to_be or not _is_folder(root / parent):
+        if folded(parent) in files_to_be or not is_real_folder(root / parent):
             break
         folder = root / parent
     return folder
@@ -114,9 +125,15 @@ def nearest_folder(root: Path, path: str, files_to_be: Container[str] = ()) -> P
 class _Step:
     """One file's edit. `take_back` goes by what is on the disk, so it is right wherever `take` was interrupted."""
 
-    def __init__(self, root: Path, path: str, edit: Edit, files_to_be: Container[str]) -> None:
+    def __init__(
+        self, root: Path, path: str, edit: Edit, files_to_be: Container[str], left: Container[str], disk: Spellings
+    ) -> None:
+        """`left` has the folders from which files are removed."""
         self.path, self.edit = path, edit
-        self._root, self._place = root, root / path
+        self._root, self._place = root, root / (disk.of(path) if edit.now else path)
+        # A folder that its files leave for another spelling of its name has been renamed. Outermost first.
+        folders = [] if edit.now else [(folder, disk.of(folder)) for folder in reversed(list(parents(path)))]
+        self._renamed_folders = {new: old for new, old in folders if old != new and old in left}
         self._hidden = nearest_folder(root, path, files_to_be) / drafts.hidden_name(path, edit.now, edit.new)
         self._begun = False
         self._made_folders: list[Path] = []
@@ -127,6 +144,8 @@ class _Step:
         if new:
             owner = owner or drafts.owner_at(self._place if now else self._hidden.parent)
             drafts.write_draft(self._hidden, new, owner, replaces=self._place if now else None)
+            # A disk that keeps no modes has given it its own.
+            self.edit = self.edit._replace(new=new._replace(mode=os.lstat(self._hidden).st_mode))
 
     def take(self) -> None:
         now, new, _ = self.edit
@@ -135,6 +154,8 @@ class _Step:
         self._begun = True
         if now is None:
             self._make_room()
+            if os.path.lexists(self._place) and (other := Spellings(self._root).of(self.path)) != self.path:
+                raise Refused({self.path: SAME_NAME.format(other)})
             move_to_free_name(self._hidden, self._place)
         elif not same(drafts.content_at(self._displace(replaced=new is not None)), now):
             raise Refused({self.path: SAVED_MEANWHILE})
@@ -146,7 +167,9 @@ class _Step:
         hidden = [file for file in (self._hidden, drafts.twin(self._hidden)) if os.path.lexists(file)]
         if same(drafts.content_at(self._place), new):
             if now is None:
-                os.rename(self._place, drafts.twin(self._hidden))
+                # While the draft has no name but its own, what is there is someone else's, however like it.
+                if not hidden or os.lstat(hidden[0]).st_nlink > 1:
+                    os.rename(self._place, drafts.twin(self._hidden))
             elif hidden and new is None:
                 move_to_free_name(hidden[0], self._place)
             elif len(hidden) == 1:
@@ -154,6 +177,8 @@ class _Step:
         for folder in reversed(self._made_folders):
             with suppress(OSError):  # Someone has put a file in it.
                 os.rmdir(folder)
+        for name in reversed(self._renamed_folders.values()):
+            respell(self._root / name, drafts.spare_for_folder(self._root, name))
         for folder, status in reversed(self._removed_folders):
             if not os.path.lexists(folder):
                 os.mkdir(folder, stat.S_IMODE(status.st_mode))
@@ -168,11 +193,13 @@ class _Step:
 
     def _make_room(self) -> None:
         """Makes the folders above a new file, and removes the empty ones that have its name."""
+        for name in self._renamed_folders:
+            respell(self._root / name, drafts.spare_for_folder(self._root, name))
         for folder in (self._root / parent for parent in reversed(list(parents(self.path)))):
-            if not _is_folder(folder):
+            if not is_real_folder(folder):
                 self._made_folders.append(folder)
                 drafts.make_owned_folder(folder, self._hidden)
-        if _is_folder(self._place):
+        if is_real_folder(self._place):
             for name, _, _ in os.walk(self._place, topdown=False):
                 self._removed_folders.append((Path(name), os.lstat(name)))
                 os.rmdir(name)
@@ -205,7 +232,3 @@ def _tidy(root: Path, removed: str, keep_folders: Container[str]) -> None:
             break
         with suppress(OSError):  # It is not empty, or gone already.
             os.rmdir(root / parent)
-
-
-def _is_folder(place: Path) -> bool:
-    return os.path.isdir(place) and not os.path.islink(place)

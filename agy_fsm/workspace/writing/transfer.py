@@ -3,18 +3,19 @@
 import os
 import stat
 import time
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ...files import is_linkless
+from ...paths import Spellings, is_link, real, unlimited
 from ..changes import FileChange
 from ..git import Uncomparable
-from ..versions import Content, Vault, owner_of, parents, read, status_of
+from ..versions import Content, Vault, git_mode, owner_of, parents, read, status_of
 from . import drafts
 from .merge import MARKED, has_markers, three_way
 from .replace import (
     READ_ONLY_FOLDER,
+    SAME_NAME,
     Edit,
     Refused,
     Unfinished,
@@ -52,7 +53,7 @@ def plan(
     other lines is kept. One that conflicts is an obstacle, unless `merge` asks for conflict markers. With `overwrite`,
     every later edit gives way, and is kept in the record. Only with `git_files` may a path lie in a git directory.
     """
-    root = Path(os.path.realpath(root))
+    root = unlimited(real(root))
     obstacles = {file.path: "it lies outside the workspace's files" for file in files if _is_outside(file, git_files)}
     if obstacles:
         raise Refused(obstacles)
@@ -83,9 +84,10 @@ class Plan:
     ) -> None:
         self._root, self._record, self._keep_folders = root, record, set(keep_folders)
         self._changes = {file.path: file for file in files}
-        self._spellings = Counter(path.casefold() for path in self._changes)
+        self._spellings = Spellings(root)
         self._edits: dict[str, Edit] = {}
         self._is_saved = False
+        self._keeps_modes: dict[Path, bool] = {}
         self.overwritten: list[str] = []  # the paths whose later edits give way
 
     @property
@@ -134,7 +136,7 @@ class Plan:
         path = change.path
         source, target = (change.before, change.after) if forwards else (change.after, change.before)
         if change.lost:
-            if target is not None or os.path.lexists(self._root / path):
+            if target is not None or (os.path.lexists(self._root / path) and self._is_its_own(path)):
                 raise Refused({path: _why_by_hand(change.lost, must_go=target is None)})
             return
         now = self._now(path)
@@ -142,11 +144,16 @@ class Plan:
             old, new = vault.content(source), vault.content(target)
         except FileNotFoundError as error:
             raise Refused({path: "our copy of it is missing from the store"}) from error
-        if same(now, new) or self._record.has_written(path, now):
+        written = self._record.written(path)
+        if not same(now, new):
+            old, new, written = (self._as_on_this_disk(path, each, now) for each in (old, new, written))
+        if same(now, new) or (path in self._record.files and same(now, written)):
             new = now
         elif change.late:
             raise Refused({path: "it was written after the run had ended"})
         elif not overwrite:
+            if now and not old and (other := self._spellings.of(path)) != path:
+                raise Refused({path: SAME_NAME.format(other)})
             new = self._merged(path, now, old, new, merge)
         elif now and not same(now, old):
             self.overwritten.append(path)
@@ -181,6 +188,19 @@ class Plan:
             self.conflicts[path] = conflict
         return content
 
+    def _as_on_this_disk(self, path: str, content: Content | None, now: Content | None) -> Content | None:
+        """A mode that the disk cannot keep is no difference."""
+        if not (content and now and stat.S_ISREG(content.mode) and stat.S_ISREG(now.mode)):
+            return content
+        folder = (self._root / path).parent
+        if git_mode(content.mode) == git_mode(now.mode):
+            return content
+        if not os.access(folder, os.W_OK):
+            raise Refused({path: READ_ONLY_FOLDER})
+        if folder not in self._keeps_modes:
+            self._keeps_modes[folder] = drafts.keeps_modes(folder, path)
+        return content if self._keeps_modes[folder] else content._replace(mode=now.mode)
+
     def _former_owner(self, change: FileChange) -> drafts.Owner | None:
         """Whose the file was before the change, unless it has been given to someone else since."""
         if not (change.before and change.before.owner):
@@ -196,6 +216,7 @@ class Plan:
 
     def _neighbours(self, path: str) -> Iterator[str]:
         """The paths that cannot be files while this one is: those above it, and those below it."""
+        path = self._spellings.of(path)
         yield from parents(path)
         if self._is_folder(path):
             yield from (
@@ -203,22 +224,23 @@ class Plan:
             )
 
     def _stays(self, path: str) -> bool:
-        """Whether a file will be there once everything is written."""
-        return bool(self._edits[path].new if path in self._edits else status_of(self._root, path))
+        """Whether a file or a link will be there once everything is written."""
+        if path in self._edits:
+            return bool(self._edits[path].new)
+        place = self._root / path
+        return bool(status_of(self._root, path)) or (os.path.isdir(place) and is_link(os.lstat(place)))
 
     def _is_folder(self, path: str) -> bool:
         return (self._root / path).is_dir() and is_linkless(self._root / path)
 
     def _now(self, path: str) -> Content | None:
         place, status = self._root / path, status_of(self._root, path)
-        if status is None or (self._spellings[path.casefold()] > 1 and not self._is_spelled_so(path)):
-            return None
-        return read(place, status)
+        return read(place, status) if status and self._is_its_own(path) else None
 
-    def _is_spelled_so(self, path: str) -> bool:
-        """Whether the file has this very name. Where case does not count, `A` would otherwise be found as `a`."""
-        place = self._root / path
-        return place.name in os.listdir(place.parent)
+    def _is_its_own(self, path: str) -> bool:
+        """Where case does not count, `a` is also found as `A`. If both are among the changes, it is only one's."""
+        listed = self._spellings.of(path)
+        return listed == path or listed not in self._changes
 
 
 def _why_by_hand(lost: str, must_go: bool) -> str:

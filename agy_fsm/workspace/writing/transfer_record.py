@@ -11,7 +11,7 @@ from pathlib import Path
 from ...files import make_folder, write_private
 from ..changes import Changes, FileChange
 from ..versions import Content, Vault, Version
-from .replace import Edit, Refused, same
+from .replace import Edit, Refused
 
 
 class TransferRecord:
@@ -25,9 +25,9 @@ class TransferRecord:
         self.folders_before = set(attempt.folders_before) if attempt else None
         self.conflicts = conflicts_in(earlier) if earlier else {}
 
-    def has_written(self, path: str, now: Content | None) -> bool:
-        """Whether the file is as the earlier attempt meant to leave it."""
-        return path in self.files and same(now, self._earlier_vault.content(self.files[path].after))
+    def written(self, path: str) -> Content | None:
+        """The file as the earlier attempt meant to leave it, if it is among its `files`."""
+        return self._earlier_vault.content(self.files[path].after) if path in self.files else None
 
     def add(self, change: FileChange, edit: Edit, owner: str) -> None:
         before, after = (self._keep(change.path, content) for content in (edit.now, edit.new))
