@@ -9,9 +9,9 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 _ON_WINDOWS = os.name == "nt"
 _UNLIMITED = "\\\\?\\"  # With this prefix, Windows takes a path of more than 260 characters.
@@ -35,7 +35,7 @@ def typed(text: str) -> str:
 def of_uri(uri: str) -> str:
     from urllib.parse import unquote
 
-    path = unquote(re.sub(r"(?i)^file:(?://(?:localhost)?(?=/))?", "", uri), errors="surrogateescape")
+    path = unquote(re.sub(r"(?i)^file:(?://(?:localhost)?(?=/))?", "", uri))
     return re.sub(r"^/+(?=[A-Za-z]:)", "", path)
 
 
@@ -68,6 +68,12 @@ def is_within(path: str | Path, folder: str | Path) -> bool:
 
 def is_same(one: str | Path, other: str | Path) -> bool:
     return relative(one, other) == "."
+
+
+def reads_as_within(path: str, folder: str) -> bool:
+    """By the text alone, for what may have been written on another machine."""
+    syntax = PureWindowsPath if PureWindowsPath(folder).drive else PurePosixPath
+    return syntax(path).is_relative_to(folder)
 
 
 def mentions(folder: str | Path, text: str) -> set[str]:
@@ -111,6 +117,19 @@ class Spellings:
             above += f"{self._listed(above, name)}/"
         return above[:-1]
 
+    def differing(self, paths: Iterable[str]) -> dict[str, str]:
+        """Those of the paths that the disk spells otherwise, with its spelling. It is quick for any number."""
+        names_by_folder: dict[str, list[str]] = {}
+        for path in paths:
+            folder, slash, name = path.rpartition("/")
+            names_by_folder.setdefault(folder + slash, []).append(name)
+        found = {}
+        for folder, names in names_by_folder.items():
+            above = self.of(folder)
+            listed = set(_names_in(self._root / above)) if above == folder else set()
+            found |= {folder + name: above + self._listed(above, name) for name in names if name not in listed}
+        return {path: spelt for path, spelt in found.items() if path != spelt}
+
     def _listed(self, above: str, name: str) -> str:
         folder = os.path.join(self._root, above.replace("/", os.sep))
         if name.isascii() and (name == name.swapcase() or not os.path.lexists(folder + name.swapcase())):
@@ -137,6 +156,14 @@ def is_real_folder(path: str | Path) -> bool:
     except OSError:
         return False
     return stat.S_ISDIR(status.st_mode) and not is_link(status)
+
+
+def on_a_drive(folder: Path) -> Path | None:
+    """A real folder by a drive's letter, which `real` gives up for a mapped drive. None if no drive leads there."""
+    if not _is_share(folder):
+        return folder
+    drives = (f"{letter}:\\" for letter in "ZYXWVUTSRQPONMLKJIHGFEDC" if os.path.isdir(f"{letter}:\\"))
+    return next((Path(drive, below) for drive in drives if (below := relative(folder, drive))), None)
 
 
 def unlimited(folder: Path) -> Path:

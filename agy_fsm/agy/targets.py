@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import unquote
 
 from ..masking import mask
+from ..paths import of_uri, reads_as_within
 from . import wording
 from .values import as_list, as_object, as_text
 
@@ -39,9 +38,8 @@ def for_the_record(target: str, limit: int = LONGEST_TARGET) -> str:
 def folders_of(step: dict[str, Any], exposed: Iterable[str]) -> str:
     """Where the step's sub-agents work, apart from the directories that agy was given."""
     uris = (as_text(uri) for agent in _subagents(step) for uri in as_list(agent.get("workspace_uris")))
-    paths = (re.sub(r"^file://(/(?=[A-Za-z]:))?", "", unquote(uri)) for uri in uris if uri)
-    known = [_comparable(folder) for folder in exposed if folder]
-    apart = [path for path in dict.fromkeys(paths) if not any(map(_comparable(path).is_relative_to, known))]
+    paths, known = dict.fromkeys(of_uri(uri) for uri in uris if uri), [folder for folder in exposed if folder]
+    apart = [path for path in paths if not any(reads_as_within(path, folder) for folder in known)]
     return for_the_record(", ".join(apart), LONGEST_PATH)
 
 
@@ -49,8 +47,3 @@ def _subagents(step: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         as_object(agent) for agent in as_list(as_object(step.get("subagent_info")).get("subagents"))[:_MOST_SUBAGENTS]
     ]
-
-
-def _comparable(path: str) -> PurePosixPath:
-    """A Windows path is spelt in one way in a URI, and in another in `cwd`."""
-    return PurePosixPath(path.replace("\\", "/").lower() if path[1:2] == ":" else path)

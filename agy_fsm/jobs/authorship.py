@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..frozen import Frozen
+from ..paths import folded, is_same
 from ..workspace.changes import AGY, CHECK, UNSURE, Changes, FileChange, GitChange
 from ..workspace.natures import bystanders_place
 from .composition import authors
@@ -59,7 +60,7 @@ def is_proven(change: FileChange) -> bool:
 class _Judge:
     def __init__(self, root: Path, suspects: Suspects) -> None:
         self._root, self._suspects = root, suspects
-        self._written_by_folded_name = {str(path).casefold(): path for path in suspects.written}
+        self._written_by_folded_name = {folded(str(path)): path for path in suspects.written}
         self._wrote_in_git = any(".git" in path.parts for path in suspects.written)
 
     def marked(self, files: list[FileChange]) -> list[FileChange]:
@@ -98,8 +99,8 @@ class _Judge:
         """Where case does not count, a tool may have spelt the name in another way."""
         if path in self._suspects.written:
             return True
-        twin = self._written_by_folded_name.get(str(path).casefold())
-        return twin is not None and twin.exists() and path.exists() and twin.samefile(path)
+        twin = self._written_by_folded_name.get(folded(str(path)))
+        return twin is not None and is_same(twin, path)
 
 
 def _share(changes: Changes, wanted: Callable[[str], bool]) -> Changes:

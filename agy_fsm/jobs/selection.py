@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..machine.status import Status
+from ..paths import folded, ignores_case, is_within, real, real_entry, typed
 from ..problem import Problem, call_on, invalid
 from ..text import sample
 from ..workspace.versions import lies_in
@@ -26,12 +27,12 @@ def selected(
     for name in given:
         if not name.strip() or "\0" in name:
             raise invalid("A path is empty, or has a NUL character.")
-        starts = [workspace, *([cwd] if cwd and cwd.is_relative_to(root) else [])]
-        readings = {frozenset(_matching(start / name, root, known)) for start in starts} - {frozenset[str]()}
+        starts = [workspace, *([cwd] if cwd and is_within(cwd, root) else [])]
+        readings = {frozenset(_matching(start / typed(name), root, known)) for start in starts} - {frozenset[str]()}
         if len(readings) > 1:
             places = " or ".join(os.path.normpath(start / name) for start in starts)
             raise invalid(f"{name} may mean {places}, so nothing was changed.", "Give the whole path.")
-        if paths := readings.pop() if readings else _matching(root / name, root, known):
+        if paths := readings.pop() if readings else _matching(root / typed(name), root, known):
             found |= paths
         else:
             strangers.append(name)
@@ -54,8 +55,10 @@ def _renames_in(patch: bytes) -> list[list[str]]:
 def _matching(place: Path, root: Path, known: Collection[str]) -> set[str]:
     """The last name may be that of a link that the job changed, so only the links above it are followed."""
     plain = Path(os.path.normpath(place))
-    for spelling in (plain, Path(os.path.realpath(plain.parent), plain.name), Path(os.path.realpath(plain))):
-        name = spelling.relative_to(root).as_posix() if spelling.is_relative_to(root) else str(spelling)
-        if matches := {path for path in known if name == "." or lies_in(path, {name})}:
+    # The job's files may not be on the disk, which then cannot be asked for their names.
+    alike = folded if ignores_case(root) else str
+    for spelling in (plain, real_entry(plain), real(plain)):
+        name = alike((spelling.relative_to(root) if spelling.is_relative_to(root) else spelling).as_posix())
+        if matches := {path for path in known if name == "." or lies_in(alike(path), {name})}:
             return matches
     return set()

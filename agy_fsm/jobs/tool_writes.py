@@ -9,6 +9,7 @@ from ..agy.host import state_folder
 from ..isolation import copies
 from ..machine.facts import Capability, Sign
 from ..masking import MASK
+from ..paths import real, typed
 from ..receipt.history import History
 from ..store.folders import RunFolder
 
@@ -18,9 +19,9 @@ _SYSTEM_TEMP = () if os.name == "nt" else ("/tmp", "/var/tmp")
 def completed_writes(folder: RunFolder, history: History) -> list[Path]:
     """The real places of the files. Through a private view, agy names the original and writes the copy."""
     seen_at = history.seen_at or history.directory
-    named = (Path(seen_at, os.path.expanduser(target)) for target in history.written if "\0" not in target)
+    named = (Path(seen_at, typed(target)) for target in history.written if "\0" not in target)
     places = dict.fromkeys(_real_place(path, folder, history) for path in named)
-    own_notes = (state_folder() / "brain").resolve()  # agy keeps its plans and task lists there, in every mode.
+    own_notes = real(state_folder() / "brain")  # agy keeps its plans and task lists there, in every mode.
     paths = [path for path in places if not path.is_relative_to(own_notes)]
     if not history.denials and Sign.DENIED not in history.run.evidence.signs:
         return paths
@@ -39,13 +40,13 @@ def is_scratch(path: Path, guarded: Iterable[Path]) -> bool:
     guarded = list(guarded)
     if any(map(path.is_relative_to, guarded)):
         return False
-    if any(path.is_relative_to(place.resolve()) for place in (state_folder(), Path(tempfile.gettempdir()))):
+    if any(path.is_relative_to(real(place)) for place in (state_folder(), Path(tempfile.gettempdir()))):
         return True
     # A model writes its notes to /tmp whatever TMPDIR says. But what shares a folder there with the work is no note.
-    for temp in (Path(name).resolve() for name in _SYSTEM_TEMP):
+    for temp in map(real, _SYSTEM_TEMP):
         if temp in path.parents:
             top = temp / path.relative_to(temp).parts[0]
-            return not any(place.is_relative_to(top) for place in (*guarded, Path.home().resolve()))
+            return not any(place.is_relative_to(top) for place in (*guarded, real(Path.home())))
     return False
 
 
@@ -64,11 +65,11 @@ def root_of_original(folder: RunFolder, history: History) -> Path:
 def _real_place(path: Path, folder: RunFolder, history: History) -> Path:
     copy = copies.copy_holding(Path(history.directory), folder.home)
     if Capability.RELOCATE not in history.can or copy is None:
-        return Path(os.path.realpath(path))
+        return real(path)
     original, copied = root_of_original(folder, history), copies.root_of(copy)
 
     def through_view(place: Path) -> Path:
         return copied / place.relative_to(original) if place.is_relative_to(original) else place
 
     # Links are followed in the copy, and one of them may lead back to the original's path.
-    return through_view(Path(os.path.realpath(through_view(Path(os.path.normpath(path))))))
+    return through_view(real(through_view(Path(os.path.normpath(path)))))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..frozen import Frozen
 from ..machine.terms import Posture
+from ..paths import is_within, real, typed
 from ..problem import invalid
 from ..receipt.reader import header_of
 from ..store.runs import find_run
@@ -17,11 +18,11 @@ class Bounds(Frozen):
     roots: list[Path] | None  # None if the client sets no limit
 
     def holds(self, path: Path) -> bool:
-        return self.roots is None or any(map(path.is_relative_to, self.roots))
+        return self.roots is None or any(is_within(path, root) for root in self.roots)
 
     def workspace(self, given: str) -> Path:
         """Its real path, so that no link leads out of the roots."""
-        if not os.path.isabs(given):
+        if not os.path.isabs(typed(given)):
             raise invalid(f"`workspace` must be an absolute path, not '{given}'.", "Correct the call.")
         path = real_path(given)
         if not self.holds(path):
@@ -34,7 +35,7 @@ class Bounds(Frozen):
         """The real path of a file in the workspace or the roots."""
         advice = "Attach a file in the workspace, or put the text in `task`."
         path = real_path(given, workspace)
-        if not any(map(path.is_relative_to, [workspace, *(self.roots or ())])):
+        if not any(is_within(path, folder) for folder in (workspace, *(self.roots or ()))):
             raise invalid(f"`attach` {path} is outside the workspace.", advice)
         if not os.path.isfile(path):
             raise invalid(f"`attach` {given} is not a regular file.", advice)
@@ -52,12 +53,12 @@ class Bounds(Frozen):
 def real_path(given: str, workspace: Path = Path()) -> Path:
     if "\0" in given or not given.strip():
         raise invalid("A path is empty, or has a NUL character.", "Correct the call.")
-    return Path(os.path.realpath(workspace / os.path.expanduser(given)))
+    return real(workspace / typed(given))
 
 
 def keep_grants_out_of(writable: Iterable[Path]) -> None:
     """Refuses a run in which agy could edit the remembered grants, and so give itself more."""
     for folder in writable:
-        if grants.file().is_relative_to(folder):
+        if is_within(grants.file(), folder):
             reason = f"agy may not edit {folder}, since the user's remembered grants are kept in it."
             raise invalid(reason, "Choose a narrower folder.")

@@ -16,6 +16,7 @@ import platformdirs
 
 from .. import files
 from ..machine.status import Status
+from ..paths import is_same, is_within, typed
 from ..problem import Problem
 
 _saving = threading.Lock()
@@ -34,12 +35,12 @@ def file() -> Path:
 
 def remembered(workspace: Path) -> set[Permit]:
     """The grants for exactly this workspace. There are none if the file is in it, where agy may have written it."""
-    if file().is_relative_to(workspace):
+    if is_within(file(), workspace):
         return set()
     return {
         grant
         for folder, options in _read().items()
-        if Path(folder).expanduser().resolve() == workspace
+        if is_same(typed(folder), workspace)
         for grant in _grants_in(options)
     }
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import paths
 from ..problem import invalid
 from . import durations, scope
 from .values import Attachment
@@ -56,7 +57,7 @@ def tokens(given: Given) -> int:
 
 
 def directory(given: Given) -> str:
-    path = os.path.realpath(os.path.expanduser(given.text))
+    path = str(paths.real(paths.typed(given.text)))
     if not os.path.isdir(path):
         raise invalid(f"{given.flag} {path} {'is not a directory' if os.path.exists(path) else 'does not exist'}.")
     if re.search("[\ud800-\udfff]", path):
@@ -76,14 +77,15 @@ def path_to_hide(given: Given) -> str:
 
 def program(given: Given) -> str:
     """An absolute path; or a bare name, which is sought on PATH."""
-    name = os.path.expanduser(given.text)
+    name = paths.typed(given.text)
     return os.path.abspath(name) if os.path.dirname(name) else name
 
 
 def scope_pattern(given: Given) -> str:
     """A gitignore pattern. People type `./src` or an absolute path, which in that syntax would match nothing."""
-    pattern = re.sub(rf"^(!?)(?:\.|{re.escape(Path(given.workspace).as_posix())})(?:/+|$)", r"\1/", given.text)
-    pattern = re.sub(r"^(!?)/$", r"\1/**", pattern)
+    negation = "!" if given.text.startswith("!") else ""
+    pattern = _from_the_workspace(given.text.removeprefix(negation), given.workspace)
+    pattern = negation + ("/**" if pattern == "/" else pattern)
     try:
         scope.outside([pattern], [])
     except (ValueError, re.error) as error:
@@ -91,13 +93,22 @@ def scope_pattern(given: Given) -> str:
     return pattern
 
 
+def _from_the_workspace(pattern: str, workspace: str) -> str:
+    """Any other pattern that starts with a slash starts at the workspace already."""
+    whole = paths.typed(pattern).replace(os.sep, "/")
+    for slash in re.finditer("/+|$", whole) if os.path.isabs(whole) else ():
+        if os.path.isabs(start := whole[: slash.start()]) and paths.is_same(start, workspace):
+            return f"/{whole[slash.end() :]}"
+    return re.sub(r"^\.(?:/+|$)", "/", pattern.replace(os.sep, "/"))
+
+
 def hint(given: Given) -> str:
     """An absolute path, with any line numbers. A relative one is sought in the workspace, then where we are."""
-    name, workspace = os.path.expanduser(given.text), Path(given.workspace)
+    name, workspace = paths.typed(given.text), Path(given.workspace)
     lines = "" if os.path.exists(workspace / name) or not (found := _LINES.search(name)) else found[0]
     name = name.removesuffix(lines)
     path = next(filter(os.path.exists, (workspace / name, Path(name))), workspace / name)
-    return os.path.realpath(path) + lines
+    return str(paths.real(path)) + lines
 
 
 def file_of_hint(hint: str) -> Path:
@@ -117,7 +128,7 @@ def json_schema(given: Given) -> str:
 
 
 def file_to_write(given: Given) -> str:
-    path = os.path.realpath(os.path.expanduser(given.text))
+    path = str(paths.real(paths.typed(given.text)))
     if given.text.endswith(("/", os.sep)) or (os.path.lexists(path) and not os.path.isfile(path)):
         raise invalid(f"{given.flag} {path} is not a regular file.")
     if not os.path.isdir(folder := os.path.dirname(path)):

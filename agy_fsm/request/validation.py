@@ -8,6 +8,7 @@ from typing import Any
 from ..agy.installation import RUN_ID_VARIABLE
 from ..machine.terms import SECOND, Limits, Posture, Terms
 from ..machine.warnings import Warn
+from ..paths import typed as as_a_path
 from ..problem import invalid
 from . import parsers
 from .options import BY_NAME, CARRIED, FIXED, LIST, OF_RESUME, OPTIONS, SWITCH, Option
@@ -26,7 +27,7 @@ def new_request(task: str, options: Options) -> Request:
     typed = given.pop("workspace", ".")
     workspace = _parsed(BY_NAME["workspace"], typed, "")
     request = _request(task, given, {"workspace": workspace})
-    return replace(request, workspace_as_typed=os.path.abspath(os.path.expanduser(typed)))
+    return replace(request, workspace_as_typed=os.path.abspath(as_a_path(typed)))
 
 
 def resumed_request(task: str, options: Options, earlier: Terms, keep_schema: bool) -> Request:

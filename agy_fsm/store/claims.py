@@ -12,6 +12,7 @@ from .. import files
 from ..codec import decode, encode
 from ..frozen import Frozen
 from ..machine.status import Status
+from ..paths import is_within
 from ..problem import Problem, call_on
 from .folders import LOCK_PATIENCE, RunFolder
 from .homes import homes
@@ -29,9 +30,8 @@ class Claim(Frozen):
     read_only: bool = False
 
     def shares_files_with(self, other: "Claim") -> bool:
-        ours, theirs = Path(self.workspace), Path(other.workspace)
-        nested = ours.is_relative_to(theirs) or theirs.is_relative_to(ours)
-        return bool(self.workspace and other.workspace and nested)
+        ours, theirs = self.workspace, other.workspace
+        return bool(ours and theirs) and (is_within(ours, theirs) or is_within(theirs, ours))
 
 
 def stake(folder: RunFolder, claim: Claim) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ..paths import real, typed
 from ..problem import invalid, unwritable
 
 SUBFOLDERS = ("runs", "jobs", "conversations", "copies", "live")
@@ -17,7 +18,7 @@ def usual_home() -> Path:
         import platformdirs
 
         named = platformdirs.user_state_dir("agy-fsm", appauthor=False)
-    return Path(os.path.realpath(os.path.expanduser(named)))
+    return real(typed(str(named)))
 
 
 def homes() -> list[Path]:
@@ -52,7 +53,7 @@ def _candidates() -> list[Path]:
         name = "agy-fsm"
         if sys.platform != "win32":  # Windows' temp directory is per user already.
             name += f"-{os.getuid()}"
-        found.append(Path(tempfile.gettempdir()).resolve() / name)
+        found.append(real(tempfile.gettempdir()) / name)
     return list(dict.fromkeys(found))
 
 

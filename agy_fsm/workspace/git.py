@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import files
+from ..paths import is_within, real
 
 OLDEST_VERSION = (2, 32)  # Older ones overlook ignored files inside untracked folders.
 TIME_LIMIT = 240
 NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_OPTIONAL_LOCKS": "0"}
+# Without it, Git for Windows passes over a path of more than 260 characters.
+_LONG_PATHS = ("-c", "core.longpaths=true") if os.name == "nt" else ()
 # The only settings of the user's that we adopt. None names a program.
 _ADOPTED = r"^core\.(excludesfile|attributesfile|ignorecase|precomposeunicode)$"
 
@@ -32,7 +35,7 @@ class Repository(NamedTuple):
     @property
     def holds_home(self) -> bool:
         """As one for dotfiles does. A job in a folder of it has no business with the rest."""
-        return Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(self.root)
+        return is_within(os.path.expanduser("~"), self.root)
 
 
 def git(
@@ -44,7 +47,7 @@ def git(
 ) -> subprocess.CompletedProcess[bytes]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
-        done = _run([_program(), *arguments], cwd, {**inherited, **env, "LC_ALL": "C"}, stdin)
+        done = _run([_program(), *_LONG_PATHS, *arguments], cwd, {**inherited, **env, "LC_ALL": "C"}, stdin)
     except OSError as error:
         raise Uncomparable(f"git cannot run in {cwd}: {error.strerror}") from error
     if done.returncode not in accept:
@@ -63,8 +66,7 @@ def locate(folder: Path) -> Repository | None:
     answers = os.fsdecode(done.stdout).split("\n")[:-1]
     if done.returncode or len(answers) != len(questions) + 1:
         return None
-    root, git_dir, common_dir = ((folder / answer).resolve() for answer in answers[:3])
-    hooks = Path(os.path.realpath(folder / answers[4]))
+    root, git_dir, common_dir, hooks = (real(folder / answer) for answer in (*answers[:3], answers[4]))
     return Repository(root, git_dir, common_dir, answers[3], hooks) if folder.is_relative_to(root) else None
 
 

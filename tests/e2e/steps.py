@@ -1,6 +1,7 @@
 """What the tests of jobs share: a dirty repository, and short ways to say what agy does in it."""
 
 import hashlib
+import sys
 
 from ..files import lay_out, repository
 from ..host import GOOD, INIT, until
@@ -54,3 +55,8 @@ def abandon(host, call):
     until(lambda: tree_lock.stat().st_mtime > undated)
     until(lambda: clock.write_text("now") and clock.stat().st_mtime > tree_lock.stat().st_mtime)
     return {"run_id": call.run_id}
+
+
+def python(*statements):
+    """A command line that does the same in `sh` and in `cmd.exe`. The statements have `os`, and no double quote."""
+    return f'"{sys.executable}" -IS -c "import os; {"; ".join(statements)}"'

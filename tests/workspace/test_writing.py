@@ -26,7 +26,7 @@ from .faults import FAULTS, Death, before_each_operation, show_links_as_junction
 OLD = {"edited": b"old", "d/removed": b"gone", "was-file": b"file", "was-folder/inner": b"inner"}
 NEW = {"edited": b"new", "e/f/added": b"added", "was-file/inner": b"now inner", "was-folder": b"now a file"}
 MODE = stat.S_IFREG | 0o644
-# A file operation takes Wine or a FUSE disk many times as long, so there the sweeps have three files and fewer combinations.
+# A file operation takes Wine or a FUSE disk many times as long, so there the sweeps are smaller.
 SLOW = os.name == "nt" or "AGY_FSM_TEST_DISK" in os.environ
 SWEPT = ("edited", "d/removed", "e/f/added") if SLOW else (*OLD, *NEW)
 # Renames that some disks take for none: of a file, with an edit, of a folder, and between a file and a folder.

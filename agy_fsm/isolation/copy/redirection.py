@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...frozen import Frozen
+from ...paths import mentions
 
 # agy finds its sign-in, its state and its scratch space by these, even when they lie in the workspace.
 _KEPT_VARIABLES = re.compile(r"HOME|USERPROFILE|(LOCAL)?APPDATA|TMPDIR|TEMP|TMP|(XDG|AGY|CALL_AGY)_.*")
@@ -17,12 +18,12 @@ class Redirection(Frozen):
 
     def text(self, text: str) -> str:
         """Rewrites each spelling, but not a longer name that starts or ends with it."""
-        places = self._spellings()
+        places = self._spellings(text)
         return _pattern(places).sub(lambda match: places[match[0]], text)
 
     def command(self, command: str) -> str:
         """Quotes the copy's path as the shell needs it at each place, since it may hold what the original's did not."""
-        places = self._spellings()
+        places = self._spellings(command if os.name == "nt" else re.sub(r"\\(.)", r"\1", command))
         places |= {re.sub(r"([^\w/.,:@%+=-])", r"\\\1", spelling): place for spelling, place in places.items()}
         return _pattern(places).sub(lambda match: _quoted(places[match[0]], command[: match.start()]), command)
 
@@ -35,10 +36,13 @@ class Redirection(Frozen):
         left_behind = moved != value and os.path.isfile(value) and not os.path.exists(moved)
         return value if left_behind and not _is_program(value) else moved
 
-    def _spellings(self) -> dict[str, str]:
+    def _spellings(self, text: str) -> dict[str, str]:
         """The copy's own path is among them, so that it stays whole when our store lies inside the original."""
         places = {spelling: str(place) for spelling, place in self.places.items()}
-        return places | {place: place for place in places.values()}
+        for folder, place in self.places.items():
+            # Forward slashes stay so, since a backslash may mean something else where they were used.
+            places |= {other: str(place) if "\\" in other else place.as_posix() for other in mentions(folder, text)}
+        return places | {own: own for place in self.places.values() for own in (str(place), place.as_posix())}
 
 
 def _is_program(file: str) -> bool:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ...paths import Spellings
 from ..changes import FileChange
 from ..private_git import outermost
 from ..versions import (
@@ -55,7 +56,10 @@ class FileComparison:
             else replace(baseline.git, root=baseline.git.git_dir, folder=baseline.git.git_dir)
         )
         self._dirty, self._untracked, self._created, self._ignored = self._survey()
-        self._new = self._new_among(self._untracked)
+        self._respelt = self._renames_of_case()
+        self._old = {*baseline.irregular, *self._respelt.values()}
+        hidden = {*self._hidden, *(self._respelt[path] for path in self._hidden & self._respelt.keys())}
+        self._new = {path for path in self._untracked if path not in self._old and not lies_in(path, hidden)}
 
     def new_files(self) -> list[str]:
         return [self.baseline.prefix + path for path in self._new]
@@ -68,7 +72,8 @@ class FileComparison:
     def ignored_now(self) -> list[str]:
         """Git does not tell what a new repository ignores, so such a one is given whole."""
         created = (path.rstrip("/") for path in self._created)
-        return [self.baseline.prefix + path for path in (*outermost(self._ignored), *created)]
+        known_as = {now: path for path, now in self._respelt.items()}
+        return [self.baseline.prefix + known_as.get(path, path) for path in (*outermost(self._ignored), *created)]
 
     def no_longer_ignored(self, kept: Callable[[], Container[str]]) -> list[str]:
         """Those of the kept ignored files that a rule no longer ignores, or that have been added to the index."""
@@ -79,11 +84,13 @@ class FileComparison:
     def changed_files(self, without: set[str]) -> list[FileChange]:
         """Leaves out new files in the folders `without`."""
         baseline, dirty = self.baseline, self._dirty
-        were_clean = [path for path in dirty if path not in baseline.irregular and not lies_in(path, self._hidden)]
+        touched = dict.fromkeys([*dirty, *self._respelt])
+        were_clean = [path for path in touched if path not in baseline.irregular and not lies_in(path, self._hidden)]
         new = [path for path in self._new if not lies_in(baseline.prefix + path, without)]
         versions = {path: self._clean(path) for path in were_clean} | dict.fromkeys(new) | baseline.irregular
         suspects = [FileChange(path, old, self._now(path, old, dirty.get(path, ""))) for path, old in versions.items()]
         changes = _differing(self._with_blobs_fetched(_differing(suspects)))
+        changes = self._under_the_disks_names(changes)
         changes = [change._replace(path=baseline.prefix + change.path) for change in changes]
         if not self._is_there and (stand_in := self._vault.capture(self._root, baseline.prefix.rstrip("/"))):
             changes.append(FileChange(baseline.prefix.rstrip("/"), None, stand_in))
@@ -94,7 +101,7 @@ class FileComparison:
         if not path.startswith(self.baseline.prefix):
             return False
         inner = path.removeprefix(self.baseline.prefix)
-        return inner in self._new or inner in self.baseline.irregular or inner in self._tracked
+        return inner in self._new or inner in self._old or inner in self._tracked
 
     def _survey(self) -> tuple[dict[str, str], list[str], list[str], list[str]]:
         """The dirty files with their blob ids, the untracked files, the new repositories, and the ignored paths."""
@@ -131,19 +138,29 @@ class FileComparison:
     def _clean(self, path: str) -> Version:
         return Version(self._tracked[path].mode, blob=self._tracked[path].blob)
 
-    def _new_among(self, untracked: list[str]) -> set[str]:
+    def _renames_of_case(self) -> dict[str, str]:
+        """The old paths that the disk now spells otherwise, with its spelling. Git still finds them, and sees none."""
         baseline = self.baseline
-        new = {path for path in untracked if path not in baseline.irregular and not lies_in(path, self._hidden)}
-        # Where case does not count, `A` may be the old file `a`, and undo must not delete it as new.
-        old = {path.casefold(): path for path in (*baseline.irregular, *self._hidden)} if new else {}
-        twins = {path: old[path.casefold()] for path in new if path.casefold() in old}
-        return new - {
-            path for path in twins if status_of(baseline.folder, path) == status_of(baseline.folder, twins[path])
-        }
+        if baseline.spelt is None or not self._is_there:
+            return {}
+        known = {*self._tracked, *baseline.irregular, *self._hidden}
+        now = Spellings(baseline.folder).differing(known)
+        changed = (path for path in {*now, *baseline.spelt} if now.get(path) != baseline.spelt.get(path))
+        return {path: now.get(path, path) for path in sorted(changed) if os.path.lexists(baseline.folder / path)}
+
+    def _under_the_disks_names(self, changes: list[FileChange]) -> list[FileChange]:
+        """A rename of case is a removal and an addition, as on any other disk. Two names of one file count once."""
+        spelt, folder = self.baseline.spelt or {}, self.baseline.folder
+        by_path = {spelt.get(change.path, change.path): change for change in changes}
+        found = {path: change._replace(path=path) for path, change in by_path.items()}
+        for path, now in self._respelt.items():
+            if not lies_in(path, self._hidden) and (after := self._vault.capture(folder, now)):
+                found[now] = FileChange(now, None, after)
+        return list(found.values())
 
     def _now(self, path: str, before: Version | None, blob: str) -> Version | None:
         """`before` itself, where the file is known to be as it was."""
-        if not self._is_there or (status := status_of(self.baseline.folder, path)) is None:
+        if not self._is_there or path in self._respelt or (status := status_of(self.baseline.folder, path)) is None:
             return None
         if before and before.lost and stamp_of(status) == before.stamp:
             return before

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...codec import decode, encode
 from ...files import write_private
+from ...paths import Spellings, ignores_case
 from ..checkouts import Checkout, checkouts
 from ..git import Uncomparable
 from ..private_git import PrivateGit, outermost, without_holders
@@ -45,6 +46,7 @@ class Baseline:
     workspace: str = ""  # as a prefix
     without_git: list[str] = field(default_factory=list)  # prefixes at which a new .git would not show otherwise
     tracked_at: int | None = None  # where the vault's reserve has the regular tracked files, in the index's order
+    spelt: dict[str, str] | None = None  # where case does not count, the paths that the disk spelt otherwise
 
     @property
     def folder(self) -> Path:
@@ -139,6 +141,8 @@ def _baseline(checkout: Checkout, place: Path, vault: Vault) -> tuple[Baseline, 
         without_git=[] if os.path.lexists(place / ".git") else [prefix_of(place, root)],
         tracked_at=_reserve_tracked(root, tracked, modes_and_sizes, vault),
     )
+    if ignores_case(root):
+        baseline.spelt = Spellings(root).differing([*map(os.fsdecode, tracked), *files, *hidden])
     write_private(baseline.modes_and_sizes, modes_and_sizes.tobytes())
     links = [os.fsdecode(path) for path, mode in zip(tracked, modes_and_sizes[::2], strict=True) if stat.S_ISLNK(mode)]
     links += (path for path, version in baseline.irregular.items() if version and stat.S_ISLNK(version.mode))

@@ -71,7 +71,7 @@ def write_all(root: Path, edits: Mapping[str, Edit], keep_folders: Container[str
     """Makes every edit, or raises `Refused`. A folder that only a removed file needed goes too, unless it is kept."""
     removed = [path for path, edit in edits.items() if not edit.new]
     files_to_be = {folded(path) for path, edit in edits.items() if edit.new}
-    left = {folder for path in removed for folder in parents(path)}
+    left = {_with_own_case(folder) for path in removed for folder in parents(path)}
     spellings = Spellings(root)
     steps = [_Step(root, path, edit, files_to_be, left, spellings) for path, edit in edits.items() if not edit.is_made]
     steps.sort(key=lambda step: step.edit.new is not None)  # Removals make room, so they come first.
@@ -133,7 +133,7 @@ class _Step:
         self._root, self._place = root, root / (disk.of(path) if edit.now else path)
         # A folder that its files leave for another spelling of its name has been renamed. Outermost first.
         folders = [] if edit.now else [(folder, disk.of(folder)) for folder in reversed(list(parents(path)))]
-        self._renamed_folders = {new: old for new, old in folders if old != new and old in left}
+        self._renamed_folders = {new: old for new, old in folders if old != new and _with_own_case(old) in left}
         self._hidden = nearest_folder(root, path, files_to_be) / drafts.hidden_name(path, edit.now, edit.new)
         self._begun = False
         self._made_folders: list[Path] = []
@@ -203,6 +203,12 @@ class _Step:
             for name, _, _ in os.walk(self._place, topdown=False):
                 self._removed_folders.append((Path(name), os.lstat(name)))
                 os.rmdir(name)
+
+
+def _with_own_case(folder: str) -> str:
+    """Only its last name counts as it is spelt, since the folders above it may have been renamed already."""
+    above, _, name = folder.rpartition("/")
+    return f"{folded(above)}/{name}"
 
 
 def _roll_back(root: Path, steps: list[_Step], cause: BaseException) -> None:

@@ -1,5 +1,6 @@
 """Undo and apply: working out what each file must become, recording that, and only then writing it."""
 
+import errno
 import os
 import stat
 import time
@@ -228,14 +229,23 @@ class Plan:
         if path in self._edits:
             return bool(self._edits[path].new)
         place = self._root / path
-        return bool(status_of(self._root, path)) or (os.path.isdir(place) and is_link(os.lstat(place)))
+        return bool(self._status(path)) or (os.path.isdir(place) and is_link(os.lstat(place)))
 
     def _is_folder(self, path: str) -> bool:
         return (self._root / path).is_dir() and is_linkless(self._root / path)
 
     def _now(self, path: str) -> Content | None:
-        place, status = self._root / path, status_of(self._root, path)
-        return read(place, status) if status and self._is_its_own(path) else None
+        status = self._status(path) if self._is_its_own(path) else None
+        return read(self._root / path, status) if status else None
+
+    def _status(self, path: str) -> os.stat_result | None:
+        """For a moment, FUSE still shows a removed file under other spellings of its name, but cannot open it."""
+        if (status := status_of(self._root, path)) and stat.S_ISREG(status.st_mode):
+            try:
+                open(self._root / path, "rb").close()
+            except OSError as error:
+                return None if error.errno == errno.ENOENT else status
+        return status
 
     def _is_its_own(self, path: str) -> bool:
         """Where case does not count, `a` is also found as `A`. If both are among the changes, it is only one's."""

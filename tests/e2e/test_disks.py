@@ -1,0 +1,211 @@
+"""Whole jobs on whatever disk and platform the tests run on. Every step here works in `sh` and in `cmd.exe`."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from agy_fsm import paths
+
+from ..files import git, lay_out, repository
+from .steps import EDITS, LINES, PLAN, doing, python
+
+SUCCESS, UNDONE, APPLIED = ("SUCCESS", 0), ("UNDONE", 0), ("APPLIED", 0)
+
+
+def everything(folder):
+    """Each file outside .git, under the name that its folder lists."""
+    folder = paths.unlimited(folder)
+    found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    return {name: path.read_text("utf-8") for name, path in found.items() if not name.startswith(".git/")}
+
+
+def renaming(*pairs):
+    """Through a third name, since some disks take a rename of case for no change."""
+    return "shell", python(*(f"os.rename({old!a}, 'third'); os.rename('third', {new!a})" for old, new in pairs))
+
+
+BEFORE = {
+    ".gitignore": "*.log\n",
+    "Button.js": LINES,
+    "Edited.js": "old\n",
+    "Src/Ui/a.txt": "a\n",
+    "caf\u00e9.txt": "menu\n",
+}
+RENAMES = {
+    "Button.js": "button.js",
+    "Edited.js": "edited.js",
+    "Notes.md": "notes.md",
+    "Src/Ui": "Src/ui",
+    "Src": "src",
+    "caf\u00e9.txt": "cafe\u0301.txt",
+}
+AFTER = {
+    ".gitignore": "*.log\n",
+    "button.js": LINES,
+    "edited.js": "new\n",
+    "notes.md": "untracked\n",
+    "src/ui/a.txt": "a\n",
+    "cafe\u0301.txt": "menu\n",
+}
+
+
+@pytest.mark.parametrize("isolate", [False, True], ids=["in place", "isolated"])
+def test_renames_of_spelling_alone_are_seen_applied_and_undone_exactly(host, isolate):
+    lay_out(repository(host.workspace, BEFORE), {"Notes.md": "untracked\n"})
+    before = everything(host.workspace)
+
+    steps = doing(renaming(*RENAMES.items()), ("write", "edited.js", "new\n"))
+    reply = host.run(steps, *EDITS, *["--isolate"] * isolate)
+
+    assert (reply.verdict, reply.warnings) == (SUCCESS, set())
+    assert "rename from Button.js\nrename to button.js\n" in host.call("diff", reply["run_id"]).stdout
+    if isolate:
+        assert everything(host.workspace) == before
+        assert host.call("apply", reply["run_id"]).verdict == APPLIED
+    assert everything(host.workspace) == AFTER
+    assert host.call("undo", reply["run_id"]).verdict == UNDONE
+    assert everything(host.workspace) == before
+
+
+def test_a_failed_check_takes_back_a_rename_of_case_and_a_passing_one_keeps_it(host):
+    before = everything(repository(host.workspace, {"Button.js": "old\n"}))
+    steps = doing(renaming(("Button.js", "button.js")), ("write", "button.js", "new\n"))
+    run = host.run(steps, *EDITS, "--isolate")["run_id"]
+
+    assert host.call("apply", run, "--verify", "exit 3")["status"] == "VERIFY_FAILED"
+    assert everything(host.workspace) == before
+
+    assert host.call("apply", run, "--verify", python("assert 'button.js' in os.listdir()")).verdict == APPLIED
+    assert everything(host.workspace) == {"button.js": "new\n"}
+
+
+@pytest.mark.ignores_case
+def test_a_renamed_folder_keeps_its_ignored_files_and_the_users_own_spelling_is_no_change(host):
+    lay_out(repository(host.workspace, BEFORE), {"Src/mine.log": "ignored\n"})
+    for old, new in (("Button.js", "third"), ("third", "BUTTON.js")):
+        os.rename(host.workspace / old, host.workspace / new)
+    before = everything(host.workspace)
+
+    reply = host.run(doing(renaming(("Src", "src")), ("write", "button.js", "new\n")), *EDITS)
+
+    assert (reply.verdict, reply.warnings) == (SUCCESS, set())
+    named = re.findall("(?m)^diff --git (.*)", host.call("diff", reply["run_id"]).stdout)
+    assert named == ["a/BUTTON.js b/BUTTON.js", "a/Src/Ui/a.txt b/src/Ui/a.txt"]
+    assert host.call("undo", reply["run_id"], "button.JS").verdict[1] == 0
+    assert host.call("undo", reply["run_id"]).verdict == UNDONE
+    assert everything(host.workspace) == before
+
+
+def test_a_rename_of_case_is_seen_outside_a_repository_too(host):
+    lay_out(host.workspace, before := {"Button.js": "text\n"})
+
+    reply = host.run(doing(renaming(("Button.js", "button.js"))), *EDITS)
+
+    assert host.call("undo", reply["run_id"]).verdict == UNDONE
+    assert everything(host.workspace) == before
+
+
+def in_other_case(host):
+    return str(host.workspace).replace("work space", "WORK SPACE").replace("test_", "Test_")
+
+
+def through_a_link(host):
+    (link := host.folder / "tmp").symlink_to(host.folder)
+    return str(link / "work space")
+
+
+def as_git_bash_has_it(host):
+    return f"/{host.workspace.drive[0].lower()}{host.workspace.as_posix()[2:]}"
+
+
+SPELLINGS = [
+    pytest.param(in_other_case, marks=pytest.mark.ignores_case),
+    pytest.param(through_a_link, marks=pytest.mark.links),
+    pytest.param(as_git_bash_has_it, marks=pytest.mark.windows),
+]
+
+
+@pytest.mark.parametrize("spelt", SPELLINGS)
+def test_a_workspace_in_any_spelling_is_watched_with_its_repository(host, spelt):
+    repository(host.workspace, {"a.txt": "a\n"})
+    hook = python("os.makedirs('.git/hooks', exist_ok=True); open('.git/hooks/pre-commit', 'w').close()")
+
+    reply = host.run(doing(("shell", hook)), *PLAN, "--workspace", spelt(host), cwd=host.home)
+
+    assert reply["status"] == "READ_ONLY_VIOLATED"
+    assert "pre-commit" in reply.handoff
+    assert host.launches[0]["cwd"] == str(host.workspace)
+
+
+@pytest.mark.parametrize("spelt", SPELLINGS)
+def test_an_isolated_task_its_scope_and_the_paths_after_run_take_any_spelling(host, spelt):
+    repository(host.workspace, {"src/a.txt": "a\n", "docs/b.txt": "b\n"})
+    other = spelt(host)
+    host.script(doing(("write", "src/a.txt", "new\n"), ("write", "docs/b.txt", "new\n")))
+    task = f"Edit {other}/src/a.txt, then {host.workspace.as_posix()}/docs/b.txt."
+
+    reply = host.call(task, *EDITS, "--isolate", "--scope", os.path.join(".", "src"), "--scope", f"{other}/docs/*.txt")
+
+    assert reply.verdict == SUCCESS
+    copy, prompt = Path(host.launches[0]["cwd"]).as_posix(), host.launches[0]["prompt"].replace("\\", "/")
+    assert f"Edit {copy}/src/a.txt, then {copy}/docs/b.txt." in prompt
+    assert host.call("apply", reply["run_id"], f"{other}/src").verdict[1] == 0
+    assert everything(host.workspace) == {"src/a.txt": "new\n", "docs/b.txt": "b\n"}
+
+
+@pytest.mark.parametrize("spelt", SPELLINGS)
+def test_two_spellings_of_a_workspace_are_one_claim(host, spelt):
+    first = host.hold([("init",)], *EDITS)
+
+    assert host.call("Edit.", *EDITS, "--workspace", spelt(host))["status"] == "WORKSPACE_BUSY"
+
+    host.release()
+    assert first.reply().verdict == SUCCESS
+
+
+def test_a_scope_takes_any_case_exactly_where_the_disk_does(host):
+    repository(host.workspace, {"src/caf\u00e9.txt": "a\n"})
+
+    reply = host.run(doing(("write", "src/caf\u00e9.txt", "new\n")), *EDITS, "--scope", "SRC/cafe\u0301.TXT")
+
+    assert reply["status"] == ("SUCCESS" if (host.workspace / "SRC").exists() else "SCOPE_VIOLATED")
+
+
+def test_a_file_past_260_characters_is_seen_and_undone(host):
+    repository(host.workspace, {"a.txt": "a\n"})
+    deep = "/".join(["a-folder-with-a-long-name" * 2] * 6) + "/b.txt"
+
+    reply = host.run(doing(("write", deep, "b\n")), *EDITS)
+
+    # A git that cannot list it must not pass for one that found nothing.
+    if reply.get("changed") != "1":
+        assert "not_looked_at" in reply.warnings
+        return
+    assert host.call("undo", reply["run_id"]).verdict == UNDONE
+    assert everything(host.workspace) == {"a.txt": "a\n"}
+
+
+@pytest.mark.parametrize("others", [0, 500], ids=["small", "large"])
+def test_every_mix_of_line_ends_comes_back_under_autocrlf(host, others):
+    ends = {"mixed": b"1\r\n2\n3\r\n", "crlf": b"1\r\n2\r\n", "lf": b"1\n2\n"}
+    git(host.workspace, "init", "-q")
+    git(host.workspace, "config", "core.autocrlf", "true")
+    repository(host.workspace, ends | {f"others/{number}": "" for number in range(others)})
+
+    reply = host.run(doing(*(("write", name, "new\r\n") for name in ends)), *EDITS)
+
+    assert host.call("undo", reply["run_id"]).verdict == UNDONE
+    assert {name: (host.workspace / name).read_bytes() for name in ends} == ends
+
+
+def test_a_copy_with_commits_leaves_nothing_in_the_store_once_it_is_discarded(host):
+    """Git makes its objects read-only, and Windows deletes no read-only file."""
+    repository(host.workspace, {"a.txt": "a\n"})
+    commit = "git -c user.name=agy -c user.email=agy@example.invalid commit -qam Work"
+
+    reply = host.run(doing(("write", "a.txt", "new\n"), ("shell", commit)), *EDITS, "--isolate")
+
+    assert host.call("discard", reply["run_id"]).verdict == ("DISCARDED", 0)
+    assert [path for path in host.store.rglob("*") if path.name == "objects"] == []
