@@ -13,6 +13,7 @@ from typing import Self
 
 assert sys.platform == "win32"
 
+from ..paths import on_a_drive  # noqa: E402
 from . import kernel32  # noqa: E402
 from .pipes import Pipe  # noqa: E402
 
@@ -31,7 +32,21 @@ def containment() -> str:
 
 
 def shell_command(command: str) -> str:
-    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /s /c "{command}"'
+    return f'"{_shell()}" /d /s /c "{command}"'
+
+
+def _shell() -> str:
+    return os.environ.get("COMSPEC", "cmd.exe")
+
+
+def _off_a_share(line: str, cwd: Path, env: Mapping[str, str]) -> tuple[str, Path, Mapping[str, str]]:
+    """Started in a share, cmd.exe goes to C:\\Windows. So it starts on a drive that leads there, or else maps one."""
+    if place := on_a_drive(cwd):
+        return line, place, env
+    # A variable between exclamation marks is filled in after the line is parsed, so its text stays whole.
+    steps = 'pushd "!AGY_FSM_SHARE!" && ("!COMSPEC!" !AGY_FSM_LINE! & set CODE=!ERRORLEVEL!& popd & exit !CODE!)'
+    given = {"COMSPEC": _shell(), "AGY_FSM_SHARE": str(cwd), "AGY_FSM_LINE": line.removeprefix(f'"{_shell()}" ')}
+    return f'"{_shell()}" /d /v:on /s /c "{steps}"', Path(os.environ["SYSTEMROOT"]), {**env, **given}
 
 
 class Tree:
@@ -52,6 +67,8 @@ class Tree:
     def start(self, argv: Argv, cwd: Path, env: Mapping[str, str], limit: float) -> Self:
         """Runs the program for `limit` seconds at most. If this raises, the tree is closed."""
         self._deadline = time.monotonic() + limit
+        if isinstance(argv, str):
+            argv, cwd, env = _off_a_share(argv, cwd, env)
         with ExitStack() as handles:
             job = _new_job()
             handles.callback(kernel32.close_handle, job)

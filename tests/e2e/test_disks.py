@@ -180,7 +180,7 @@ def test_a_file_past_260_characters_is_seen_and_undone(host):
     reply = host.run(doing(("write", deep, "b\n")), *EDITS)
 
     # A git that cannot list it must not pass for one that found nothing.
-    if reply.get("changed") != "1":
+    if reply["changed_files"] != "1":
         assert "not_looked_at" in reply.warnings
         return
     assert host.call("undo", reply["run_id"]).verdict == UNDONE

@@ -57,7 +57,7 @@ class FileComparison:
         )
         self._dirty, self._untracked, self._created, self._ignored = self._survey()
         self._respelt = self._renames_of_case()
-        self._old = {*baseline.irregular, *self._respelt.values()}
+        self._old = {*baseline.irregular, *(baseline.spelt or {}).values(), *self._respelt.values()}
         hidden = {*self._hidden, *(self._respelt[path] for path in self._hidden & self._respelt.keys())}
         self._new = {path for path in self._untracked if path not in self._old and not lies_in(path, hidden)}
 
