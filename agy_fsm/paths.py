@@ -123,7 +123,7 @@ class Spellings:
         for path in paths:
             folder, slash, name = path.rpartition("/")
             names_by_folder.setdefault(folder + slash, []).append(name)
-        found = {}
+        found: dict[str, str] = {}
         for folder, names in names_by_folder.items():
             above = self.of(folder)
             listed = set(_names_in(self._root / above)) if above == folder else set()

@@ -22,6 +22,7 @@ PLAIN_FOLDER_BYTES = 256 * 1024**2
 SUBMODULE = "160000"
 # In `ls-files -v --stage`: assumed unchanged, skipped, in conflict, or a submodule.
 _UNWATCHED = re.compile(rb"\0(?:[^H] (\d+)|H (160000)) \w+ \d\t([^\0]*)")
+_UNLISTED = re.compile(r"(?m)^warning: could not open directory '(.*?)/?': (.*)$")
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
 
@@ -55,6 +56,13 @@ class PrivateGit(Frozen):
     def untracked(self) -> list[str]:
         """A nested repository is one entry, which ends in a slash."""
         return self._others()
+
+    def untracked_and_unlisted(self) -> tuple[list[str], dict[str, str]]:
+        """Also the folders that git could not open, and why. It says so only in a warning."""
+        done = self._run("ls-files", "-z", "--others", "--exclude-standard")
+        inside = "".join(f"{name}/" for name in Path(self.folder).relative_to(self.root).parts)
+        unlisted = _UNLISTED.findall(os.fsdecode(done.stderr))
+        return names(done.stdout), {path.removeprefix(inside): why.strip() for path, why in unlisted}
 
     def present(self) -> set[str]:
         """The tracked files that are on disk, and the untracked ones."""
@@ -99,6 +107,12 @@ class PrivateGit(Frozen):
         asked = "".join(f"{each}\n" for each in ids).encode()
         rows = self._run("cat-file", "--batch-check", stdin=asked).stdout.decode().splitlines() if asked else []
         return {row.split()[0] for row in rows if row.endswith(" missing")}
+
+    def sizes(self, ids: Sequence[bytes]) -> list[int | None]:
+        """Of these objects, in their order. None for one that the repository does not have."""
+        asked = b"".join(each + b"\n" for each in ids)
+        rows = self._run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=asked).stdout.splitlines()
+        return [int(row) if row.isdigit() else None for row in rows]
 
     def ignored(self) -> list[str]:
         """Files; and folders, ending in a slash, that a rule ignores whole."""

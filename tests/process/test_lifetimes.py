@@ -16,8 +16,8 @@ import pytest
 from agy_fsm import files
 from agy_fsm.process.detached import start_detached
 from agy_fsm.process.interrupts import Doorbell, ring
-from agy_fsm.process.tree import Tree, run_briefly
-from agy_fsm.runner.check import follow, run_check
+from agy_fsm.process.tree import Tree, run_briefly, shell_command
+from agy_fsm.runner.check import WorkspaceCheck, follow
 from agy_fsm.workspace import git
 
 from ..host import PATIENCE, ROOT, until
@@ -83,8 +83,10 @@ def test_a_check_that_had_finished_when_we_asked_it_to_stop_keeps_its_result(tmp
 
 @pytest.mark.posix
 def test_a_check_that_exits_0_because_someone_signalled_its_keeper_has_not_passed(tmp_path):
+    command = "trap 'exit 0' TERM; kill $PPID; sleep 300 & wait"
+
     with pytest.raises(ChildProcessError):
-        run_check("trap 'exit 0' TERM; kill $PPID; sleep 300 & wait", tmp_path, PATIENCE)
+        follow(Tree(merge_output=True).start(shell_command(command), tmp_path, os.environ, PATIENCE))
 
 
 def test_a_tree_that_is_never_started_leaves_nothing():
@@ -217,3 +219,12 @@ def test_the_host_is_the_nearest_ancestor_that_is_no_shell_or_launcher(tmp_path)
     name, user, *modules = printed.split()
     assert (name, user) == ("my-host", psutil.Process().username())
     assert "psutil" not in modules
+
+
+@pytest.mark.windows
+def test_a_check_in_a_share_that_no_drive_leads_to_runs_there_and_keeps_its_text_and_code(tmp_path, monkeypatch):
+    monkeypatch.setattr("agy_fsm.process.job_tree.on_a_drive", lambda _: None)  # The tests have no share.
+    (folder := tmp_path.resolve() / "R&D (new)").mkdir()
+    command = f'"{sys.executable}" -c "import os; print(os.getcwd(), 1 != 2)" & exit 3'
+
+    assert WorkspaceCheck().run(command, PATIENCE, folder) == (3, "", f"{folder} True")

@@ -25,6 +25,8 @@ def test_a_spelling_is_the_listed_one_exactly_if_the_disk_finds_it(project, spel
 
     assert paths.real(project / spelling).as_posix() == f"{project.as_posix()}/{listed if found else spelling}"
     assert paths.Spellings(project).of(spelling) == (listed if found else spelling)
+    differing = {spelling: listed} if found else {}
+    assert paths.Spellings(project).differing([spelling, listed, "Src/gone"]) == differing
     assert paths.is_same(project / spelling, project / listed) == found
 
 

@@ -98,7 +98,7 @@ def test_a_file_that_git_stores_converted_is_never_restored_wrongly(folder, watc
     append(folder / "f", b"!!")
     (folder / ".gitattributes").unlink()
 
-    if any_size == "small":
+    if any_size == "small" or attributes == "f text":
         undo(watched)
         assert (folder / "f").read_bytes() == data
         return

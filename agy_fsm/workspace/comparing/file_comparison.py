@@ -55,6 +55,7 @@ class FileComparison:
             if self._is_there
             else replace(baseline.git, root=baseline.git.git_dir, folder=baseline.git.git_dir)
         )
+        self.unlisted: dict[str, str] = {}  # the folders that git could not open, and why
         self._dirty, self._untracked, self._created, self._ignored = self._survey()
         self._respelt = self._renames_of_case()
         self._old = {*baseline.irregular, *(baseline.spelt or {}).values(), *self._respelt.values()}
@@ -108,11 +109,13 @@ class FileComparison:
         if not self._is_there:
             return self._git.listing().blobs_by_path(), [], [], []
         with ThreadPoolExecutor() as pool:
-            listed, ignored = pool.submit(self._git.untracked), pool.submit(self._git.ignored_with_holders)
+            listed, ignored = pool.submit(self._git.untracked_and_unlisted), pool.submit(self._git.ignored_with_holders)
             dirty = self._git.dirty()
         # Git does not list a repository that has taken the place of a tracked file.
         replacing = [f"{path}/" for path in dirty if os.path.lexists(self.baseline.folder / path / ".git")]
-        found = [*listed.result(), *replacing]
+        untracked, unlisted = listed.result()
+        self.unlisted = {self.baseline.prefix + path: why for path, why in unlisted.items()}
+        found = [*untracked, *replacing]
         files: list[str] = []
         created: list[str] = []
         while True:

@@ -20,6 +20,7 @@ from ..versions import Vault, Version, lies_in, prefix_of
 from ..versions import relative_to as relative_to
 from .git_state import GitState, keep_state
 from .inventory import ROOM, Inventory, take_inventory
+from .line_ends import with_mixed_ends
 from .released import ReleasedIgnored, migrated
 
 MOST_UNTRACKED = 50_000
@@ -39,7 +40,7 @@ class Baseline:
 
     prefix: str  # from the root: empty, or ending in a slash
     git: PrivateGit
-    irregular: dict[str, Version | None]  # dirty, deleted and untracked files
+    irregular: dict[str, Version | None]  # dirty, deleted and untracked files, and those with mixed line ends
     hidden: list[str]  # ignored paths, our own files, and other checkouts
     bare_folders: list[str]  # untracked, and so perhaps empty
     state: GitState | None = None
@@ -141,6 +142,9 @@ def _baseline(checkout: Checkout, place: Path, vault: Vault) -> tuple[Baseline, 
         without_git=[] if os.path.lexists(place / ".git") else [prefix_of(place, root)],
         tracked_at=_reserve_tracked(root, tracked, modes_and_sizes, vault),
     )
+    if tracked and baseline.tracked_at is None:
+        mixed = (path for path in with_mixed_ends(checkout, tracked, modes_and_sizes[1::2]) if path not in paths)
+        baseline.irregular |= {path: vault.capture(root, path) for path in mixed if not lies_in(path, hidden)}
     if ignores_case(root):
         baseline.spelt = Spellings(root).differing([*map(os.fsdecode, tracked), *files, *hidden])
     write_private(baseline.modes_and_sizes, modes_and_sizes.tobytes())
