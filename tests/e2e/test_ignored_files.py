@@ -183,6 +183,11 @@ def test_work_that_no_patch_holds_is_named_and_kept_until_discard(host, command,
         True,
     )
     assert host.call("prune", "--older-than", "1ms")["kept_unapplied"] == reply["run_id"]
+    discarded = host.call("discard", reply["run_id"])
+    assert (discarded["status"], discarded["job_state"]) == ("DISCARDED", "applied")
+    assert (host.call("audit", reply["run_id"]).code, host.call("undo", reply["run_id"])["status"]) == (0, "UNDONE")
+    host.call("apply", reply["run_id"])
+    assert host.call("prune", "--older-than", "1ms")["removed"] == "1"
 
 
 def test_a_commit_whose_content_is_in_the_patch_keeps_no_copy(host):

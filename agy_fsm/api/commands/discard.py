@@ -1,14 +1,15 @@
 """`discard`: giving up what is not applied of a job."""
 
 from ...jobs.discard import Removal
+from ...jobs.left_in_copy import LeftInCopy
 from ...jobs.lineage import live_in
 from ...machine.job.events import Discard
-from ...machine.job.guards import builds_on
+from ...machine.job.guards import builds_on, leaves_only_the_copy
 from ...machine.job.places import JobPlace
 from ...machine.status import Status
 from ...problem import REFUSED, Problem, call_on
 from ...request.values import Caller
-from ...text import Next
+from ...text import Next, sample
 from ..operation import JobCommand
 from ..reply import Reply, verb
 
@@ -35,13 +36,16 @@ def _discard(held: JobCommand) -> Reply:
         )
     if job.state is JobPlace.DISCARDED:
         return Reply(held.keys(reason="The job was discarded already.", next=Next(), status="DISCARDED"))
-    if job.state is not JobPlace.UNFINISHED:
+    work = LeftInCopy(job).work if job.state is JobPlace.APPLIED and leaves_only_the_copy(job.memory, command) else []
+    if job.state is not JobPlace.UNFINISHED and not work:
         _refuse_if_wanted(held)
     held.accept(command)
     removal = Removal(job)
     held.carry_out(command, removal.effects)
     reason = "Gave up the job's changes"
-    if job.state is JobPlace.PARTLY_APPLIED:
+    if work:
+        reason = f"Gave up what no patch holds ({sample(work)}); the job's applied changes stay in the workspace"
+    elif job.state is JobPlace.PARTLY_APPLIED:
         reason += " that were not applied; the others stay in the workspace, and `undo` still reverses them"
     if job.lineage.copy:
         reason += (

@@ -57,6 +57,11 @@ def rollback_planned(memory: JobMemory, event: JobEvent) -> bool:
     return memory.rollback is not None
 
 
+def leaves_only_the_copy(memory: JobMemory, event: Discard) -> bool:
+    """the job worked in a copy, and nothing in that is waiting to be applied"""
+    return memory.isolated and not memory.waiting
+
+
 def builds_on(memory: JobMemory, pieces: frozenset[tuple[str, str]]) -> str:
     """The latest other run whose waiting work was made on top of these pieces; empty if there is none."""
     first = min(run for run, _ in pieces)

@@ -106,6 +106,7 @@ JOB_RULES = (
 
     # discard
     JobRule("discard",       (UNAPPLIED, PARTLY_APPLIED), Discard, when.discardable, DISCARDING, do.drop, JobEffect.REMOVE),
+    JobRule("discard-copy",  (APPLIED, PARTLY_APPLIED), Discard, when.leaves_only_the_copy, DISCARDING, do.drop, JobEffect.REMOVE),
     JobRule("discard-again", (DISCARDING,),   Discard,    when.same_command, effect=JobEffect.REMOVE),
     JobRule("discarded",     (DISCARDING,),   Done,       to=REST),
 )
@@ -117,7 +118,6 @@ JOB_IGNORED = (
     Ignored(_AT_REST, (Planned, Done, Checked, Obstructed, Orphaned), "no command is at work"),
     Ignored(WORKING, (Worked, Adopted, Apply, Undo), "one command at a time has the journal"),
     Ignored((*MOVING, CHECKING, ROLLING_BACK), (Discard,), "one command at a time has the journal"),
-    Ignored((APPLIED,), (Discard,), "all of the job is in the workspace, so `undo` comes first"),
     Ignored((UNFINISHED,), (Discard,), "the kept files are needed to finish"),
     Ignored((UNFINISHED,), (Adopted,), "a store is adopted once, before any command"),
     Ignored((*MOVING, ROLLING_BACK, DISCARDING), (Checked,), "no check is awaited"),
