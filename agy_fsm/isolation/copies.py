@@ -7,6 +7,8 @@ from pathlib import Path
 from .. import files
 from ..store.folders import RunFolder
 
+IN_MEMORY = "in-memory"  # among a view's layers: a link to where they are, while it holds them in memory
+
 
 def places_in(home: Path) -> list[Path]:
     """The folders that hold this store's copies. New ones go in the first."""
@@ -29,6 +31,11 @@ def new_copy(folder: RunFolder) -> Path:
 def root_of(copy: Path) -> Path:
     """What stands for the root of the workspace's repository."""
     return copy / "workspace"
+
+
+def layers_of(copy: Path) -> Path:
+    """Where a view keeps what is written to the folders that it lends the copy."""
+    return copy / "layers"
 
 
 def copy_holding(directory: Path, home: Path) -> Path | None:

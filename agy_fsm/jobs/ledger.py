@@ -19,6 +19,7 @@ from . import announcements
 from .authorship import Suspects, attribute
 from .composition import between, brought_up_to_date, followed_by, kept_names
 from .ignored_changes import still_standing
+from .lent_folders import LentFolders
 
 
 class Account(NamedTuple):
@@ -34,7 +35,7 @@ class Account(NamedTuple):
 class Ledger:
     def __init__(self, snapshot: Path, directory: Path) -> None:
         self._snapshot, self._directory = snapshot, directory
-        self._folder = snapshot / "ledger"
+        self._folder, self._lent = snapshot / "ledger", LentFolders(snapshot)
 
     def bring_forward(self, earlier: Changes, source: Path) -> None:
         """Opens the account with the job's earlier runs, whose bytes are in `source`. Call it before agy starts."""
@@ -42,7 +43,8 @@ class Ledger:
         vault.fetch(kept_names(earlier), [Vault(source)])
         standing = brought_up_to_date(earlier, root, vault)
         standing = replace(standing, git=git_changes.still_changed(root, standing.git))
-        standing = replace(standing, unkept=still_standing(standing.unkept, root))
+        left = {file.path for file in still_standing(standing.unkept, root)} | self._lent.written_earlier()
+        standing = replace(standing, unkept=[file for file in standing.unkept if file.path in left])
         standing.save(make_folder(self._folder / "earlier"))
 
     def has_entry_for(self, turn_number: int) -> bool:
@@ -63,7 +65,7 @@ class Ledger:
         seen, turn = (_read(entries[-1] / name) if entries else Changes() for name in ("seen", "turn"))
         read_notes = {name for entry in entries for name in os.listdir(entry / "notes")}
         finished = [note.name for note in announcements.notes_in(self._snapshot) if announcements.is_finished(note)]
-        now = changes_since(self._snapshot, written, ended_at)
+        now = self._lent.added_to(changes_since(self._snapshot, written, ended_at))
         notes = [note for note in announcements.notes_in(self._snapshot) if note.name not in read_notes]
 
         root = now.root(self._directory)

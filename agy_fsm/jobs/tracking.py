@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..agy.host import state_folder
+from ..isolation import copies
 from ..machine.findings import Findings
 from ..machine.terms import Posture
 from ..problem import Problem, invalid
@@ -36,6 +37,8 @@ class Tracking:
         except NoRoom as error:
             reason = f"{self._folder.home} has no room for a snapshot, without which nothing could be undone."
             raise invalid(reason, "Free some space there, as `prune` does, or set AGY_FSM_HOME.") from error
+        if self._posture.isolate:
+            self._note_lent_folders(directory)
         if header_of(self._folder).continues:
             from .resumption import take_over
 
@@ -56,6 +59,17 @@ class Tracking:
         with suppress(Problem):
             if self._is_up_to_date or not self._has_snapshot or not history_of(self._folder).run.turns:
                 self._folder.discard_snapshots()
+
+    def _note_lent_folders(self, directory: Path) -> None:
+        from .lent_folders import LentFolders
+
+        copy, workspace = copies.copy_holding(directory, self._folder.home), Path(self._posture.workspace)
+        if copy and copies.layers_of(copy).is_dir():
+            root = (workspace, *workspace.parents)[copies.prefix_of(directory, self._folder.home).count("/")]
+            try:
+                LentFolders(self._folder.changes).note(copies.layers_of(copy), root)
+            except OSError as error:
+                raise Uncomparable(f"the ignored folders that the copy is lent could not be read: {error}") from error
 
     def _inspect(self, history: History, after_check: bool) -> Findings:
         from .inspection import Inspection

@@ -89,10 +89,6 @@ class Changes:
         """What undo restores, although no patch shows it and apply does not write it."""
         return [*self.ignored, *self.git_files]
 
-    @property
-    def removed_ignored_folders(self) -> list[str]:
-        return sorted({file.within or file.path for file in self.unkept if file.after is None})
-
     def root(self, workspace: Path) -> Path:
         """The folder that the paths start at, given the workspace or its place in a copy."""
         depth = len(PurePosixPath(self.prefix).parts)

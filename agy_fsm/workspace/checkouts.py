@@ -34,7 +34,7 @@ class Checkout(Frozen):
 def checkouts(place: Path, git_dirs: Path, exclude: Sequence[Path], prefix: str = "") -> Iterator[Checkout]:
     """The one that holds `place`, and then those in it. Each gets a private git directory in `git_dirs`."""
     git_dir = git_dirs / str(len(os.listdir(git_dirs)))
-    git, repository = open_private_git(place, git_dir, nested=bool(prefix), in_part=True)
+    git, repository = open_private_git(place, git_dir, nested=bool(prefix))
     if not (repository and repository.holds_home):
         git = replace(git, folder=git.root)
     folder = Path(git.folder)

@@ -14,7 +14,7 @@ def list_files(folder: Path, limit: int) -> tuple[list[str], int]:
     """
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            private, _ = open_private_git(folder, Path(scratch, "git"), in_part=True)
+            private, _ = open_private_git(folder, Path(scratch, "git"))
             paths = private.present()
     except OSError as error:
         raise Uncomparable(f"the files of {folder} cannot be listed: {error}") from error

@@ -198,16 +198,11 @@ def outermost(listed: list[str]) -> list[str]:
     return [top.rstrip("/") for top in tops[1:]]
 
 
-def open_private_git(
-    folder: Path, git_dir: Path, nested: bool = False, in_part: bool = False
-) -> tuple[PrivateGit, Repository | None]:
-    """A folder that its repository ignores, or a submodule that is not checked out, is a plain folder.
-
-    So is a folder of a repository that holds the user's home, unless the caller can take a repository `in_part`.
-    """
+def open_private_git(folder: Path, git_dir: Path, nested: bool = False) -> tuple[PrivateGit, Repository | None]:
+    """A folder that its repository ignores, or a submodule that is not checked out, is a plain folder."""
     settings = tuple(adopted_settings(folder))
     repository = locate(folder)
-    if repository and (repository.root == folder or not (nested or (repository.holds_home and not in_part))):
+    if repository and not (nested and repository.root != folder):
         mirror(repository, git_dir)
         private = PrivateGit(str(git_dir), str(repository.root), str(folder), settings)
         if not private.ignores_folder():

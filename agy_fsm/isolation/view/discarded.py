@@ -30,13 +30,13 @@ def _differences(upper: Path, lower: Path, folder: Path) -> Iterator[Path]:
     except OSError:  # Its mode was changed, so that we cannot look.
         yield folder
         return
-    if _was_replaced(upper / folder):
+    if was_replaced(upper / folder):
         with suppress(OSError):
             yield from (folder / name for name in os.listdir(lower / folder) if name not in names)
     for path in (folder / name for name in names):
         written, real = upper / path, lower / path
         if not _is_folder(written):
-            if not _is_same(written, real):
+            if not is_same(written, real):
                 yield path
         elif _is_cache(written):
             continue
@@ -53,7 +53,7 @@ def _is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
-def _was_replaced(folder: Path) -> bool:
+def was_replaced(folder: Path) -> bool:
     """Whether the folder was removed and made anew, so that nothing of the real one shows in it."""
     try:
         return os.getxattr(folder, "user.overlay.opaque") == b"y"
@@ -71,7 +71,7 @@ def _is_index(path: Path) -> bool:
     return path.name == "index" and any(part.endswith(".git") for part in path.parts)
 
 
-def _is_same(written: Path, real: Path) -> bool:
+def is_same(written: Path, real: Path) -> bool:
     """A file that was only opened for writing is in the layer too. A removal is a device there, and so differs."""
     try:
         ours, theirs = written.lstat(), real.lstat()

@@ -41,7 +41,7 @@ class IgnoredComparison:
     ) -> list[FileChange]:
         """`written` are the files that agy's tools named, and `is_watched` tells those that git compares."""
         arrivals = {size_date_and_inode(each.after.stamp)[2]: each for each in patch if each.after and each.after.stamp}
-        found = Tally()
+        found = BoundedChanges()
         self._walk.skipped.update(skipped)
         for path, before, after in self._differences(ignored_now, patch):
             if before is None and is_watched(path):
@@ -106,7 +106,7 @@ def _as_it_was(old: Version, arrival: FileChange) -> Version:
     return now if now and is_unedited and old.lost else old
 
 
-class Tally:
+class BoundedChanges:
     """Takes any number of changes, and holds a bounded number of those of which we have no copy."""
 
     def __init__(self) -> None:

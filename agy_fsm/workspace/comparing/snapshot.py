@@ -16,8 +16,7 @@ from ...paths import Spellings, ignores_case
 from ..checkouts import Checkout, checkouts
 from ..git import Uncomparable
 from ..private_git import PrivateGit, outermost, without_holders
-from ..versions import Vault, Version, lies_in, prefix_of
-from ..versions import relative_to as relative_to
+from ..versions import Vault, Version, lies_in, prefix_of, relative_to
 from .git_state import GitState, keep_state
 from .inventory import ROOM, Inventory, take_inventory
 from .line_ends import with_mixed_ends
