@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import mcp_types as types
@@ -28,6 +29,7 @@ class Tool(Frozen):
     parameters: dict[str, Schema]
     required: tuple[str, ...] = ()
     read_only: bool = False
+    needs_confinement: bool = False  # Without that, nothing keeps it from writing.
     destructive: bool = False
     idempotent: bool = False
     open_world: bool = False
@@ -38,9 +40,10 @@ class Tool(Frozen):
         return {"type": "object", "properties": self.parameters, "required": required, "additionalProperties": False}
 
     def listed(self) -> types.Tool:
+        unenforced = self.needs_confinement and not can_confine()
         hints = types.ToolAnnotations(
-            read_only_hint=self.read_only,
-            destructive_hint=self.destructive,
+            read_only_hint=self.read_only and not unenforced,
+            destructive_hint=self.destructive or unenforced,
             idempotent_hint=self.idempotent,
             open_world_hint=self.open_world,
         )
@@ -61,6 +64,14 @@ class Tool(Frozen):
         if given.get("paths") == []:  # It must not be taken for the whole job.
             raise invalid("`paths` names no file.", "Leave it out to take the whole job.")
         return {name: value for name, value in given.items() if value is not False and value != []}
+
+
+@cache
+def can_confine() -> bool:
+    """Asked once, so that each call keeps to what the list of tools has said."""
+    from ..isolation.view.support import why_no_view
+
+    return not why_no_view(confining=True)
 
 
 def with_parameter_names(text: str) -> str:
@@ -126,11 +137,11 @@ def _options(*names: str) -> dict[str, Schema]:
 
 # No tool takes an option that chooses a program, writes a file of the caller's choice, or names a conversation.
 _OF_REVIEW = (
-    *("workspace", "file", "attach", "json_schema", "repair", "confine", "model", "effort", "max_tokens"),
+    *("workspace", "file", "attach", "json_schema", "repair", "confine", "hide", "model", "effort", "max_tokens"),
     *("timeout", "wrapper_timeout", "idle_timeout", "idle_grace"),
 )
 _OF_DELEGATE = (
-    *(*_OF_REVIEW, "agent", "scope", "isolate", "verify", "verify_timeout"),
+    *(*_OF_REVIEW, "agent", "scope", "isolate", "verify", "no_baseline", "verify_timeout"),
     *("allow", "add_dir", "trust_workspace", "dangerously_skip_permissions"),
 )
 _OF_RESUME = [option.name for option in OF_RESUME if option.name in (*_OF_DELEGATE, "mode")]
@@ -144,11 +155,12 @@ _ALL = (
         "review",
         "Have agy read, review or plan. It runs in plan mode, with agy's sandbox and only the read-only set of "
         "commands (list, read, search, git history), and no parameter grants more. Where there is a private view "
-        "(Linux), a write cannot reach the workspace; elsewhere it is reported as READ_ONLY_VIOLATED. What agy reads "
-        "goes to Google, and spends the user's tokens." + _RETURNS,
+        "(Linux), it can neither change the user's files nor read their secrets; elsewhere a write is reported "
+        "as READ_ONLY_VIOLATED. What agy reads goes to Google, and spends the user's tokens." + _RETURNS,
         _TASK | _options(*_OF_REVIEW),
         required=("task", "workspace"),
         read_only=True,
+        needs_confinement=True,
         open_world=True,
     ),
     Tool(

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import anyio.lowlevel
+import anyio.to_thread
 
 from .. import api
 from ..agy.permissions import READ_ONLY_WORD
@@ -26,6 +28,7 @@ from .bounds import Bounds, keep_grants_out_of, real_path
 from .client import Client
 from .grants import Permit
 from .results import keys_of
+from .tools import TOOLS, can_confine
 from .work import Change, Start, Waiting, Work, in_thread, is_running
 
 Arguments = dict[str, Any]
@@ -140,7 +143,8 @@ class ToolCall:
         given = {READ_ONLY_SET: "tool"} | await consent.obtain(self._client, tool, workspace, wanted)
         if self._options(arguments, self._bounds.workspace(folder)) != options or real_path(folder) != workspace:
             raise invalid("A path of this call was changed while the user was being asked.", "Tell the user.")
-        caller = self._caller(given)
+        promised = TOOLS[tool].needs_confinement and await anyio.to_thread.run_sync(can_confine)
+        caller = replace(self._caller(given), promised_confinement=promised)
 
         await anyio.lowlevel.checkpoint_if_cancelled()
         self._work.starts[self._id] = start = Start(partial(verb, options | {"detach": True}, caller))
@@ -156,6 +160,8 @@ class ToolCall:
             options["attach"] = [self._bounds.attachment(path, workspace) for path in options["attach"]]
         if "add_dir" in options:
             options["add_dir"] = [str(real_path(path, workspace)) for path in options["add_dir"]]
+        if "hide" in options:
+            options["hide"] = [str(real_path(path, workspace)) for path in options["hide"]]
         if "allow" in options:
             options["allow"] = list(dict.fromkeys(options["allow"]))
         if "json_schema" in options:

@@ -78,6 +78,8 @@ class Rig(Host):
         super().__init__(SCRATCH)
         self.name, self.model = name, Model()
         self.acknowledgement.unlink()
+        (self.home / ".gemini").mkdir()
+        self.stage = self.stage.rename(self.home / ".gemini/simulator")  # where a confined review can write
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.home),

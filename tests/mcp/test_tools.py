@@ -9,7 +9,8 @@ from mcp import MCPError
 from agy_fsm.request.options import BY_NAME
 
 from ..files import repository
-from ..host import GOOD, INIT, RESULT, failure
+from ..host import GOOD, INIT, RESULT, failure, until
+from ..view.conftest import views  # noqa: F401 (a fixture)
 from .session import FIX, YES
 
 pytestmark = pytest.mark.posix
@@ -19,12 +20,7 @@ def test_the_tools_say_what_they_can_do(connect):
     tools = connect().tools()
 
     assert [*tools] == ["review", "delegate", "resume", "wait", "cancel", "list", "diff", "apply", "undo", "discard"]
-    assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {
-        "review",
-        "wait",
-        "list",
-        "diff",
-    }
+    assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {"wait", "list", "diff"}
     assert all(tool.annotations.destructive_hint != tool.annotations.read_only_hint for tool in tools.values())
     assert all(tools[name].annotations.open_world_hint for name in ("review", "delegate", "resume", "apply"))
     assert "plan mode" in tools["review"].description
@@ -33,6 +29,24 @@ def test_the_tools_say_what_they_can_do(connect):
     ] == []
     never = {"agy_binary", "output", "raw_output", "force", "conversation", "continue", "sandbox"}
     assert [name for name, tool in tools.items() if never & tool.input_schema["properties"].keys()] == []
+
+
+@pytest.mark.linux
+def test_a_review_is_marked_read_only_where_it_is_confined_and_never_starts_otherwise(host, connect, views):  # noqa: F811
+    host.use_view()
+    session = connect()
+    host.script([INIT, ("try_shell", "cat app.py > ~/.zshrc"), *GOOD[1:]])
+
+    assert session.tools()["review"].annotations.read_only_hint
+    assert (session.finish("review")["status"], (host.home / ".zshrc").exists()) == ("SUCCESS", False)
+
+    # The tool has been listed, and then this run's own view cannot be set up.
+    settings = host.home / ".gemini/antigravity-cli/settings.json"
+    until(lambda: not settings.exists())  # A stand-in stays until the first run has let go of its view.
+    settings.symlink_to(settings.with_name("gone"))
+    keys = session.finish("review")
+
+    assert (keys["status"], "no private view" in keys["reason"], len(host.launches)) == ("INVALID_REQUEST", True, 1)
 
 
 def test_a_review_is_one_call_with_the_keys_of_json(host, connect, version):
