@@ -53,10 +53,10 @@ def mask_within(value: Value, how: Callable[[str], str] = mask_known) -> Value:
     return masked
 
 
-def learn_from_command(command: str) -> None:
-    """A credential in a command is a secret wherever it turns up next."""
+def learn_from_command(command: str, meant_for_agy: str = "") -> None:
+    """A credential in a command is a secret wherever it turns up next, unless the user also hands it to agy."""
     guesses = (command[start:end] for start, end in guessed_spans(command))
-    known().learn(guess for guess in guesses if arguments.is_telling(guess))
+    known().learn(guess for guess in guesses if arguments.is_telling(guess) and guess not in meant_for_agy)
 
 
 class MaskedStream:
