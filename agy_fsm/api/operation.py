@@ -30,7 +30,7 @@ from ..store import claims
 from ..store.runs import find_run
 from ..text import bounded, counted, one_line, sample
 from ..workspace.writing import transfer
-from ..workspace.writing.replace import explained
+from ..workspace.writing.replace import STOPPED, explained
 
 PATIENCE = 600.0  # seconds to wait for another `apply` or `undo` in the same workspace, whose check may be long
 MOST_NAMED = 30
@@ -71,6 +71,9 @@ class JobCommand:
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
+
+    def is_stopped(self) -> bool:
+        return bool(self.check.stopped_by)
 
     def paths(self, given: Sequence[str], cwd: Path | None, moving: Pieces, private: bool) -> tuple[str, ...]:
         """The paths from the root. If they name all that shows of the `moving` pieces, the rest of those go along."""
@@ -153,6 +156,9 @@ class JobCommand:
             return Problem(
                 Status.ERROR, reason, "Once that is put right, finish with:", call_for(command, run, job.root)
             )
+        if STOPPED in refusal.obstacles.values():
+            reason = f"The {command.kind()} was stopped by {self.check.stopped_by}, and every file is as it was."
+            return Problem(Status.INTERRUPTED, reason, "To try again:", call_for(command, run, job.root))
         reason = f"Nothing was changed. {named}"
         if isinstance(command, Apply) and set(refusal.obstacles.values()) == {transfer.IN_THE_WAY}:
             advice = "Ask the user; or to write conflict markers and resolve them yourself:"

@@ -16,7 +16,7 @@ Paths = Annotated[list[str] | None, Argument(metavar="[PATH]...", help="Only the
 
 
 class _Signals(Observer):
-    """A signal stops the check, or the wait for another command. The writing itself is brief, and goes to its end."""
+    """A signal stops the command in good order, so that its files are put back."""
 
     def may_cancel(self, cancel: Callable[[str], None]) -> None:
         on_signal(cancel)

@@ -37,8 +37,9 @@ RunCheck = Callable[[Path], tuple[int | None, str, str]]
 class Application:
     """One `apply`. Its lists are for the reply, and their paths are shown from the workspace."""
 
-    def __init__(self, job: Job, command: Apply, run_check: RunCheck) -> None:
+    def __init__(self, job: Job, command: Apply, run_check: RunCheck, is_stopped: Callable[[], object]) -> None:
         self._job, self._command, self._run_check = job, command, run_check
+        self._is_stopped = is_stopped
         self._changes = job.changes().changes
         self.written: list[str] = []
         self.conflicts: dict[str, str] = {}
@@ -72,8 +73,8 @@ class Application:
         return self._writer.planned()
 
     def _write(self) -> Done:
-        self._writer.write()
         is_rollback = self._job.memory.place is JobPlace.ROLLING_BACK
+        self._writer.write(lambda: not is_rollback and self._is_stopped())
         return Done(self._job.id, for_the_record(self.check_wrote if is_rollback else self.left_in_copy.lines))
 
     def _source(self) -> StoredChanges:

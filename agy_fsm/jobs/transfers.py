@@ -87,10 +87,10 @@ class Writer:
         paths = tuple(file.path for file in kept)
         return Planned(self._job.id, self._name, digest_of(self.record), tuple(writes), tuple(passed_over), paths)
 
-    def write(self) -> None:
+    def write(self, is_stopped: Callable[[], object] = bool) -> None:
         self.plan.outwait_caches()
         with announcements.announced(self.record, self._job.root):
-            self.plan.write()
+            self.plan.write(is_stopped)
 
     def _described(self, file: FileChange, is_private: bool) -> Write:
         before, after = ((WITHHELD if is_private else side.kept) if side else "" for side in (file.before, file.after))

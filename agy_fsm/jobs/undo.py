@@ -1,5 +1,6 @@
 """The effects of `undo`: taking a job's changes out of the workspace."""
 
+from collections.abc import Callable
 from itertools import takewhile
 
 from ..machine.job.events import Done, Planned, Undo
@@ -24,8 +25,8 @@ _BUILT = (Nature.OUTPUT, Nature.CACHE)
 class Reversal:
     """One `undo`. Its lists are for the reply, and their paths are shown from the workspace."""
 
-    def __init__(self, job: Job, command: Undo) -> None:
-        self._job, self._command = job, command
+    def __init__(self, job: Job, command: Undo, is_stopped: Callable[[], object]) -> None:
+        self._job, self._command, self._is_stopped = job, command, is_stopped
         self._changes = job.changes().changes
         self._passed_over: dict[FileChange, str] = {}
         self._rewrites_reversed: set[str] = set()
@@ -59,7 +60,7 @@ class Reversal:
         return planned
 
     def _write(self) -> Done:
-        self._writer.write()
+        self._writer.write(self._is_stopped)
         left = Leftovers(self._job, self._source.changes, self._command)
         self.still_changed = [left.not_restored(file, why, self._source) for file, why in self._passed_over.items()]
         try:

@@ -24,7 +24,10 @@ AFTER = dict.fromkeys(PATHS, f"new\n{MIDDLE}") | {"added/file": "new\n"}
 CHANGE = f"rm -r removed; mkdir added; echo new > added/file; for f in d*/*; do printf 'new\\n{MIDDLE}' > $f; done"
 # Acts right after the seventh swap, when some files are old and some new, and after each swap that follows.
 MIDWAY = """
-import itertools, pathlib, signal
+import itertools, pathlib, signal, threading
+from agy_fsm.runner.check import WorkspaceCheck
+heard, stop = threading.Event(), WorkspaceCheck.stop
+WorkspaceCheck.stop = lambda *arguments: (stop(*arguments), heard.set())
 from agy_fsm.workspace.writing import replace
 swap_in, numbers = replace.swap_in, itertools.count(1)
 
@@ -81,7 +84,7 @@ def transfer(request, host):
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_puts_every_file_back_and_says_how_to_finish_however_often_it_comes(transfer, name):
-    signalling = f"signal.raise_signal(signal.{name})"
+    signalling = f"signal.raise_signal(signal.{name}); heard.wait()"
 
     reply = transfer.call(command=midway(signalling))
 

@@ -45,7 +45,7 @@ def apply(
         chosen = held.paths(paths, cwd, job.memory.to_apply(job.id), private=False)
         held.accept(command := Apply(job.id, chosen, merge, mask(verify or ""), granted_by))
         seconds = job.last.history.run.terms.limits.verify_timeout / SECOND  # as long as the run's own check had
-        application = Application(job, command, partial(held.check.run, verify or "", seconds))
+        application = Application(job, command, partial(held.check.run, verify or "", seconds), held.is_stopped)
         held.carry_out(command, application.effects)
         if application.checked and application.checked.code != 0:
             return _rolled_back(held, application, application.checked, replace(command, check=verify or ""))

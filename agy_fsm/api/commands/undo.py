@@ -33,7 +33,7 @@ def undo(
         job = held.job
         moving = job.memory.to_undo(job.id) & (job.memory.landed | job.memory.doubtful)
         held.accept(command := Undo(job.id, held.paths(paths, cwd, moving, private=True), partial))
-        reversal = Reversal(job, command)
+        reversal = Reversal(job, command, held.is_stopped)
         held.carry_out(command, reversal.effects)
         return _undone(held, reversal, command)
 

@@ -9,7 +9,7 @@ Where case does not count, a rename of case alone is a removal and then an addit
 import errno
 import os
 import stat
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from . import drafts
 from .renames import move_to_free_name, respell, swap_in
 
 SAVED_MEANWHILE = "it was saved meanwhile"
+STOPPED = "the command was stopped"
 READ_ONLY_FOLDER = "its folder is read-only"
 SAME_NAME = "this disk cannot tell its name from {}"
 _MOUNT = "it is a mount point, or a folder that must go is one"
@@ -67,7 +68,9 @@ def same(one: Content | None, other: Content | None) -> bool:
     return other is None if one is None else one.same_as(other)
 
 
-def write_all(root: Path, edits: Mapping[str, Edit], keep_folders: Container[str]) -> None:
+def write_all(
+    root: Path, edits: Mapping[str, Edit], keep_folders: Container[str], is_stopped: Callable[[], object] = bool
+) -> None:
     """Makes every edit, or raises `Refused`. A folder that only a removed file needed goes too, unless it is kept."""
     removed = [path for path, edit in edits.items() if not edit.new]
     files_to_be = {folded(path) for path, edit in edits.items() if edit.new}
@@ -80,6 +83,8 @@ def write_all(root: Path, edits: Mapping[str, Edit], keep_folders: Container[str
             with explained(step.path):
                 step.draft()
         for step in steps:
+            if is_stopped():
+                raise Refused({step.path: STOPPED})
             with explained(step.path):
                 step.take()
     except BaseException as cause:

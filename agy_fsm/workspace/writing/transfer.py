@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from ...files import is_linkless
@@ -126,11 +126,11 @@ class Plan:
         if any(int(now) <= second <= now + 1 for second in seconds):
             time.sleep(int(now + _CLOCK_LAG) + 1 - now)
 
-    def write(self) -> None:
+    def write(self, is_stopped: Callable[[], object] = bool) -> None:
         """Writes every file, or raises `Refused`."""
         if not self._is_saved:
             self.save()
-        write_all(self._root, self._edits, self._keep_folders)
+        write_all(self._root, self._edits, self._keep_folders, is_stopped)
 
     def add(self, change: FileChange, vault: Vault, forwards: bool, merge: bool, overwrite: bool) -> None:
         """Plans one file, or raises `Refused`."""
