@@ -79,7 +79,7 @@ def shown(path: str, changes: Changes) -> str:
 
 def why_not_in_patch(file: FileChange) -> str:
     """Words that follow "being"; empty for a file that the patch shows."""
-    return file.lost or ("a copy of a secret file" if file.withheld else "")
+    return file.lost or ("taken for a copy of a secret file" if file.withheld else "")
 
 
 def sample_of(items: Iterable[object]) -> tuple[str, ...]:

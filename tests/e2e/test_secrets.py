@@ -202,7 +202,7 @@ def test_only_a_copy_of_a_secret_file_is_withheld(host):
 
     diff = host.call("diff", run["run_id"])
     assert {"+rm -r a", "+rm -r b", "+DB_PASSWORD=[secret]"} <= set(diff.stdout.splitlines())
-    assert "copy was added, but is not in the patch, being a copy of a secret file." in diff.stderr
+    assert "copy was added, but is not in the patch, being taken for a copy of a secret file." in diff.stderr
     assert "secret_in_patch" in run.warnings
     exported(host, run)
 
