@@ -40,8 +40,10 @@ def attribute(changes: Changes, root: Path, suspects: Suspects) -> Shares:
     ]
     files, ignored, unkept = map(judge.marked, (changes.files, changes.ignored, changes.unkept))
     marked = replace(changes, files=files, ignored=ignored, unkept=unkept, git_files=git_files, git=git)
+    could_be_ours = (*files, *ignored, *unkept) if suspects.commands or suspects.check else ()
+    presumed_others = [file.path for file in could_be_ours if file.by == _OTHERS]
     return Shares(
-        job=_share(marked, lambda by: by not in (_OTHERS, _LATE)),
+        job=replace(_share(marked, lambda by: by not in (_OTHERS, _LATE)), presumed_others=presumed_others),
         others=_share(marked, lambda by: by == _OTHERS),
         late=_share(marked, lambda by: by == _LATE),
     )

@@ -32,6 +32,7 @@ def followed_by(earlier: Changes, later: Changes, vault: Vault) -> Changes:
         not_looked_at=earlier.not_looked_at | later.not_looked_at,
         git=_chain_git(earlier.git, later.git),
         no_longer_ignored=sorted({*earlier.no_longer_ignored, *later.no_longer_ignored}),
+        presumed_others=sorted({*earlier.presumed_others, *later.presumed_others}),
     )
 
 
@@ -102,6 +103,8 @@ def rooted_at(changes: Changes, prefix: str) -> Changes:
             for change in changes.git
         ],
         no_longer_ignored=[*map(moved, changes.no_longer_ignored)],
+        not_looked_at={moved(path): why for path, why in changes.not_looked_at.items()},
+        presumed_others=[*map(moved, changes.presumed_others)],
     )
 
 

@@ -1,13 +1,16 @@
 """All that is still changed once `undo` has written its files, so that `UNDONE` hides nothing."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..machine.job.events import Adopted, Checked, Undo, Worked
 from ..machine.job.places import JobPlace
+from ..text import listed, one_line
 from ..workspace.changes import Changes, FileChange
 from ..workspace.comparing import git_changes
+from ..workspace.natures import bystanders_place
 from ..workspace.versions import Vault, Version, same, stamp_of, status_of
 from . import ignored_changes
 from .composition import files_of
@@ -46,6 +49,17 @@ class Leftovers:
 
     def lines_of_unkept(self) -> list[str]:
         return summed_up(self.unkept, self._job.last.job_changes.changes)
+
+    def lines_of_bystanders(self) -> list[str]:
+        """What was taken for an editor's by its name, though a command could have written it."""
+        folders: dict[str, list[str]] = defaultdict(list)
+        for path in self._job.last.job_changes.changes.presumed_others if self._is_whole else ():
+            place = bystanders_place(path)
+            folders["" if place == path else f"{self._shown(place)}/: "].append(self._shown(path))
+        return [
+            one_line(f"{folder}{listed(paths, ignored_changes.NAMED_IN_A_LINE)} (probably an editor's, or Finder's)")
+            for folder, paths in folders.items()
+        ]
 
     def _unkept(self) -> list[FileChange]:
         job, changes = self._job, self._job.last.job_changes.changes

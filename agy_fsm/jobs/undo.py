@@ -32,7 +32,7 @@ class Reversal:
         self._rewrites_reversed: set[str] = set()
         self._giving_way: set[str] = set()
         self.written: list[str] = []
-        self.set_aside: list[str] = []
+        self.set_aside: list[str] = []  # those of the kept files that are likely to hold something of the user's
         self.unproven: list[str] = []  # reversed without proof that agy alone had changed them
         self.can_be_reapplied = False  # some of the written files are in the patch
         self.still_changed: list[str] = []  # a few words on each
@@ -55,8 +55,10 @@ class Reversal:
         made_here = () if self._job.is_isolated else files_of(self._changes).values()
         doubted = {file.path for file in made_here if not is_proven(file)}
         self.unproven = [shown(path, self._changes) for path in plan.paths if path in doubted]
-        planned = self._writer.planned(private, private | doubted | self._rewrites_reversed | self._giving_way, left)
-        self.set_aside = [shown(path, self._changes) for path in planned.set_aside]
+        likely = private | doubted | self._rewrites_reversed | self._giving_way
+        # A file tool's step shows that agy wrote a file, but not that the user did not save it too.
+        planned = self._writer.planned(private, likely | {file.path for file in made_here}, left)
+        self.set_aside = [shown(path, self._changes) for path in planned.set_aside if path in likely]
         return planned
 
     def _write(self) -> Done:
@@ -68,7 +70,7 @@ class Reversal:
         except OSError as error:  # The files are written, so this is no refusal.
             left.named.append(f"more may be: the workspace could not be looked over ({error.strerror})")
         self.still_changed, self.git_commands = [*dict.fromkeys([*self.still_changed, *left.named])], left.git_commands
-        self.unkept = left.lines_of_unkept()
+        self.unkept = [*left.lines_of_unkept(), *left.lines_of_bystanders()]
         self.unkept_is_only_built = all(file.nature in _BUILT and file.after for file in left.unkept)
         return Done(self._job.id, for_the_record([*self.still_changed, *self.unkept]))
 

@@ -83,6 +83,7 @@ class Changes:
     git_files: list[FileChange] = field(default_factory=list)  # hooks and config; absolute if outside the root
     git: list[GitChange] = field(default_factory=list)
     no_longer_ignored: list[str] = field(default_factory=list)  # a later turn's patch must not show them either
+    presumed_others: list[str] = field(default_factory=list)  # left out of the job on the strength of their names alone
 
     @property
     def private(self) -> list[FileChange]:

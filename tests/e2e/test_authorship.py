@@ -46,7 +46,19 @@ def test_undo_names_and_keeps_what_it_reverses_without_proof(host, during):
     undone = host.call("undo", reply["run_id"], "--json")
 
     assert (undone["unproven"], (host.workspace / "NOTES.md").exists()) == (["NOTES.md", "notes.txt"], False)
-    assert {file.name: file.read_text() for file in Path(undone["set_aside"]).iterdir()} == {"NOTES.md": "mine\n"}
+    assert Path(undone["set_aside"], "NOTES.md").read_text() == "mine\n"
+
+
+def test_undo_keeps_what_you_saved_during_the_run_in_a_file_that_a_tool_wrote(host):
+    dirty_repository(host.workspace)
+    call = host.hold([INIT, ("write", "a.txt", "agy's\n")], *EDITS)
+    lay_out(host.workspace, {"a.txt": "agy's\nmine\n"})
+    host.release()
+
+    undone = host.call("undo", call.reply()["run_id"])
+
+    assert Path(undone["set_aside"], "a.txt").read_text() == "agy's\nmine\n"
+    assert "may have been the user's" in undone["reason"]
 
 
 def test_a_redirect_makes_a_command_of_the_read_only_set_a_suspect(host):
@@ -68,6 +80,8 @@ def test_what_finder_an_editor_or_jj_writes_is_no_violation(host, ignored):
 
     assert (reply["status"], reply["changed_files"], ".idea" in reply.handoff) == ("SUCCESS", "0", True)
     assert reply.warnings == (set() if ignored else {"changed_by_others"})
+    left = " ".join(host.call("undo", reply["run_id"], "--json")["still_changed"])
+    assert [name for name in BYSTANDERS if name not in left] == []
 
 
 @pytest.mark.parametrize(
