@@ -232,6 +232,11 @@ class Turn:
         self.say("\n".join([f"I saw {', '.join(names) or 'no files'}.", *findings]) + "\n")
         self.result()
 
+    def play(self, folder, module, *arguments):
+        """Steps that a test brings along: the function `play` of that module gets this turn."""
+        sys.path.append(folder)
+        __import__(module).play(self, *arguments)
+
     def spawn(self, *kinds):
         """Kinds: child, session, daemon, bare (with an empty environment). All inherit both pipes."""
         import subprocess

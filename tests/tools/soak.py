@@ -1,4 +1,4 @@
-"""`make soak`: kills many runs in one store, kills `apply`, `undo` and `discard`, and walks the model of a job."""
+"""`make soak`: kills many runs, kills `apply`, `undo` and `discard`, and walks the law and the model of a job."""
 
 import argparse
 import math
@@ -21,10 +21,11 @@ from hypothesis.stateful import run_state_machine_as_test
 from ..files import repository
 from ..host import GOOD, HANG, INIT, Host, failure, until
 from ..jobs.test_model import JobModel
+from ..law.walk import walk_the_law
 from ..signals import pass_on_no_deafness
 from .soak_jobs import kill_jobs
 
-PARTS = ("runs", "jobs", "model")
+PARTS = ("runs", "jobs", "model", "law")
 TREE = [INIT, ("spawn", "child", "session", "daemon", "bare"), ("write", "a.txt", "changed")]
 SCRIPTS = [GOOD, [*TREE, *GOOD[1:]], [("ignore_sigterm",), *TREE, ("babble", "on ", 0.02)], [*TREE, HANG], failure("x")]
 # A kill comes a random while after one of these is in the receipt, so that every phase is hit under any load.
@@ -110,7 +111,8 @@ def walk_the_job_model(seed, sequences):
 def main():
     parser = argparse.ArgumentParser(prog=Path(__file__).name, description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--runs", type=int, default=500, help="the other parts grow in proportion")
+    parser.add_argument("--runs", type=int, default=500, help="the killed jobs and the model grow in proportion")
+    parser.add_argument("--law-jobs", type=int, default=2000)
     parser.add_argument("--at-once", type=int, default=16)
     parser.add_argument("--only", choices=PARTS)
     arguments = parser.parse_args()
@@ -123,6 +125,8 @@ def main():
             passed.append(kill_runs(Path(folder), seeds, arguments.at_once))
         if "jobs" in parts:
             passed.append(kill_jobs(Path(folder), fewer))
+        if "law" in parts:
+            passed.append(walk_the_law(Path(folder, "law"), arguments.seed, arguments.law_jobs))
     if "model" in parts:
         walk_the_job_model(arguments.seed, 2 * len(fewer))
     return 0 if all(passed) else 1

@@ -1,0 +1,46 @@
+"""The law holds for a seeded sample of cases, and for each that once broke it. `make soak` walks many more."""
+
+import ast
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, given, settings
+
+from .cases import Case, Command, Deed, Turn, Workspace
+
+pytestmark = pytest.mark.git
+
+UNDO = Command("undo")
+PINNED = {
+    "a command writes where an editor would": Case(
+        Workspace(), "edits", (Turn((Deed("append", ".idea/misc.xml"),)), UNDO)
+    ),
+    "the user saves a file that a tool wrote": Case(
+        Workspace(), "edits", (Turn((Deed("append", "a.txt", by_tool=True),), user=(Deed("prepend", "a.txt"),)), UNDO)
+    ),
+}
+
+
+def test_the_law_holds(court):
+    @settings(max_examples=30, phases=[Phase.generate])  # Shrinking takes minutes, and a case is short as it is.
+    @given(court.cases())
+    def holds(case):
+        court.hold(case)
+
+    holds()
+
+    assert court.seen.keys() >= {"run SUCCESS", "apply APPLIED", "undo UNDONE", "export EXPORTED"}
+
+
+@pytest.mark.parametrize("name", PINNED)
+def test_it_holds_where_it_once_did_not(court, name):
+    court.hold(PINNED[name])
+
+
+@pytest.mark.parametrize("module", ["oracle", "disk", "words"])
+def test_the_oracle_imports_nothing_of_the_products(module):
+    tree = ast.parse(Path(__file__).with_name(f"{module}.py").read_text("utf-8"))
+    imports = [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    own = ("from .disk ", "from .words ")
+
+    assert [line for line in imports if "agy_fsm" in line or (" ." in line and not line.startswith(own))] == []
