@@ -4,7 +4,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-from .host import Host
+from . import simulator
+from .host import ROOT, Host
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.register_profile("mutants", settings.get_profile("seeded"), phases=[Phase.generate])  # No need to shrink.
@@ -28,7 +29,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def host(tmp_path):
+def host(tmp_path, request):
     host = Host(tmp_path)
+    if os.name == "nt" and request.node.get_closest_marker("sh"):
+        host.env["COMSPEC"] = str(simulator.windows_program(host.agy.with_name("sh.exe"), ROOT / "tests/windows_sh.py"))
     yield host
     host.close()

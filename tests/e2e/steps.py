@@ -1,6 +1,8 @@
 """What the tests of jobs share: a dirty repository, and short ways to say what agy does in it."""
 
 import hashlib
+import os
+import re
 import sys
 
 from ..files import lay_out, repository
@@ -39,7 +41,11 @@ def resume(host, earlier, steps, *arguments):
 
 def follow(host, reply):
     """Runs the command that ends the reply's `next`."""
-    return host.call(command=["sh", "-c", reply["next"].rpartition(": ")[2]])
+    line = reply["next"].rpartition(": ")[2]
+    if os.name == "posix":
+        return host.call(command=["sh", "-c", line])
+    words = re.findall(r"'((?:[^']|'')*)'|(\S+)", line.removeprefix("& "))  # as PowerShell reads them
+    return host.call(command=[bare or quoted.replace("''", "'") for quoted, bare in words])
 
 
 def changed_lines(host, reply, *arguments):

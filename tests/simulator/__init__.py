@@ -19,9 +19,13 @@ def install(folder):
         )
         agy.chmod(0o755)
         return agy
-    # A real .exe, made as pip makes them: its launcher, a shebang, and a zip with the program.
+    return windows_program(folder / "agy.exe", PROGRAM)
+
+
+def windows_program(file, script):
+    """A real .exe, made as pip makes them: its launcher, a shebang, and a zip with the program."""
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as contents:
-        contents.writestr("__main__.py", f"import runpy; runpy.run_path({str(PROGRAM)!r}, run_name='__main__')")
+        contents.writestr("__main__.py", f"import runpy; runpy.run_path({str(script)!r}, run_name='__main__')")
     launcher = (resources.files("pip._vendor.distlib") / "t64.exe").read_bytes()
-    (agy := folder / "agy.exe").write_bytes(launcher + f'#!"{sys.executable}" -IS\n'.encode() + archive.getvalue())
-    return agy
+    file.write_bytes(launcher + f'#!"{sys.executable}" -IS\n'.encode() + archive.getvalue())
+    return file
