@@ -1,12 +1,15 @@
 """Private files, and locks that the kernel releases when their holder dies."""
 
 import os
+import stat
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from .paths import is_link, is_real_folder, unlimited
 
 SLICE = 64 * 1024
 _LOCK_RETRY = 0.002
@@ -33,6 +36,33 @@ def make_folder(path: Path) -> Path:
         make_folder(path.parent)
     path.mkdir(0o700, exist_ok=True)
     return path
+
+
+def remove_tree(folder: Path) -> None:
+    """Removes a folder with all that it holds. A link is never followed."""
+    import shutil
+
+    folder = unlimited(folder.absolute())
+    try:
+        shutil.rmtree(folder)
+    except PermissionError:  # Build tools, overlays, and git on Windows leave things that are read-only or closed.
+        _open_up(folder)
+        shutil.rmtree(folder)
+
+
+def clear(folder: Path) -> None:
+    """As `remove_tree`, for a folder that may be missing, and whose remains do no harm."""
+    with suppress(OSError):
+        remove_tree(folder)
+
+
+def _open_up(folder: Path) -> None:
+    folder.chmod(stat.S_IRWXU)
+    for inner in folder.iterdir():
+        if is_real_folder(inner):
+            _open_up(inner)
+        elif os.name == "nt" and not is_link(inner.lstat()):
+            inner.chmod(stat.S_IRWXU)
 
 
 def open_private(path: Path, mode: str = "xb") -> BinaryIO:

@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 _ON_WINDOWS = os.name == "nt"
 _UNLIMITED = "\\\\?\\"  # With this prefix, Windows takes a path of more than 260 characters.
+_LONGEST_FOLDER = 247  # without that prefix
 _JUNCTION = 0xA0000003
 _SHELL_DRIVE = r"/(?:cygdrive/|mnt/)?([A-Za-z])(?:/|$)"  # as Git Bash, Cygwin and WSL write it
 _START = rf"(?:\\\\\?\\)?[A-Za-z]:[\\/]|{_SHELL_DRIVE}|~[\\/]|\\\\|//(?!/)" if _ON_WINDOWS else "~?/(?!/)"
@@ -171,6 +172,11 @@ def unlimited(folder: Path) -> Path:
     if not _ON_WINDOWS or str(folder).startswith(_UNLIMITED):
         return folder
     return Path(_UNLIMITED + (f"UNC{str(folder)[1:]}" if _is_share(folder) else str(folder)))
+
+
+def reachable(path: str) -> str:
+    """As `unlimited` for one real path, and quick for the many that are short enough."""
+    return str(unlimited(Path(path))) if _ON_WINDOWS and len(path) > _LONGEST_FOLDER else path
 
 
 def _limited(path: str) -> str:

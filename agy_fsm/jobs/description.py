@@ -51,10 +51,10 @@ def changed_by_agy(changes: Changes) -> list[str]:
     return [*files, *ignored, *(change.what for change in changes.git if may_be_agys(change))]
 
 
-def outside_scope(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
+def outside_scope(patterns: Sequence[str], paths: Sequence[str], any_case: bool) -> list[str]:
     """Those of the paths, as they are shown, that no pattern names. No pattern reaches out of the workspace."""
     above = dict.fromkeys(path for path in paths if path.startswith("../") or os.path.isabs(path))
-    return [*above, *scope.outside(patterns, (path for path in paths if path not in above))]
+    return [*above, *scope.outside(patterns, (path for path in paths if path not in above), any_case)]
 
 
 def names_in(changes: Changes) -> list[str]:

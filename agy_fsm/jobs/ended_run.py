@@ -1,7 +1,6 @@
 """The findings and changes of a run that is over. One that was never compared is compared when first asked."""
 
 import json
-import shutil
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from .. import files
 from ..codec import decode, encode
+from ..files import clear
 from ..isolation import copies
 from ..machine.findings import Findings
 from ..machine.places import Stage
@@ -183,5 +183,5 @@ def _compare_in_place(snapshot: Path, ended_at: float | None) -> Changes:
         git = load_snapshot(snapshot).baselines[0].git
         lead = prefix_of(Path(git.folder), Path(git.root))  # Its paths start at the workspace, and a patch's do not.
         changes = save_with_patch(snapshot, changes_since(snapshot, ended_at=ended_at), lead=lead)
-    shutil.rmtree(Vault(snapshot).scratch, ignore_errors=True)
+    clear(Vault(snapshot).scratch)
     return changes

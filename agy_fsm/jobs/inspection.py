@@ -9,6 +9,7 @@ from ..machine.facts import Capability
 from ..machine.findings import Findings
 from ..machine.warnings import Warn
 from ..masking.known import known
+from ..paths import ignores_case
 from ..receipt.history import History
 from ..store import claims
 from ..store.folders import RunFolder
@@ -118,7 +119,8 @@ class Inspection:
             file for file in job.ignored if self._root / file.path in written or shown(file.path, job) in inherited
         ]
         settings = [change.what for change in job.git if change.kind in ("config", "hook") and may_be_agys(change)]
-        return [*outside_scope(self._posture.scope, [shown(file.path, job) for file in files]), *settings]
+        paths = [shown(file.path, job) for file in files]
+        return [*outside_scope(self._posture.scope, paths, ignores_case(self._root)), *settings]
 
     def _unknown(self, why: str) -> Findings:
         """Without a comparison, only the steps tell what was written."""

@@ -1,13 +1,12 @@
 """Saving changes with their patch. Git computes it, between two commits that hold nothing but the changed files."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..files import make_folder, write_private
+from ..files import clear, make_folder, write_private
 from .changes import Changes, FileChange, patch_file
 from .git import git_in, make_git_dir, names
 from .secret_notes import take_note, with_copies_withheld
@@ -52,7 +51,7 @@ def _write_patch(folder: Path, files: list[FileChange], lead: str) -> list[FileC
         write_private(patch_file(folder), git_in(git_dir, *_DIFF, "--patch", "--binary", "-M", cwd=git_dir))
         rows = names(git_in(git_dir, *_DIFF, "--numstat", "-z", cwd=git_dir))
     finally:
-        shutil.rmtree(git_dir, ignore_errors=True)
+        clear(git_dir)
     counted = {}
     for row in rows:
         added, removed, path = row.split("\t", 2)

@@ -12,7 +12,7 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import NamedTuple
 
-from ..files import write_private
+from ..files import remove_tree, write_private
 from ..frozen import Frozen
 from .git import NO_CONFIG, Repository, Uncomparable, adopted_settings, as_input, git, locate, make_git_dir, names
 from .versions import LARGEST_KEPT
@@ -207,7 +207,7 @@ def open_private_git(folder: Path, git_dir: Path, nested: bool = False) -> tuple
         private = PrivateGit(str(git_dir), str(repository.root), str(folder), settings)
         if not private.ignores_folder():
             return private, repository
-        shutil.rmtree(git_dir)
+        remove_tree(git_dir)
     _check_size(folder)
     return PrivateGit(str(make_git_dir(git_dir)), str(folder), str(folder), settings), None
 

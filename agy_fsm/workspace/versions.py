@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from .. import files
+from ..paths import reachable, unlimited
 
 LARGEST_KEPT = 16 * 1024**2
 KEPT_PER_SCAN = 256 * 1024**2
@@ -87,7 +88,7 @@ class Vault:
 
     def capture(self, folder: Path, path: str, blob: str = "") -> Version | None:
         """`blob` is the id that the index has for it. A file that still has those bytes needs no copy."""
-        if (status := status_of(folder, path)) is None:
+        if (status := status_of(folder := unlimited(folder), path)) is None:
             return None
         stamp, owner = stamp_of(status), owner_of(status)
         try:
@@ -147,7 +148,7 @@ def status_of(folder: Path, path: str) -> os.stat_result | None:
     if any(os.path.islink(folder / parent) for parent in parents(path)):
         return None
     try:
-        status = os.lstat(folder / path)
+        status = os.lstat(unlimited(folder) / path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else None
@@ -213,7 +214,7 @@ def _reserve(reserve: BinaryIO, place: str, size: int, is_link: bool) -> str:
     """Adds the file, and returns its name in the vault. Empty unless it could be read as it was measured."""
     start = reserve.tell()
     try:
-        source = os.fsencode(os.readlink(place)) if is_link else os.open(place, _AS_IT_IS)
+        source = os.fsencode(os.readlink(place)) if is_link else os.open(reachable(place), _AS_IT_IS)
     except OSError:
         return ""
     if isinstance(source, bytes):

@@ -10,7 +10,7 @@ from ..host import GOOD, INIT
 from . import steps
 from .steps import EDITS, LINES, PLAN, abandon, doing, edit
 
-pytestmark = pytest.mark.git
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 
 
 @pytest.fixture(autouse=True)

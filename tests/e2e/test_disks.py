@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,9 @@ from agy_fsm import paths
 from ..files import git, lay_out, repository
 from .steps import EDITS, LINES, PLAN, doing, python
 
+pytestmark = pytest.mark.git
 SUCCESS, UNDONE, APPLIED = ("SUCCESS", 0), ("UNDONE", 0), ("APPLIED", 0)
+LONG_NAME = "a-folder-with-a-long-name" * 2
 
 
 def everything(folder):
@@ -173,18 +176,48 @@ def test_a_scope_takes_any_case_exactly_where_the_disk_does(host):
     assert reply["status"] == ("SUCCESS" if (host.workspace / "SRC").exists() else "SCOPE_VIOLATED")
 
 
-def test_a_file_past_260_characters_is_seen_and_undone(host):
+def test_a_file_past_260_characters_is_in_the_patch_or_said_to_be_unseen(host):
     repository(host.workspace, {"a.txt": "a\n"})
-    deep = "/".join(["a-folder-with-a-long-name" * 2] * 6) + "/b.txt"
 
-    reply = host.run(doing(("write", deep, "b\n")), *EDITS)
+    reply = host.run(doing(("shell", python(*making("/".join([LONG_NAME] * 6) + "/b.txt")))), *EDITS)
 
-    # A git that cannot list it must not pass for one that found nothing.
-    if reply["changed_files"] != "1":
-        assert "not_looked_at" in reply.warnings
-        return
-    assert host.call("undo", reply["run_id"]).verdict == UNDONE
-    assert everything(host.workspace) == {"a.txt": "a\n"}
+    # The git that is built for Wine lacks the long paths of Git for Windows.
+    assert reply["changed_files"] == "1" or "not_looked_at" in reply.warnings
+
+
+def making(path):
+    prefix = "chr(92) * 2 + '?' + chr(92) + " if os.name == "nt" else ""
+    return f"p = {prefix}os.path.abspath({path!r})", "os.makedirs(os.path.dirname(p))", "open(p, 'w').close()"
+
+
+# Windows has this limit unless a setting lifts it. Wine has none.
+WITH_WINDOWS_LIMIT = """
+import builtins, io, os
+def limited(call):
+    def checked(path=".", *arguments, **options):
+        if not isinstance(path, int) and len(name := os.fsdecode(path)) >= 260 and name[2] != "?":
+            raise FileNotFoundError(2, "The system cannot find the path specified", path)
+        return call(path, *arguments, **options)
+    return checked
+for name in ("stat", "lstat", "open", "scandir", "listdir", "mkdir", "rename", "unlink"):
+    setattr(os, name, limited(getattr(os, name)))
+builtins.open = io.open = limited(io.open)
+import agy_fsm.__main__
+"""
+
+
+@pytest.mark.windows
+def test_a_job_whose_paths_pass_260_characters_is_applied_and_undone(host):
+    deep, limited = LONG_NAME, {"command": [sys.executable, "-c", WITH_WINDOWS_LIMIT]}
+    before = {f"{deep}/{'b' * (250 - len(str(host.workspace / deep)))}": "old\n"}
+    repository(host.workspace, before)
+
+    reply = host.run(doing(("write", *before, "new\n")), *EDITS, "--isolate", **limited)
+
+    assert host.call("apply", reply["run_id"], **limited).verdict == APPLIED
+    assert everything(host.workspace) == dict.fromkeys(before, "new\n")
+    assert host.call("undo", reply["run_id"], **limited).verdict == UNDONE
+    assert everything(host.workspace) == before
 
 
 @pytest.mark.parametrize("others", [0, 500], ids=["small", "large"])

@@ -9,7 +9,7 @@ from ..files import git, lay_out, repository
 from ..host import GOOD, INIT, failure
 from .steps import EDITS, PLAN, doing
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 # No masking rule knows this shape, so only the comparison can keep it out.
 SECRET = "correct horse battery staple"
 ENV = f"DEBUG=true\nPHRASE={SECRET}\n"
@@ -203,6 +203,7 @@ def test_however_many_folders_changed_the_summary_is_short_and_covers_them(host,
     assert "src/: 90 added: src/1/lib/a, " in changes_in(reply)
 
 
+@pytest.mark.links
 @pytest.mark.parametrize(("posture", "status"), [(EDITS, "SUCCESS"), (PLAN, "READ_ONLY_VIOLATED")])
 def test_what_the_links_of_a_worktree_lead_to_is_compared(host, project, posture, status):
     git(project, "worktree", "add", "-q", linked := host.folder / "linked")

@@ -14,7 +14,7 @@ from ..view.conftest import views  # noqa: F401 (a fixture)
 from . import steps
 from .steps import DIRTY, EDITS, LINES, PLAN, abandon, blocked_after, changed_lines, doing, edit, follow, resume
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 FORMATTER = "sed 's/  */ /g' src/b.txt > formatted && mv formatted src/b.txt"
 
 
@@ -157,6 +157,7 @@ def test_a_comparison_that_finds_the_store_full_for_a_moment_is_tried_again(host
     assert (reply["status"], changed_lines(host, reply)) == ("READ_ONLY_VIOLATED", ["-line 3", "+agy"])
 
 
+@pytest.mark.posix
 def test_a_note_in_tmp_is_scratch_wherever_tmpdir_is(host):
     with tempfile.NamedTemporaryFile(dir="/tmp") as note, tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         reply = host.run(doing(("write", note.name, "x"), ("write", f"{folder}/plan/note.md", "x")), *PLAN)
@@ -188,6 +189,7 @@ def test_apply_brings_the_bytes_that_passed_after_a_resume(host):
     assert text(host, "src/b.txt") == "x y\nz z\n"
 
 
+@pytest.mark.posix
 def test_a_run_that_is_killed_during_its_check_keeps_the_patch_that_its_receipt_names(host):
     host.script(doing(("write", "src/b.txt", "x   y\n")))
     call = host.start("Do it.", "--verify", f"{FORMATTER} && sleep 100", "--no-baseline")
@@ -247,6 +249,7 @@ def test_our_own_undo_does_not_cover_for_agy(host):
     assert (reply["status"], changed_lines(host, reply)) == ("READ_ONLY_VIOLATED", ["-line 30", "+sneaked"])
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("step", [("write", "src/b.txt", "agy\n"), ("shell", "echo agy > src/b.txt")])
 @pytest.mark.parametrize("resumed", [False, True])
 def test_a_file_that_the_user_deletes_after_an_abandoned_run_stays_deleted(host, step, resumed):
@@ -361,6 +364,7 @@ def in_view(host, views):  # noqa: F811 (the fixture is imported)
     host.use_view()
 
 
+@pytest.mark.posix
 @pytest.mark.linux
 @pytest.mark.usefixtures("in_view")
 def test_the_hosts_edit_during_a_plan_runs_check_is_not_the_checks(host):

@@ -9,7 +9,7 @@ from ..host import GOOD, INIT
 from . import steps
 from .steps import DIRTY, blocked_after, changed_lines, doing, edit, follow, resume
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 FIX_AND_NOISE = doing(edit(3, "fix"), ("write", "src/b.txt", "noise\n"), ("write", "src/new.txt", "more noise\n"))
 
 

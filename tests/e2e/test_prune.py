@@ -9,7 +9,7 @@ from ..host import GOOD, INIT
 from . import steps
 from .steps import DIRTY, blocked_after, doing, edit, follow, resume
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +68,7 @@ def test_a_copy_stays_while_any_of_its_jobs_is_unapplied(host):
     assert not Path(host.launches[0]["cwd"]).exists()
 
 
+@pytest.mark.links
 def test_a_link_in_a_copy_is_not_followed_and_a_closed_folder_goes_too(host):
     litter = f"ln -s '{host.workspace}' .env && mkdir -p .git/closed/inner && chmod 0 .git/closed"
     host.run(doing(("shell", litter)), "--isolate")

@@ -15,7 +15,7 @@ from ..files import git, lay_out, repository
 from .transfers import undo
 from .trees import contents
 
-pytestmark = pytest.mark.posix
+pytestmark = pytest.mark.git
 ODD_NAMES = ["a b", "日本語", 'q"uote', "new\nline", "-dash", ":(glob)*", "back\\slash", "tab\t"]
 
 
@@ -23,6 +23,7 @@ def append(file, data):
     file.write_bytes(file.read_bytes() + data)
 
 
+@pytest.mark.links
 @pytest.mark.usefixtures("any_size")
 def test_every_kind_of_change_in_a_dirty_tree_makes_a_patch_that_git_applies(folder, watch, tmp_path):
     names = ["clean", "dirty", "staged", "gone", "was-gone", "moved", "script", "untouched", *ODD_NAMES]
@@ -238,6 +239,7 @@ def test_a_new_repository_is_files_like_any_other(folder, watch, place):
     assert [change.repository for change in watched.found.git] == [f"{place}/", f"{place}/vendor/deep/"]
 
 
+@pytest.mark.links
 @pytest.mark.usefixtures("large")
 def test_a_large_nested_repository_that_is_deleted_is_restored_only_if_its_objects_survive(folder, watch, tmp_path):
     repository(folder, {"a": ""})

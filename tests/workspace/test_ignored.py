@@ -13,7 +13,7 @@ from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository
 
-pytestmark = pytest.mark.posix
+pytestmark = pytest.mark.git
 RULES = (
     ".env\n*.local\n*.log\n*.pyc\n__pycache__\n.coverage\n.pytest_cache\nnode_modules\nbuild\nkeys\ndata\nscratch.py\n"
 )

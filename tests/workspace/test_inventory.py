@@ -14,7 +14,7 @@ from agy_fsm.workspace.versions import LARGEST_KEPT, Vault
 
 from ..files import git, lay_out, repository
 
-pytestmark = pytest.mark.posix
+pytestmark = pytest.mark.git
 
 
 @pytest.fixture
@@ -144,6 +144,7 @@ def test_a_folder_that_cannot_be_read_is_not_taken_for_empty(project, watch, mon
     assert (watched.found.not_looked_at, restorable(watched)) == ({"data/locked": "Permission denied"}, {})
 
 
+@pytest.mark.links
 def test_an_install_elsewhere_that_shares_a_file_is_no_change(project, watch, tmp_path):
     lay_out(project, {"node_modules/a.js": "1"})
     watched = watch(project)
@@ -153,6 +154,7 @@ def test_an_install_elsewhere_that_shares_a_file_is_no_change(project, watch, tm
     assert unkept(watched) == {}
 
 
+@pytest.mark.links
 @pytest.mark.parametrize("link", ["src/tracked.txt", "src/untracked.txt", "ignored", "data/deep/link"])
 def test_what_a_link_leads_to_is_compared_and_so_on_from_there(project, watch, tmp_path, link):
     near, far = tmp_path.resolve() / "near", tmp_path.resolve() / "far"
@@ -172,6 +174,7 @@ def test_what_a_link_leads_to_is_compared_and_so_on_from_there(project, watch, t
     assert unkept(watched) == {f"{near}/new": "added"}
 
 
+@pytest.mark.links
 def test_a_link_around_the_workspace_counts_nothing_twice_and_one_to_home_is_named(project, watch, tmp_path):
     inner = repository(project / "around/inner", {"a": "1"})
     (inner / "up").symlink_to("..")

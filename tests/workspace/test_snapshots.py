@@ -19,7 +19,7 @@ from agy_fsm.workspace.versions import Vault
 
 from ..files import git, lay_out, repository
 
-pytestmark = pytest.mark.posix
+pytestmark = pytest.mark.git
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from ..files import git, lay_out, repository
 from .transfers import apply, take_back, undo
 from .trees import Watched, contents
 
-pytestmark = pytest.mark.posix
+pytestmark = pytest.mark.git
 
 PATHS = st.sampled_from(["a", "b.log", "d", "d/a", "d/b.log", "d/e/é", "d/e", "f/a"])
 TEXTS = st.sampled_from([b"", b"1\n2\n", b"1\r\n2\r\n", b"3\n4\n", b"\0\xff", b"no end"])
@@ -68,6 +68,7 @@ def obstacles_to_undo(watched):
     return set()
 
 
+@pytest.mark.links
 @settings(max_examples=int(os.environ.get("AGY_FSM_EXAMPLES", "120")))
 @given(committed=st.none() | EDITS, users=EDITS, agys=EDITS.filter(len))
 def test_undo_restores_every_byte_and_mode_and_deletes_nothing_that_was_there(committed, users, agys):
@@ -130,6 +131,7 @@ def test_later_work_in_the_way_stops_everything(folder, edited, later):
     assert (list(refusal.value.obstacles), contents(folder)) == ([later], before)
 
 
+@pytest.mark.links
 def test_nothing_is_written_through_a_link(folder, edited, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (folder / "d").symlink_to(tmp_path / "elsewhere")
@@ -140,6 +142,7 @@ def test_nothing_is_written_through_a_link(folder, edited, tmp_path):
     assert contents(tmp_path / "elsewhere") == {}
 
 
+@pytest.mark.modes
 def test_a_private_file_comes_back_private(folder, watch):
     lay_out(folder, {"key": "secret"})
     (folder / "key").chmod(0o600)
@@ -167,6 +170,7 @@ def test_an_ignored_file_that_was_moved_into_view_is_moved_back(folder, watch, i
     assert contents(folder) == before
 
 
+@pytest.mark.links
 def test_a_link_to_an_ignored_file_is_new_and_leaves_that_file_alone(folder, watch):
     lay_out(repository(folder, {".gitignore": ".env\n"}), {".env": "secret"})
     watched = watch(folder)
@@ -236,6 +240,7 @@ def test_repeating_a_merge_that_was_cut_short_marks_no_file_twice(folder, rival)
     assert contents(folder) == before
 
 
+@pytest.mark.links
 @pytest.mark.linux
 def test_a_file_keeps_its_extended_attributes(folder, edited):
     os.setxattr(folder / "a", "user.label", b"mine")

@@ -18,10 +18,10 @@ def contents(folder):
         for path in (os.path.join(parent, name) for name in (*folders, *names)):
             mode = os.lstat(path).st_mode
             if stat.S_ISLNK(mode):
-                found[os.path.relpath(path, folder)] = os.readlink(path)
+                found[os.path.relpath(path, folder).replace(os.sep, "/")] = os.readlink(path)
             elif stat.S_ISREG(mode):
                 with open(path, "rb") as file:
-                    found[os.path.relpath(path, folder)] = mode, file.read()
+                    found[os.path.relpath(path, folder).replace(os.sep, "/")] = mode, file.read()
     return found
 
 

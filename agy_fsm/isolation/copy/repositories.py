@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from ...files import SLICE, append, is_linkless
 from ...frozen import Frozen
+from ...paths import is_link, reachable, real_entry, typed, unlimited
 from ...workspace.checkouts import Checkout, checkouts
 from ...workspace.git import Repository, Uncomparable, locate, make_git_dir
 from ...workspace.private_git import without_holders
@@ -66,7 +68,7 @@ def copy_to(original: Original, destination: Path, workspace: Path) -> Path:
         place.mkdir(parents=True, exist_ok=True)
         for part in original.parts:
             for folder in {*part.folders, *(path.rpartition("/")[0] for path in part.files)}:
-                (destination / folder).mkdir(parents=True, exist_ok=True)
+                (unlimited(destination) / folder).mkdir(parents=True, exist_ok=True)
             for path in part.files:
                 with suppress(FileNotFoundError):  # The user has removed it since.
                     _copy_file(f"{original.root}/{path}", f"{destination}/{path}", original.root)
@@ -80,20 +82,40 @@ def copy_to(original: Original, destination: Path, workspace: Path) -> Path:
 
 
 def copy_file(root: Path, destination: Path, path: str) -> None:
-    (destination / path).parent.mkdir(parents=True, exist_ok=True)
+    (unlimited(destination) / path).parent.mkdir(parents=True, exist_ok=True)
     _copy_file(f"{root}/{path}", f"{destination}/{path}", root)
 
 
 def _copy_file(source: str, copy: str, root: Path) -> None:
-    """A link that names a place in the original by its absolute path is made to lead to that place in the copy."""
+    source, copy = reachable(source), reachable(copy)
     status = os.lstat(source)
     if stat.S_ISREG(status.st_mode) and status.st_size <= SLICE and os.name == "posix":
         _copy_small_file(source, copy, status)
-    elif stat.S_ISLNK(status.st_mode) and (target := Path(source).readlink()).is_relative_to(root):
-        os.symlink(os.path.relpath(target, os.path.dirname(source)), copy)
-        shutil.copystat(source, copy, follow_symlinks=False)
+    elif is_link(status):
+        _copy_link(source, copy, status, root)
     else:
         shutil.copy2(source, copy, follow_symlinks=False)
+
+
+def _copy_link(source: str, copy: str, status: os.stat_result, root: Path) -> None:
+    """One that names a place in the original by its absolute path is made to lead to that place in the copy."""
+    if os.path.isabs(target := os.readlink(source)):
+        places = (place for place in (Path(typed(target)), real_entry(typed(target))) if place.is_relative_to(root))
+        target = next((os.path.relpath(place, os.path.dirname(typed(source))) for place in places), target)
+    if stat.S_ISLNK(status.st_mode):
+        os.symlink(target, copy, target_is_directory=os.path.isdir(source))
+        shutil.copystat(source, copy, follow_symlinks=False)
+    elif os.path.isdir(source):  # npm and pnpm link packages by junctions, since a link takes a privilege.
+        folder = os.path.normpath(os.path.join(os.path.dirname(copy), typed(target)))
+        os.makedirs(folder, exist_ok=True)  # It must exist, and may be copied only later.
+        _make_junction(folder, copy)
+
+
+def _make_junction(folder: str, name: str) -> None:
+    if sys.platform == "win32":
+        import _winapi
+
+        _winapi.CreateJunction(folder, os.path.normpath(name))
 
 
 def _copy_small_file(source: str, copy: str, status: os.stat_result) -> None:
@@ -134,7 +156,7 @@ def _files_and_folders(root: Path, paths: list[str]) -> tuple[list[str], list[st
     files, folders = [], []
     for path in (path for path in paths if is_reached(path.rpartition("/")[0])):
         with suppress(FileNotFoundError, NotADirectoryError):
-            mode = os.lstat(f"{root}/{path}").st_mode
+            mode = os.lstat(reachable(f"{root}/{path}")).st_mode
             if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
                 files.append(path)
             elif stat.S_ISDIR(mode) and is_reached(path):

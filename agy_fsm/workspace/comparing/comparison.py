@@ -84,7 +84,8 @@ class _Comparison:
         new_git_dirs = {f"{prefix}.git" for each in self._each for prefix in each.new_repositories()}
         for file in ignored.changes(tops, new_git_dirs, changes.files, written, self._is_watched):
             (changes.ignored if file.is_restorable else changes.unkept).append(file)
-        changes.not_looked_at = ignored.unseen
+        unlisted = {path: why for each in self._each for path, why in each.unlisted.items()}
+        changes.not_looked_at = ignored.unseen | unlisted
         revealed = (path for each in self._each for path in each.no_longer_ignored(lambda: ignored.copies))
         changes.no_longer_ignored = sorted(revealed)
 

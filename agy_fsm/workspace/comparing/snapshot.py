@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import shutil
 import stat
 from array import array
 from collections.abc import Iterator, Sequence
@@ -11,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...codec import decode, encode
-from ...files import write_private
-from ...paths import Spellings, ignores_case
+from ...files import clear, write_private
+from ...paths import Spellings, ignores_case, reachable
 from ..checkouts import Checkout, checkouts
 from ..git import Uncomparable
 from ..private_git import PrivateGit, outermost, without_holders
@@ -84,7 +83,7 @@ def snapshot(workspace: Path, folder: Path, exclude: Sequence[Path] = (), room: 
             Vault(folder).scratch.mkdir(0o700)
             write_private(_record_in(folder), json.dumps(encode(_taken(workspace, folder, exclude, room))))
         except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
+            clear(folder)
             raise
     except OSError as error:
         failure = NoRoom if error.errno in (errno.ENOSPC, errno.EDQUOT) else Uncomparable
@@ -156,7 +155,7 @@ def _modes_and_sizes(root: Path, paths: list[bytes]) -> "array[int]":
     base, numbers = os.fsencode(root) + b"/", array("q")
     for path in paths:
         try:
-            status = os.lstat(base + path)
+            status = os.lstat(base + path if os.name == "posix" else reachable(os.fsdecode(base + path)))
             numbers.extend((status.st_mode, status.st_size))
         except OSError:  # Git reports it as deleted.
             numbers.extend((0, 0))

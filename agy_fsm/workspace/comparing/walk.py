@@ -12,6 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ...files import is_linkless, open_private
+from ...paths import is_real_folder, reachable
 from ..versions import Version, lies_in, owner_of, stamp_of
 
 MOST_ENTRIES = 2_000_000
@@ -40,7 +41,7 @@ class Walk:
         outer = (top for top in wanted if not lies_in(top.rpartition("/")[0], wanted))
         reached = (top for top in outer if not lies_in(top, self.skipped) and is_reached(os.path.dirname(top)))
         places = ((top, self.place_of(top)) for top in reached)
-        return sorted(f"{top}/" if os.path.isdir(place) and not os.path.islink(place) else top for top, place in places)
+        return sorted(f"{top}/" if is_real_folder(reachable(place)) else top for top, place in places)
 
     def rows(self, top: str) -> Iterator[Row]:
         """Of one path from `in_order`."""
@@ -56,7 +57,7 @@ class Walk:
                 if path[-1] == "/":
                     pending += self._inside(base, path)
                     continue
-                status = os.lstat(base + path)
+                status = os.lstat(reachable(base + path))
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
@@ -71,7 +72,7 @@ class Walk:
 
     def _inside(self, base: str, folder: str) -> list[str]:
         """The last first."""
-        with os.scandir(base + folder) as entries:
+        with os.scandir(reachable(base + folder)) as entries:
             listed = ((folder + entry.name, entry) for entry in islice(entries, MOST_ENTRIES + LEAST_FOR_EACH))
             paths = [f"{path}/" if _is_entered(entry) else path for path, entry in listed if path not in self.skipped]
         paths.sort(reverse=True)
