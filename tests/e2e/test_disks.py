@@ -91,7 +91,7 @@ def test_a_renamed_folder_keeps_its_ignored_files_and_the_users_own_spelling_is_
         os.rename(host.workspace / old, host.workspace / new)
     before = everything(host.workspace)
 
-    reply = host.run(doing(renaming(("Src", "src")), ("write", "button.js", "new\n")), *EDITS)
+    reply = host.run(doing(renaming(("Src", "src")), ("write", "BUTTON.js", "new\n")), *EDITS)
 
     assert (reply.verdict, reply.warnings) == (SUCCESS, set())
     named = re.findall("(?m)^diff --git (.*)", host.call("diff", reply["run_id"]).stdout)

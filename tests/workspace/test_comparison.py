@@ -82,6 +82,7 @@ def test_crlf_is_exact(folder, watch, autocrlf, attributes):
     assert contents(folder) == before
 
 
+@pytest.mark.native
 @pytest.mark.parametrize(
     ("attributes", "data"),
     [
@@ -223,7 +224,9 @@ def test_a_subfolder_is_compared_with_its_whole_repository(folder, watch):
     git(folder, "apply", "--check", "--reverse", input=watched.patch)
 
 
-@pytest.mark.parametrize("place", ["app", "a [b]*", "untracked", "was-a-file"])
+@pytest.mark.parametrize(
+    "place", ["app", "a [b]", pytest.param("a*", marks=pytest.mark.native), "untracked", "was-a-file"]
+)
 def test_a_new_repository_is_files_like_any_other(folder, watch, place):
     repository(folder, {".gitignore": "node_modules\n", "was-a-file": "1\n"})
     lay_out(folder, {"untracked/mine": "mine\n"})

@@ -40,6 +40,7 @@ def withheld(changes):
     return [file.path for file in changes.files if file.withheld]
 
 
+@pytest.mark.native
 def test_git_clean_is_reported_and_what_cannot_be_rebuilt_is_kept(project, watch):
     (project / ".env").chmod(0o600)
     watched = watch(project)
@@ -62,6 +63,7 @@ def test_what_is_written_again_as_it_was_is_no_change_and_no_copy_stays(project,
     assert not any(SECRET.encode() in file.read_bytes() for file in watched.store.rglob("*") if file.is_file())
 
 
+@pytest.mark.native
 def test_an_edit_is_seen_even_if_size_and_date_are_kept(project, watch):
     status, watched = (project / ".env").stat(), watch(project)
 

@@ -101,6 +101,7 @@ def test_a_removal_after_the_run_had_ended_is_marked(folder, watch):
     assert {file.path: file.late for file in changes.files} == {"early/a": False, "late/deep/a": True}
 
 
+@pytest.mark.native
 def test_a_clean_repository_costs_eight_calls_of_git(folder, watch, monkeypatch):
     watch(repository(folder, {"a": ""}))  # The first also asks for git's version.
     calls, start = [], subprocess.Popen

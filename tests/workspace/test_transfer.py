@@ -142,7 +142,7 @@ def test_nothing_is_written_through_a_link(folder, edited, tmp_path):
     assert contents(tmp_path / "elsewhere") == {}
 
 
-@pytest.mark.modes
+@pytest.mark.native
 def test_a_private_file_comes_back_private(folder, watch):
     lay_out(folder, {"key": "secret"})
     (folder / "key").chmod(0o600)

@@ -443,7 +443,7 @@ def test_gits_own_files_are_written_on_request_wherever_they_are(tmp_path):
 
 
 @pytest.mark.linux
-@pytest.mark.modes
+@pytest.mark.native
 def test_root_leaves_files_with_their_owners(scene):
     need(os.geteuid() == 0, "root")
     for path, user in {".": 1001, "edited": 1002, "d/removed": 1003}.items():
@@ -492,7 +492,7 @@ def test_a_mount_in_the_way_is_a_clear_refusal(scene, mount, path, said):
 
 
 @pytest.mark.linux
-@pytest.mark.modes
+@pytest.mark.native
 def test_a_read_only_folder_is_a_clear_refusal(scene):
     (scene.root / "d").chmod(0o555)
 

@@ -163,17 +163,18 @@ class FileComparison:
 
     def _now(self, path: str, before: Version | None, blob: str) -> Version | None:
         """`before` itself, where the file is known to be as it was."""
-        if not self._is_there or path in self._respelt or (status := status_of(self.baseline.folder, path)) is None:
+        name = (self.baseline.spelt or {}).get(path, path)
+        if not self._is_there or path in self._respelt or (status := status_of(self.baseline.folder, name)) is None:
             return None
         if before and before.lost and stamp_of(status) == before.stamp:
             return before
-        after = self._vault.capture(self.baseline.folder, path, blob)
+        after = self._vault.capture(self.baseline.folder, name, blob)
         if before and after and after.blob and not before.stamp:  # A clean file that was only touched, perhaps.
             same_size = status.st_size == self._tracked[path].size
             if same_size and git_mode(before.mode) == git_mode(after.mode):
                 return before
         if after and after.blob and not same(before, after):  # The repository may be gone, but the file is at hand.
-            return self._vault.capture(self.baseline.folder, path)
+            return self._vault.capture(self.baseline.folder, name)
         return after
 
     def _with_blobs_fetched(self, changes: list[FileChange]) -> Iterator[FileChange]:

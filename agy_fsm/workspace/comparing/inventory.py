@@ -62,6 +62,7 @@ def take_inventory(
         tops = walk.in_order(_targets(walk, root, inventory))
     inventory.unseen = walk.unseen
     write_private(_copies_file(vault), json.dumps(wishes.granted(walk, vault)))
+    walk.outwait_a_coarse_clock()
     return inventory
 
 

@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import sys
+import time
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
@@ -18,6 +19,7 @@ from ..versions import Version, lies_in, owner_of, stamp_of
 MOST_ENTRIES = 2_000_000
 LEAST_FOR_EACH = 10_000  # entries that a top still gets after that, so that a huge folder hides no other
 _ROWS_IN_A_LINE = 4096
+_COARSEST_TICK = 2.02  # seconds, with what the clock that dates files may trail ours
 _NO_COPY = "one of which no copy was kept"
 
 Row = tuple[str, str]  # a path, and all that a write to that file would change
@@ -28,6 +30,7 @@ class Walk:
 
     def __init__(self, root: Path, skipped: Collection[str]) -> None:
         self._root, self.skipped, self._entries = os.path.join(root, ""), set(skipped), 0
+        self._newest, self._horizon = 0.0, time.time() + _COARSEST_TICK
         self.links: list[str] = []
         self.unseen: dict[str, str] = {}  # the folders that could not be looked through, and why
 
@@ -68,7 +71,14 @@ class Walk:
                     self.links.append(path)
                 if not stat.S_ISLNK(status.st_mode):
                     continue
+            if self._newest < status.st_mtime <= self._horizon:
+                self._newest = status.st_mtime
             yield path, row_of(status)
+
+    def outwait_a_coarse_clock(self) -> None:
+        """On a disk that dates files by the second, as FAT does, a write just after the last would change no row."""
+        if self._newest.is_integer():
+            time.sleep(max(0.0, self._newest + _COARSEST_TICK - time.time()))
 
     def _inside(self, base: str, folder: str) -> list[str]:
         """The last first."""
