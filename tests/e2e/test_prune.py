@@ -70,7 +70,7 @@ def test_a_copy_stays_while_any_of_its_jobs_is_unapplied(host):
 
 @pytest.mark.links
 def test_a_link_in_a_copy_is_not_followed_and_a_closed_folder_goes_too(host):
-    litter = f"ln -s '{host.workspace}' .env && mkdir -p .git/closed/inner && chmod 0 .git/closed"
+    litter = f"ln -s '{host.workspace}' .git/link && mkdir -p .git/closed/inner && chmod 0 .git/closed"
     host.run(doing(("shell", litter)), "--isolate")
 
     assert host.call("prune", "--older-than", "1ms")["removed"] == "1"
