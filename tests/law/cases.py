@@ -92,7 +92,7 @@ def _mostly(*weighted):
 
 
 def cases(has_view):
-    has_links, has_modes = PLATFORM_MARKS["links"], PLATFORM_MARKS["modes"]
+    has_links, has_modes = PLATFORM_MARKS["links"], PLATFORM_MARKS["native"]
     files = ["a.txt"] * 3 + SOURCES + NEW + IGNORED + ELSEWHERE
     # Windows has no date that a program cannot set back, and neither has a disk without modes.
     oddities = ["ignore", *MOVES] + ["link"] * has_links + ["chmod", "disguise"] * has_modes
