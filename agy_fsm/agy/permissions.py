@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 ACTIONS = ("command", "unsandboxed", "read_file", "write_file", "read_url", "execute_url", "mcp")
 
-READ_ONLY_WORD = "read-only"
+READ_ONLY_WORD, CHECK_WORD = "read-only", "check"
 # A rule covers a command with any arguments, so none of these has an option that names a program to run. That rules
 # out find, sed, awk, xargs, rg (--pre), sort (--compress-program) and git grep (-O). It also leaves out tree, uniq
 # and file, which can write a file, and git's commands that both list and change, such as branch and tag.
@@ -76,6 +76,13 @@ def expanded(allow: Iterable[str]) -> tuple[str, ...]:
     """The rules as agy takes them, with the word `read-only` replaced by its set."""
     rules = (rule for entry in allow for rule in (READ_ONLY if entry == READ_ONLY_WORD else (entry,)))
     return tuple(dict.fromkeys(rules))
+
+
+def with_check(allow: Iterable[str], check: str) -> tuple[str, ...]:
+    """The rules, with the word `check` replaced by one for each command of that chain. None may be a pattern."""
+    parts = (part.strip() for part in re.findall(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;|&\n])+""", check))
+    own = [f"command({part})" for part in parts if part not in ("", "*") and not part.startswith("regex:")]
+    return tuple(rule for entry in allow for rule in (own if entry == CHECK_WORD else (entry,)))
 
 
 def is_in_read_only_set(rule: Permission) -> bool:

@@ -39,8 +39,8 @@ def describe(request: Request) -> Reply:
         del warnings[Warn.AGY_NOT_FOUND.code]
     turn = Turn(Origin.TASK, limits.timeout, request.terms.conversation)
     verification = limits.verify_timeout if posture.verify else 0
-    # The checks between the turns count against the timeout, so only the first and the last add to it.
-    checking = verification * (1 if posture.no_baseline else 2)
+    # The checks between the turns count against the timeout, so only the first, the last and its control run add.
+    checking = verification * (2 if posture.no_baseline else 3)
     keys = {
         "command": pasteable(briefing.command(agy, turn, saved.go_with(posture) or briefing.reads_by_rule)),
         "directory": str(site.directory),

@@ -75,6 +75,8 @@ def _line(event: Event, taken: Step, summary: Summary) -> str:
         return "running --verify before agy"
     if Effect.VERIFY in taken.effects:
         return "running --verify"
+    if Effect.SET_ASIDE in taken.effects:
+        return "running --verify without agy's changes to it"
     if run.place is State.RETRYING and run.findings:
         return f"the check failed; repair {run.repairs + 1} of at most {run.terms.posture.repair}"
     return "agy failed before doing any work; retrying once" if run.place is State.RETRYING else ""

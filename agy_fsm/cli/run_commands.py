@@ -54,7 +54,7 @@ def _parameter(option: table.Option) -> Parameter:
     )
 
 
-@_taking(table.OPTIONS)
+@_taking(table.OF_RUN)
 def run_command(
     context: typer.Context,
     task: Task = None,

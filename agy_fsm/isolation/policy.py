@@ -65,6 +65,12 @@ class View(Protocol):
     def for_check(self, launch: Launch, seen_at: Path) -> Launch:
         """The same, but without the writes that are discarded, on which a check must not pass."""
 
+    def reach(self, path: Path) -> Path:
+        """The path by which we, from outside, find what agy sees at this one."""
+
+    def save(self) -> None:
+        """Lets a view that is opened over this one's lasting layers see them as they are now."""
+
     def discarded(self) -> list[Path]:
         """What agy wrote that reached neither the real files nor the copy."""
 

@@ -25,12 +25,15 @@ class Site:
         """The text, with the workspace's path turned into the one that agy sees."""
         return text
 
+    def redirect_command(self, command: str) -> str:
+        return command
+
     def for_agy(self, argv: list[str], env: Mapping[str, str]) -> Launch:
         launch = self._launch(argv, env)
         return self.view.for_agy(launch, self.seen_at) if self.view else launch
 
     def for_check(self, command: str, env: Mapping[str, str]) -> Launch:
-        launch = self._launch(shell_command(command), env)
+        launch = self._launch(shell_command(self.redirect_command(command)), env)
         return self.view.for_check(launch, self.seen_at) if self.view else launch
 
     def _launch(self, argv: Argv, env: Mapping[str, str]) -> Launch:
@@ -71,8 +74,8 @@ class CopyAtOwnPath(Site):
     def redirect(self, text: str) -> str:
         return self._redirection.text(text)
 
-    def for_check(self, command: str, env: Mapping[str, str]) -> Launch:
-        return super().for_check(self._redirection.command(command), env)
+    def redirect_command(self, command: str) -> str:
+        return self._redirection.command(command)
 
     def _launch(self, argv: Argv, env: Mapping[str, str]) -> Launch:
         return super()._launch(argv, self._redirection.environment(env))

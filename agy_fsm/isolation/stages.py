@@ -1,12 +1,14 @@
-"""The work of the stages `copy`, `view` and `redirect`. The rule table says which of them a run goes through."""
+"""The work of the stages `copy`, `view`, `redirect` and `set-aside`. The rule table says which a run goes through."""
 
+import os
 import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .. import files
 from ..machine.events import Passed
 from ..machine.facts import Capability
 from ..machine.findings import Findings
@@ -16,6 +18,7 @@ from ..problem import invalid
 from ..request.values import Request
 from ..store.folders import RunFolder
 from ..store.homes import homes
+from ..store.removal import remove
 from ..text import bounded
 from . import copies
 from .policy import NOTHING_HIDDEN, Hidden, NoView, Policy, View
@@ -23,6 +26,7 @@ from .site import CopyAtOwnPath, CopyInView, InPlace, Site
 from .view import support
 
 if TYPE_CHECKING:
+    from .control import ControlSite, LeftOut
     from .copy.setup import IsolatedCopy
     from .survey import Survey
 
@@ -40,6 +44,8 @@ class Isolation:
         self._why_no_view = ""
         self._held, self._closing, self._closed = ExitStack(), threading.Lock(), False
         self._linked: Sequence[Path] = ()
+        self._of_check: Policy | None = None
+        self._control_view: View | None = None
         self.site = planned_site(request, folder, in_view=False)
         self.hidden = NOTHING_HIDDEN
 
@@ -79,6 +85,31 @@ class Isolation:
         self.site = CopyAtOwnPath(copy.directory, self._workspace, redirection, moved=copy.was_seen_in_view)
         return Passed(warnings=self._left_out())
 
+    def set_aside(self, root: Path, left_out: "LeftOut", scripts: Collection[str]) -> "ControlSite":
+        """Makes the workspace of a control run. Raises `Unmade`, `Uncomparable` or `OSError`."""
+        from ..checks.demands import demands_of
+        from . import control
+
+        site, posture, scratch = self.site, self._posture, files.make_folder(self._folder.control)
+        needs_view = bool(site.view) and (posture.isolate or posture.confine)
+        if needs_view or not (posture.isolate or demands_of(posture.verify, site.directory, os.environ).client):
+            try:
+                self._control_view = view = self._hold(self._open_for_control(control.shared_build_folder()))
+            except (NoView, OSError) as error:
+                if needs_view:
+                    raise control.Unmade(f"it got no private view ({error})") from error
+            else:
+                return control.in_layer(view, root, site.seen_at, len(site.directory.relative_to(root).parts), left_out)
+        ours = [] if posture.isolate else self._ours
+        return control.in_scratch_copy(self._request, site.directory, scratch, ours, left_out, scripts)
+
+    def drop_control(self) -> None:
+        view, self._control_view = self._control_view, None
+        if view:
+            view.close()
+        with suppress(OSError):  # `prune` takes what a surviving process keeps us from removing.
+            remove(self._folder.control)
+
     def with_discarded(self, findings: Findings) -> Findings:
         if not self.site.view:
             return findings
@@ -95,6 +126,7 @@ class Isolation:
         with self._closing:
             self._closed = True
         self._held.close()
+        self.drop_control()
         if self._copy and not launched:
             self._copy.discard_if_new()
 
@@ -111,7 +143,7 @@ class Isolation:
         # The check is the user's own command, so only what they asked for holds it in, and not a review's defaults.
         unasked = set() if posture.confine else {Capability.CONFINE}
         of_check = replace(policy, wants=policy.wants - unasked, hidden=hidden if posture.hide else ())
-        self._linked = linked
+        self._linked, self._of_check = linked, of_check
         try:
             return support.open_view(policy, of_check, folder.path / LAYERS)
         except NoView:
@@ -119,6 +151,19 @@ class Isolation:
                 raise
         # A machine that cannot confine a review may still discard and hide.
         return support.open_view(replace(policy, wants=of_check.wants), of_check, folder.path / LAYERS)
+
+    def _open_for_control(self, build_folder: Path | None) -> View:
+        """It shows what the check has just seen, and discards every write."""
+        if reason := support.ruled_out():
+            raise NoView(reason)
+        folder, exposed = self._folder, [self._workspace, *map(Path, self._posture.add_dirs)]
+        policy = Policy(frozenset(), exposed, folder.staging, [folder.home, *self._ours])
+        if self.site.view and self._of_check:
+            self.site.view.save()
+            policy = self._of_check
+        linked = [*(policy.linked or survey_of(self._posture, self._ours).linked), *filter(None, [build_folder])]
+        policy = replace(policy, wants=policy.wants | {Capability.DISCARD}, linked=linked)
+        return support.open_view(policy, policy, folder.control / LAYERS)
 
     def _hold(self, view: View) -> View:
         """A run may end, by a cancel, while its view is still being set up on another thread."""

@@ -5,15 +5,41 @@ Each docstring is the action's text in the auditors' table.
 
 from dataclasses import replace
 
-from .events import Activity, Answered, Diagnosed, Event, Exited, Identified, Inspected, Reaped, Verified
+from .events import (
+    Activity,
+    Answered,
+    Baselined,
+    Controlled,
+    Diagnosed,
+    Event,
+    Exited,
+    Identified,
+    Inspected,
+    Passed,
+    Reaped,
+    Verified,
+)
 from .facts import Phase, Sign, Usage
 from .findings import Findings
-from .run import PROGRESS_INTERVAL, Evidence, Origin, Run, Turn
+from .run import PROGRESS_INTERVAL, CheckResults, Evidence, Origin, Run, Turn
 
 # agy's reply to our own SIGTERM says nothing about the turn.
 ECHOES_OF_OUR_SIGNAL = frozenset({Sign.INTERRUPTED, Sign.FATAL})
 # What the host is warned of, which a repair does not make untrue.
 OUTLAST_A_REPAIR = frozenset({Sign.TOOL_DENIED, Sign.QUESTION, Sign.UNPARSED, Sign.OVERSIZED, Sign.MODE_DROPPED})
+
+
+# The check before agy
+
+
+def note_baseline(run: Run, event: Baselined) -> Run:
+    """Note whether the check passed before agy."""
+    return replace(run, check=CheckResults(passed_before=event.code == 0))
+
+
+def note_earlier_baseline(run: Run, event: Passed) -> Run:
+    """Note whether the check passed before agy, if an earlier run of the job found that out."""
+    return replace(run, check=CheckResults(passed_before=event.check_passed_before))
 
 
 # Beginning a turn
@@ -34,6 +60,7 @@ def begin_repair(run: Run, event: Event) -> Run:
     """Begin a turn in the same conversation that is told of the failure, with what is left of `--timeout`."""
     earlier = run.evidence
     kept = Evidence(signs=earlier.signs & OUTLAST_A_REPAIR, may_have_written=earlier.may_have_written)
+    run = replace(run, verified=False, check=CheckResults(run.check.passed_before))
     return _begin(run, event, Origin.REPAIR, run.conversation, kept)
 
 
@@ -152,8 +179,24 @@ def note_no_findings(run: Run, event: Event) -> Run:
 
 
 def note_verification(run: Run, event: Verified) -> Run:
-    """Note whether the command passed, which is by exiting 0 of its own accord."""
-    return replace(run, verified=event.code == 0)
+    """Note whether the command passed, which is by exiting 0 of its own accord, and what it read."""
+    check = replace(run.check, ended=True, read_changes=event.read_changes if event.code == 0 else None)
+    return replace(run, verified=event.code == 0, check=check)
+
+
+def note_control(run: Run, event: Controlled) -> Run:
+    """Note whether it passed without agy's changes to it. A run that was not made has failed."""
+    return replace(run, check=replace(run.check, control_passed=event.code == 0))
+
+
+def note_no_control(run: Run, event: Event) -> Run:
+    """Count the control run as failed."""
+    return note_control(run, Controlled(None))
+
+
+def note_lost_control(run: Run, event: Event) -> Run:
+    """Count the control run as failed, and note that processes may survive."""
+    return note_survivors(note_no_control(run, event), event)
 
 
 def _begin(run: Run, event: Event, origin: Origin, resumes: str, evidence: Evidence) -> Run:

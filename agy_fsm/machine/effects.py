@@ -25,5 +25,7 @@ class Effect(StrEnum):
     VERIFY = "run the `--verify` command"
     STOP_VERIFY = "ask that command's whole tree to end"
     REINSPECT = "compare the workspace again"
+    SET_ASIDE = "make a throw-away workspace without agy's changes to the check"
+    CONTROL = "run the `--verify` command there"
     PUBLISH = "write the handoff"
     SALVAGE = "report without a handoff"

@@ -17,7 +17,7 @@ class Event(Frozen):
 
 
 class Passed(Event):
-    """The work of this place before a launch is done, and found nothing in the way."""
+    """The work of this place, before a launch or a control run, is done, and found nothing in the way."""
 
     agy_version: str = ""
     directory: str = ""  # where the files that agy works on really are
@@ -27,6 +27,7 @@ class Passed(Event):
     no_view: str = ""  # why there is no view, if there is none
     commit: str = ""  # that the job started from
     mid_job: bool = False  # agy has worked on this job in an earlier run
+    check_passed_before: bool | None = None  # in its first run, if an earlier run of the job made that
     check_wrote: tuple[str, ...] = ()  # a sample of what the check's first run changed
     artifacts: tuple[Artifact, ...] = ()
 
@@ -37,6 +38,7 @@ class Baselined(Event):
     code: int | None  # None if we stopped it
     tail: str = ""
     missing_program: str = ""  # one that the command names, that could not be started, and that agy is not to write
+    left_behind: str = ""  # the ignored path of the workspace that holds it, if only the copy lacks it
 
 
 class Failed(Event):
@@ -115,6 +117,15 @@ class Verified(Event):
 
     code: int | None  # None if we stopped it
     tail: str = ""
+    read_changes: bool | None = None  # whether it read any file that agy changed; None if that cannot be told
+
+
+class Controlled(Event):
+    """The control run ended, which is the `--verify` command without agy's changes to it; or it could not be made."""
+
+    code: int | None  # None if we stopped it, or it was not made
+    tail: str = ""
+    why_unmade: str = ""
 
 
 class Published(Event):

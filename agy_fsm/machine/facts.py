@@ -111,6 +111,7 @@ class Report(Frozen):
     changed_files: int | str = ""
     patch_path: str = ""
     structured_output_path: str = ""
+    check: str = ""  # a `Showing`
     attempts: int = 0
     repairs: int = 0
     tokens: int | None = None  # None in a receipt that did not record them

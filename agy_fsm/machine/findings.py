@@ -44,5 +44,8 @@ class Findings(Frozen):
     overlapping_runs: tuple[str, ...] = ()
     # A guard had to rest on a comparison that began and then failed.
     comparison_failed: bool = False
+    # Looked for only after a check that passed.
+    check_changes: tuple[str, ...] = ()  # the files in which agy changed old tests, or what defines the check
+    uninstalled: tuple[str, ...] = ()  # the manifests that ask for packages, although none was installed
     structured_output_path: str = ""
     schema_error: str = ""

@@ -3,7 +3,20 @@
 from dataclasses import replace
 
 from . import actions
-from .events import Activity, Answered, Baselined, Diagnosed, Event, Identified, Inspected, Passed, Published, Reaped
+from .check import awaits_control
+from .events import (
+    Activity,
+    Answered,
+    Baselined,
+    Controlled,
+    Diagnosed,
+    Event,
+    Identified,
+    Inspected,
+    Passed,
+    Published,
+    Reaped,
+)
 from .facts import Capability, Sign
 from .run import RETRY_PAUSE, Run
 from .status import Status, judge, over_budget
@@ -146,6 +159,22 @@ def output_repairable(run: Run, event: Inspected) -> bool:
 def check_repairable(run: Run, event: Inspected) -> bool:
     """the verdict would be `VERIFY_FAILED`, and a repair is allowed, as above"""
     return _repairable(actions.note_later_findings(run, event), event, Status.VERIFY_FAILED)
+
+
+def worth_controlling(run: Run, event: Inspected) -> bool:
+    """the check passed, agy has changed it, the turn is otherwise a success, and nobody cancelled"""
+    return owes_control(run, event) and not run.cancelled
+
+
+def owes_control(run: Run, event: Inspected) -> bool:
+    """the check passed, agy has changed it, and the turn is otherwise a success"""
+    run = actions.note_later_findings(run, event)
+    return awaits_control(run) and judge(run) in (Status.CHECK_ALTERED, Status.SUCCESS)
+
+
+def alteration_repairable(run: Run, event: Controlled) -> bool:
+    """the verdict would be `CHECK_ALTERED`, and a repair is allowed, as above"""
+    return _repairable(actions.note_control(run, event), event, Status.CHECK_ALTERED)
 
 
 def states_the_verdict(run: Run, event: Published) -> bool:

@@ -36,6 +36,9 @@ class Stage(StrEnum):
     VERIFY = "verify"
     ABORT_VERIFY = "abort-verify"
     REINSPECT = "reinspect"
+    SET_ASIDE = "set-aside"
+    CONTROL = "control"
+    ABORT_CONTROL = "abort-control"
     PUBLISH = "publish"
     SALVAGE = "salvage"
 
@@ -81,6 +84,9 @@ MEANINGS: dict[Place, str] = {
     Stage.VERIFY: "The `--verify` command runs.",
     Stage.ABORT_VERIFY: "The `--verify` command is being ended early.",
     Stage.REINSPECT: "The workspace is compared again, for what the `--verify` command wrote.",
+    Stage.SET_ASIDE: "agy has changed the check, so a throw-away workspace is made without those changes.",
+    Stage.CONTROL: "The `--verify` command runs there, to show whether its pass depends on them.",
+    Stage.ABORT_CONTROL: "That control run is being ended early.",
     Stage.PUBLISH: "The handoff is written.",
     Stage.SALVAGE: "The handoff could not be written, so the verdict is reported without one.",
 }

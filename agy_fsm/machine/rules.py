@@ -24,6 +24,11 @@ A *turn* is one launch of agy. Only three rules begin one, and each names its or
 for the one automatic retry, and `launch-repair` for a round of `--repair`. All turns share one posture, one
 `--timeout` and one `--max-tokens`. The evidence is that of the latest turn.
 
+The check
+---------
+The `--verify` command runs before agy (`baseline`) and after each turn (`verify`). If it then passes and agy has
+changed it, it runs once more without those changes (`control`). check.py says what the three add up to.
+
 Flags
 -----
 A few facts hold across places. Each is a small machine of its own, kept as a flag so that the places stay few:
@@ -35,7 +40,7 @@ A few facts hold across places. Each is a small machine of its own, kept as a fl
     signalled  no -> yes -> no     We have asked this turn's processes to end. From then on agy's result, exit code
                                    and "interrupted" are echoes of our signal, and no evidence. A new turn clears it.
     survivors  no -> yes           A process may have outlived its clean-up. No further turn begins beside it.
-    verified   no -> yes           The `--verify` command exited 0. Nothing follows that but the handoff.
+    verified   no <-> yes          The `--verify` command exited 0. A repair clears it.
     stalled    no <-> yes          The latest repair changed nothing, so another would only spend tokens.
 
 This table builds the `transitions` machine, the diagrams and the auditors' page, and it is what the tests walk.
@@ -54,6 +59,7 @@ from .events import (
     Answered,
     Baselined,
     Cancelled,
+    Controlled,
     Diagnosed,
     Event,
     Exited,
@@ -76,7 +82,7 @@ from .terms import MINUTE, SECOND
 # Names the machine's behaviour in each receipt, so that `audit` replays a receipt only through the rules that wrote
 # it. It is a digest of what the machine does on the exhaustive walk; a test fails, and gives the new value, when that
 # changes. No name enters it, so a rename leaves it alone.
-DIGEST = "ba9fec3d"
+DIGEST = "8517339a"
 
 
 class Named(Enum):
@@ -106,12 +112,14 @@ ATTRIBUTE, BRIEF, RETRUST = Stage.ATTRIBUTE, Stage.BRIEF, Stage.RETRUST
 LAUNCHING, STREAMING, IDLE_WARNED = State.LAUNCHING, State.STREAMING, State.IDLE_WARNED
 LINGER, TERMINATE, KILL, INSPECT = Stage.LINGER, Stage.TERMINATE, Stage.KILL, Stage.INSPECT
 VERIFY, ABORT_VERIFY, REINSPECT = Stage.VERIFY, Stage.ABORT_VERIFY, Stage.REINSPECT
+SET_ASIDE, CONTROL, ABORT_CONTROL = Stage.SET_ASIDE, Stage.CONTROL, Stage.ABORT_CONTROL
 PUBLISH, SALVAGE = Stage.PUBLISH, Stage.SALVAGE
 
 BASELINING = (BASELINE, ABORT_BASELINE)
 LISTENING = (*LIVE, *DRAINING)
 INSPECTING = (INSPECT, REINSPECT)
 VERIFYING = (VERIFY, ABORT_VERIFY)
+CONTROLLING = (SET_ASIDE, CONTROL, ABORT_CONTROL)
 PUBLISHING = (PUBLISH, SALVAGE)
 BETWEEN_TURNS = (RETRYING, RETRUST)
 ITS_STATUS = Named.BY_THE_EVENT
@@ -139,6 +147,9 @@ ARRIVALS: dict[Place, Arrival] = {
     VERIFY: Arrival("verify_timeout", Effect.VERIFY),
     ABORT_VERIFY: Arrival(4 * SECOND, Effect.STOP_VERIFY),
     REINSPECT: Arrival(5 * MINUTE, Effect.REINSPECT),
+    SET_ASIDE: Arrival(SETUP_LIMIT, Effect.SET_ASIDE),
+    CONTROL: Arrival("verify_timeout", Effect.CONTROL),
+    ABORT_CONTROL: Arrival(4 * SECOND, Effect.STOP_VERIFY),
     PUBLISH: Arrival(1 * MINUTE, Effect.PUBLISH),
     SALVAGE: Arrival(5 * SECOND, Effect.SALVAGE),
     RETRYING: Arrival(RETRY_PAUSE),
@@ -167,13 +178,14 @@ RULES = (
     Rule("cancel-baseline",  (BASELINE,),    Cancelled,  to=ABORT_BASELINE, stops_as=Status.INTERRUPTED),
     Rule("fail-baseline",    BASELINING,     Failed,     stops_as=ITS_STATUS),
     Rule("refuse-check",     BASELINING,     Baselined,  when.check_cannot_start, ATTRIBUTE, stops_as=Status.INVALID_REQUEST),
-    Rule("attribute",        BASELINING,     Baselined,  to=ATTRIBUTE),
+    Rule("attribute",        BASELINING,     Baselined,  to=ATTRIBUTE, note=do.note_baseline),
     Rule("give-up-baseline", (ABORT_BASELINE,), Tick,    when.due, ATTRIBUTE, do.note_survivors, Status.TIMEOUT, Effect.KILL),
     Rule("cancel-launch",    (ABORT_BASELINE, ATTRIBUTE), Cancelled, stops_as=Status.INTERRUPTED),
     Rule("withdraw",         (ATTRIBUTE,),   Passed,     when.stopped, PUBLISH),
 
     # The first launch
-    Rule("brief",            (SNAPSHOT, ATTRIBUTE), Passed, to=BRIEF),
+    Rule("brief",            (SNAPSHOT,),    Passed,     to=BRIEF, note=do.note_earlier_baseline),
+    Rule("brief-checked",    (ATTRIBUTE,),   Passed,     to=BRIEF),
     Rule("launch",           (BRIEF,),       Passed,     to=LAUNCHING, note=do.begin_task),
 
     # While agy works
@@ -222,11 +234,23 @@ RULES = (
     Rule("reinspect",        VERIFYING,      Verified,   to=REINSPECT, note=do.note_verification),
     Rule("give-up-verifying", (ABORT_VERIFY,), Tick,     when.due, REINSPECT, do.note_survivors, effect=Effect.KILL),
     Rule("repair",           (REINSPECT,),   Inspected,  when.check_repairable, RETRYING, do.note_later_findings),
+    Rule("set-aside",        (REINSPECT,),   Inspected,  when.worth_controlling, SET_ASIDE, do.note_later_findings),
+    Rule("skip-control",     (REINSPECT,),   Inspected,  when.owes_control, PUBLISH, do.note_later_findings, Status.INTERRUPTED),
     Rule("publish-verified", (REINSPECT,),   Inspected,  to=PUBLISH, note=do.note_later_findings),
     Rule("unchecked",        INSPECTING,     Tick,       when.due_with_guards_waiting, PUBLISH, do.note_no_findings, Status.ERROR),
     Rule("inspect-limit",    (INSPECT,),     Tick,       when.due, PUBLISH, do.note_no_findings),
-    Rule("late-cancel",      (TERMINATE, KILL, ABORT_VERIFY, *INSPECTING), Cancelled, note=do.note_cancel),
-    Rule("late-failure",     (*DRAINING, *INSPECTING, *VERIFYING), Failed, stops_as=ITS_STATUS),
+    Rule("late-cancel",      (TERMINATE, KILL, ABORT_VERIFY, ABORT_CONTROL, *INSPECTING), Cancelled, note=do.note_cancel),
+    Rule("late-failure",     (*DRAINING, *INSPECTING, *VERIFYING, *CONTROLLING), Failed, stops_as=ITS_STATUS),
+
+    # The control run: the check without agy's changes to it. One that cannot be made has failed.
+    Rule("control",          (SET_ASIDE,),   Passed,     to=CONTROL),
+    Rule("cancel-set-aside", (SET_ASIDE,),   Cancelled,  to=PUBLISH, stops_as=Status.INTERRUPTED),
+    Rule("set-aside-limit",  (SET_ASIDE,),   Tick,       when.due, PUBLISH, do.note_no_control),
+    Rule("control-limit",    (CONTROL,),     Tick,       when.due, ABORT_CONTROL),
+    Rule("cancel-control",   (CONTROL,),     Cancelled,  to=ABORT_CONTROL, stops_as=Status.INTERRUPTED),
+    Rule("repair-altered",   CONTROLLING,    Controlled, when.alteration_repairable, RETRYING, do.note_control),
+    Rule("publish-controlled", CONTROLLING,  Controlled, to=PUBLISH, note=do.note_control),
+    Rule("give-up-control",  (ABORT_CONTROL,), Tick,     when.due, PUBLISH, do.note_lost_control, effect=Effect.KILL),
 
     # Between two turns
     Rule("pause-limit",      BETWEEN_TURNS,  Tick,       when.past_hard_limit, INSPECT, stops_as=Status.TIMEOUT),
@@ -246,7 +270,7 @@ RULES = (
 
 _FROM_AGY = (Started, Identified, Activity, Diagnosed, Answered, Exited, Reaped)
 _BEFORE_AGY = (*SETUP, *BASELINING, ATTRIBUTE)
-_AFTER_THE_TREE = (*INSPECTING, *VERIFYING, *PUBLISHING, *BETWEEN_TURNS)
+_AFTER_THE_TREE = (*INSPECTING, *VERIFYING, *CONTROLLING, *PUBLISHING, *BETWEEN_TURNS)
 
 
 def _all_but(*places: Place) -> tuple[Place, ...]:
@@ -257,10 +281,15 @@ IGNORED = (
     Ignored(_BEFORE_AGY, _FROM_AGY, "agy has not been started"),
     Ignored(LIVE, (Reaped,), "an exit or a failure always comes first"),
     Ignored(_AFTER_THE_TREE, _FROM_AGY, "agy's tree is gone or given up on, and the turn's evidence is closed"),
-    Ignored(_all_but(*SETUP, ATTRIBUTE, RETRUST), (Passed,), "work that a cancel or a timer overtook starts nothing"),
+    Ignored(
+        _all_but(*SETUP, ATTRIBUTE, RETRUST, SET_ASIDE),
+        (Passed,),
+        "work that a cancel or a timer overtook starts nothing",
+    ),
     Ignored(_all_but(*BASELINING), (Baselined,), "no first run of the check is awaited"),
     Ignored(_all_but(*INSPECTING), (Inspected,), "no comparison is awaited"),
     Ignored(_all_but(*VERIFYING), (Verified,), "no check is awaited"),
+    Ignored(_all_but(*CONTROLLING), (Controlled,), "no control run is awaited"),
     Ignored(_all_but(*PUBLISHING), (Published,), "no handoff has been asked for"),
     Ignored(PUBLISHING, (Cancelled,), "the verdict is settled, and the run is about to end"),
     Ignored((SALVAGE,), (Failed,), "the run has failed already, and nothing is left to give up"),

@@ -46,6 +46,16 @@ class Evidence(Frozen):
     exit_code: int | None = None
 
 
+class CheckResults(Frozen):
+    """What the runs of the `--verify` command have shown. None stands for no result."""
+
+    passed_before: bool | None = None  # in the job's first run of it, before agy
+    # After the latest turn:
+    ended: bool = False
+    read_changes: bool | None = None  # whether it read any file that agy changed
+    control_passed: bool | None = None  # with agy's changes to the check left out
+
+
 class Run(Frozen):
     """The flags are explained at the top of rules.py."""
 
@@ -60,6 +70,7 @@ class Run(Frozen):
     evidence: Evidence = Evidence()
     spent: Usage = Usage()
     findings: Findings | None = None
+    check: CheckResults = CheckResults()
 
     cause: str = ""  # a `Status`
     cancelled: bool = False

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from enum import StrEnum
 
+from .check import awaits_control
 from .facts import Sign
 from .run import Run
 
@@ -33,6 +34,7 @@ class Status(StrEnum):
     NO_FINAL_RESPONSE = "NO_FINAL_RESPONSE"
     SCHEMA_MISMATCH = "SCHEMA_MISMATCH"
     VERIFY_FAILED = "VERIFY_FAILED"
+    CHECK_ALTERED = "CHECK_ALTERED"
     SUCCESS = "SUCCESS"
 
     # Never a verdict: only the reader of an unfinished receipt reports these.
@@ -129,6 +131,11 @@ def unverified(run: Run) -> bool:
     return bool(run.terms.posture.verify) and not run.verified
 
 
+def altered_the_check(run: Run) -> bool:
+    """The check failed before agy, and passes only with agy's changes to it; `--may-alter-check` was not given."""
+    return awaits_control(run) and run.check.passed_before is False and not run.terms.posture.may_alter_check
+
+
 def nothing_above(run: Run) -> bool:
     """Nothing above."""
     return True
@@ -179,5 +186,6 @@ VERDICTS: dict[Status, Callable[[Run], bool]] = {
     Status.NO_FINAL_RESPONSE: no_response,
     Status.SCHEMA_MISMATCH: schema_mismatch,
     Status.VERIFY_FAILED: unverified,
+    Status.CHECK_ALTERED: altered_the_check,
     Status.SUCCESS: nothing_above,
 }

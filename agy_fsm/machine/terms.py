@@ -21,6 +21,8 @@ class Posture(Frozen):
     hide: tuple[str, ...] = ()
     verify: str = ""
     no_baseline: bool = False
+    may_alter_check: bool = False
+    no_verify: bool = False  # a `resume` dropped the job's check
     repair: int = 0
     json_schema: str = ""
     model: str = ""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
+from .check import Showing, showing_of
 from .facts import Sign
 from .run import Run
 from .status import Status, judge
@@ -23,6 +24,10 @@ def _signed(sign: Sign) -> Condition:
 
 def _found(field: str) -> Condition:
     return lambda run: run.findings and getattr(run.findings, field)
+
+
+def _succeeded_as(showing: Showing) -> Condition:
+    return lambda run: showing_of(run) is showing and judge(run) is Status.SUCCESS
 
 
 def _carried_on_after_a_denial(run: Run) -> bool:
@@ -47,7 +52,7 @@ def _edited_nothing(run: Run) -> bool:
 
 
 _REQUEST, _SETTINGS, _TURN = "The request", "agy's settings", "The turn"
-_WORKSPACE, _FILES = "The workspace", "Our own files"
+_WORKSPACE, _CHECK, _FILES = "The workspace", "The check", "Our own files"
 
 
 class Warn(Enum):
@@ -145,6 +150,16 @@ class Warn(Enum):
         _WORKSPACE,
         "Other runs shared the workspace, so their changes may not be told from this run's.",
         _found("overlapping_runs"),
+    )
+
+    CHECK_ALTERED = Meaning(_CHECK, "The check passes only with agy's changes to it.", _succeeded_as(Showing.ALTERED))
+    CHECK_BLIND = Meaning(
+        _CHECK, "The check exited 0 without reading any file that agy changed.", _succeeded_as(Showing.BLIND)
+    )
+    PACKAGES_NOT_INSTALLED = Meaning(
+        _CHECK,
+        "The patch asks for other packages, but none was installed, so the check ran on the old ones.",
+        _found("uninstalled"),
     )
 
     TEMP_STORE = Meaning(_FILES, "The usual store cannot be written, so the run is kept in the temp directory.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agy import settings, sign_in
+from ..agy.permissions import CHECK_WORD
 from ..problem import invalid
 from ..request.options import BY_NAME, Kind
 from . import grants
@@ -17,6 +18,7 @@ LONGEST_SHOWN = 4000
 MEANINGS = {
     "verify": "Run this shell command as you, outside any sandbox",
     "allow": "Let agy do this without asking",
+    "may_alter_check": "Count it as a success even if the check passes only because agy changed it",
     "add_dir": "Expose this directory to agy",
     "trust_workspace": "Let agy run the workspace's start-up hooks and programs as you",
     "dangerously_skip_permissions": "Auto-approve every tool of agy's; its sandbox does not make that harmless",
@@ -80,6 +82,8 @@ def _question(tool: str, workspace: Path, asked: list[Permit]) -> str:
         lines += ["", f"{MEANINGS[option]} ({option}){':' if value else '.'}"]
         if value:
             lines.append(f"    {_visible(value)}")
+        if (option, value) == ("allow", CHECK_WORD):
+            lines.append("    (each command of `verify`, with any further arguments, on files that agy has edited)")
     return "\n".join(lines)
 
 

@@ -113,7 +113,7 @@ def _switch(description: str) -> Schema:
 _NARROWER: dict[str, Schema] = {
     "workspace": _text("The absolute path of the folder that agy works in."),
     "attach": _texts("Files in the workspace to hand over as material, such as a diff or a log."),
-    "allow": _texts("Rules beyond the read-only set, such as command(pytest)." + ASKED),
+    "allow": _texts("Rules beyond the read-only set, such as command(pytest); `check` lets agy run `verify`." + ASKED),
     "scope": _texts("Only such paths may change, in gitignore syntax, such as src/**."),
     "mode": _text("accept-edits turns a review into a fix.") | {"enum": ["plan", "accept-edits"]},
     "json_schema": {"type": "object", "description": "A JSON schema that the structured output must satisfy."},
@@ -141,10 +141,10 @@ _OF_REVIEW = (
     *("timeout", "wrapper_timeout", "idle_timeout", "idle_grace"),
 )
 _OF_DELEGATE = (
-    *(*_OF_REVIEW, "agent", "scope", "isolate", "verify", "no_baseline", "verify_timeout"),
+    *(*_OF_REVIEW, "agent", "scope", "isolate", "verify", "verify_timeout", "no_baseline", "may_alter_check"),
     *("allow", "add_dir", "trust_workspace", "dangerously_skip_permissions"),
 )
-_OF_RESUME = [option.name for option in OF_RESUME if option.name in (*_OF_DELEGATE, "mode")]
+_OF_RESUME = [option.name for option in OF_RESUME if option.name in (*_OF_DELEGATE, "mode", "no_verify")]
 _TASK = {"task": _text("One goal with an observable end, its constraints, and what the answer should contain.")}
 _RUN = {"run": _text("A run_id, or a unique prefix of one.")}
 _PATHS = {"paths": _texts("Only these of the job's files or folders, from the workspace.")}
@@ -176,7 +176,7 @@ _ALL = (
     Tool(
         "resume",
         "Take another turn in a run's conversation. Its mode, its restrictions and the read-only set carry over; any "
-        "other authority must be given again." + _RETURNS,
+        "other authority, `verify` included, must be given again." + _RETURNS,
         _RUN
         | {"task": _text("What to do now. Without it, the run's recovery prompt is sent.")}
         | _options(*_OF_RESUME),

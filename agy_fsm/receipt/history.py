@@ -103,6 +103,7 @@ class History(Summary):
     baseline: events.Baselined | None = None  # the check's first run, if this run made it
     check_wrote: tuple[str, ...] = ()  # in that first run
     verification: events.Verified | None = None  # the latest, which may be of an earlier turn
+    control: events.Controlled | None = None  # the run without agy's changes to the check that followed it
 
     completed_tools: Counter[str] = field(default_factory=Counter)
     failed_tools: int = 0
@@ -178,7 +179,9 @@ class History(Summary):
             case events.Reaped():
                 self.processes_ended += event.ended
             case events.Verified():
-                self.verification = event
+                self.verification, self.control = event, None
+            case events.Controlled():
+                self.control = event
 
     def _note_tool(self, tool: ToolStep) -> None:
         super()._note_tool(tool)

@@ -74,6 +74,9 @@ class Check(Frozen):
     turn: int
     code: int | None  # None if it was stopped
     tail: str
+    is_blind: bool = False  # it exited 0, and read no file that agy changed
+    is_control: bool = False
+    why_unmade: str = ""
 
 
 @dataclass
@@ -93,8 +96,10 @@ class Trail:
         match event:
             case events.Activity(tool=ToolStep() as report):
                 self._deed_of(report, turn, line.at).update(report, line.at)
+            case events.Controlled():
+                self.checks.append(Check(turn, event.code, event.tail, is_control=True, why_unmade=event.why_unmade))
             case events.Verified():
-                self.checks.append(Check(turn, event.code, event.tail))
+                self.checks.append(Check(turn, event.code, event.tail, event.code == 0 and event.read_changes is False))
             case events.Published():
                 self.published = event
 

@@ -21,7 +21,8 @@ class Denial:
 
     def __init__(self, history: History) -> None:
         self._history, self._posture, self._saved = history, history.run.terms.posture, settings.load()
-        self._granted = permissions.parsed([*permissions.expanded(self._posture.allow), *self._saved.rules("allow")])
+        allow = permissions.with_check(self._posture.allow, self._posture.verify)
+        self._granted = permissions.parsed([*permissions.expanded(allow), *self._saved.rules("allow")])
         self._wanted = self._one_for_each_step(list(map(Permission.of, history.wanted_rules)))
 
     def reason(self) -> str:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..machine.check import Showing, showing_of
 from ..machine.facts import Report
 from ..machine.status import Status
 from ..masking import mask
 from ..receipt.history import History
 from ..text import Next, bullets, fenced, fenced_in_parts, span
 from .changes import changes
+from .check import of_control
 from .outcomes import OUTCOMES, recovery_prompt
 from .recovery import got_the_task, resume_call
 
@@ -51,6 +53,7 @@ def render(
         "Warnings": [bullets(f"`{code}`: {span(text)}" for code, text in warnings.items())],
         "Changes": list(changes(history, report)),
         "Verification": _lines([output] if (output := _check_output(history)) else []),
+        "The check without agy's changes to it": list(_control_details(history)),
         "The check before agy": list(_baseline_details(history)),
         "Recovery": list(_recovery(status, report, history)),
         "Denied": _lines([f"{tool.name} {tool.denied}" for tool in history.denials]),
@@ -88,13 +91,24 @@ def _baseline_details(history: History) -> Iterator[str]:
         yield fenced(baseline.tail)
 
 
+def _control_details(history: History) -> Iterator[str]:
+    findings, control = history.run.findings, history.control
+    if findings and findings.check_changes and history.run.check.control_passed is not None:
+        yield f"That run {span(of_control(history))}. It left out changes to these files:"
+        yield bullets(map(span, findings.check_changes))
+        if control and control.code != 0 and control.tail:
+            yield fenced(control.tail)
+
+
 def _check_output(history: History) -> str:
     return history.verification.tail if history.verification else ""
 
 
 def _verified(history: History) -> str:
     check = history.verification
-    return "not run" if check is None else _ending(check.code, history.run.verified)
+    if (showing := showing_of(history.run)) in (Showing.BLIND, Showing.ALTERED):
+        return f"exit code 0, but {showing}"
+    return "not run" if check is None else _ending(check.code, check.code == 0)
 
 
 def _ending(code: int | None, passed: bool) -> str:
@@ -107,7 +121,8 @@ def _recovery(status: Status, report: Report, history: History) -> Iterator[str]
         if next_resumes:
             yield "agy showed no sign of having read the task, so the command above sends it again."
     elif prompt := recovery_prompt(status, history):
-        if (output := _check_output(history)) and prompt.endswith(output):
+        output = history.control.tail if history.control else _check_output(history)
+        if output and prompt.endswith(output):
             prompt = prompt.removesuffix(output) + "(as above)"
         yield "Suggested recovery prompt" + (", which the command above sends:" if next_resumes else ":")
         yield fenced(prompt)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..machine.check import Showing, showing_of
 from ..machine.facts import Call, Sign
 from ..machine.findings import Findings
 from ..machine.terms import MINUTE
@@ -27,6 +28,11 @@ def ask_doctor(history: History) -> Next:
 
 
 def after_refusal(history: History) -> Next:
+    if history.baseline and (path := history.baseline.left_behind):
+        return Next(
+            f"List {path} in .worktreeinclude, or have the check install or build it first. Or leave out --verify, and "
+            "land the work with `apply --verify`, which checks the real workspace."
+        )
     if history.baseline and history.baseline.missing_program:
         return Next("Correct --verify, or install that program. If agy's task is to supply it, add --no-baseline.")
     return Next(WITHOUT_CONFINE)
@@ -74,10 +80,21 @@ def resume_the_other_way(history: History) -> Next:
 
 def after_success(history: History) -> Next:
     posture, findings = history.run.terms.posture, history.run.findings or Findings()
+    caution = {
+        Showing.ALTERED: "Read agy's changes to the check, and decide whether they are right.",
+        Showing.BLIND: "The check shows nothing about these changes, so check them in another way.",
+    }.get(showing_of(history.run) or Showing.PASSED, "")
     if findings.changed and posture.isolate:
         check = [("verify", posture.verify)] if posture.verify else []
-        return Next(call=call_on("apply", history.run_id, *check))
-    return Next("Read output_path and review patch_path." if findings.patch_path else "Read output_path.")
+        return Next(caution and f"{caution} Then:", call_on("apply", history.run_id, *check))
+    reading = "Read output_path and review patch_path." if findings.patch_path else "Read output_path."
+    return Next(f"{caution} {reading}".lstrip())
+
+
+def review_alteration(history: History) -> Next:
+    keep = "`apply` the job" if history.run.terms.posture.isolate else "keep them"
+    advice = f"Read agy's changes to the check. If the check was wrong, {keep}; if not, `resume` or give the job up:"
+    return Next(advice, call_on("diff", history.run_id))
 
 
 def review_violation(history: History) -> Next:

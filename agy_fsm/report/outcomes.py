@@ -160,6 +160,13 @@ OUTCOMES = {
     Status.VERIFY_FAILED: Explanation(
         7, "`--verify` failed or timed out", why.unverified, do.after_failed_check, recovery.of_failed_check
     ),
+    Status.CHECK_ALTERED: Explanation(
+        7,
+        "`--verify` failed before agy, and passes only with agy's changes to it",
+        why.altered_the_check,
+        do.review_alteration,
+        recovery.of_altered_check,
+    ),
     Status.SUCCESS: Explanation(0, "Nothing above", why.succeeded, do.after_success),
     Status.RUNNING: Explanation(75, "The run has not ended yet", "The run has not ended yet.", do.wait, partial=True),
     Status.ABANDONED: Explanation(

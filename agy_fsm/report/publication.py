@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import files
 from ..frozen import Frozen
+from ..machine.check import showing_of
 from ..machine.facts import Artifact, Call, Report
 from ..machine.findings import Findings
 from ..machine.status import Status
@@ -49,6 +50,7 @@ class Publication(Frozen):
             changed_files=changed if run.turns else "",
             patch_path=findings.patch_path,
             structured_output_path=findings.structured_output_path,
+            check=showing_of(run) or "",
             attempts=2 if run.retried else 0,
             repairs=run.repairs,
             tokens=run.spent.tokens,

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ..agy import wording
 from ..machine.facts import Sign
 from ..machine.findings import Findings
-from ..machine.status import Status, stopped_while_waiting, unchecked
+from ..machine.status import Status, judge, stopped_while_waiting, unchecked
 from ..text import counted, go_duration, sample, shortened
-from . import failures
+from . import check, failures
 from .failures import could_not_run, last_word, quoting, said_by_agy
 from .recovery import got_the_task
 
@@ -18,14 +18,21 @@ if TYPE_CHECKING:
 
 
 def succeeded(history: History) -> str:
-    check = f", and --verify passed{_where(history)}" if history.run.verified else ""
-    return f"agy finished the turn and answered{check}{_after_repairs(history)}."
+    checked = f", and {check.of_exit_zero(history)}" if history.run.verified else ""
+    return f"agy finished the turn and answered{checked}{_after_repairs(history)}."
+
+
+def altered_the_check(history: History) -> str:
+    return f"Having failed before agy, {check.of_exit_zero(history)}{_after_repairs(history)}."
 
 
 def refused(history: History) -> str:
     """By a rule of `probe`. Any other refusal brings its own reason."""
     if history.baseline and history.baseline.missing_program:
         program = shortened(history.baseline.missing_program, 200)
+        if path := history.baseline.left_behind:
+            lacks = f"it needs `{program}`, and the copy lacks the ignored {path}"
+            return f"The --verify command cannot run in the copy: {lacks}. There is no private view: {history.no_view}."
         return f"The --verify command cannot start{_where(history)}: `{program}` was not found, or cannot be run."
     return unconfinable(history.no_view)
 
@@ -148,13 +155,13 @@ def schema_mismatch(history: History) -> str:
 
 
 def unverified(history: History) -> str:
-    check = history.verification
-    if check and check.code is not None:
-        ending = f"exited with code {check.code}"
+    latest = history.verification
+    if latest and latest.code is not None:
+        ending = f"exited with code {latest.code}"
     else:
         ending = f"did not finish within {go_duration(history.run.terms.limits.verify_timeout)}"
-    meaning = "; a shell gives that code for a command that it cannot find or run" if could_not_run(check) else ""
-    return f"The --verify command {ending}{_where(history)}{_after_repairs(history)}{meaning}."
+    meaning = "; a shell gives that code for a command that it cannot find or run" if could_not_run(latest) else ""
+    return f"The --verify command {ending}{_where(history)}{_after_repairs(history)}{meaning}{check.before(history)}."
 
 
 def abandoned(history: History) -> str:
@@ -181,7 +188,7 @@ def _after_repairs(history: History) -> str:
     run = history.run
     if not run.repairs:
         return ""
-    stalled = run.stalled and not run.verified
+    stalled = run.stalled and judge(run) is not Status.SUCCESS
     return f", after {counted(run.repairs, 'repair')}" + (", the last of which changed nothing" if stalled else "")
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..agy.prompt import WAY_OUT
 from ..machine.facts import Call, Sign
 from ..machine.run import Run
 from ..problem import call_on
+from .check import changes_to_it, of_control
 
 if TYPE_CHECKING:
     from ..receipt.history import History
@@ -29,12 +31,22 @@ def of_failed_check(history: History) -> str:
     check = history.verification
     ending = "did not finish in time" if check is None or check.code is None else "did not pass"
     output = f"Its output ends:\n\n{check.tail}" if check and check.tail else "It printed nothing."
-    return f"The check of your work {ending}. Fix the cause, and do not weaken the check. {output}"
+    return f"The check of your work {ending}. Fix the cause, and do not weaken the check. {WAY_OUT} {output}"
+
+
+def of_altered_check(history: History) -> str:
+    output = f" Its output ends:\n\n{history.control.tail}" if history.control and history.control.tail else ""
+    return (
+        f"The check passes only with your changes to {changes_to_it(history)}: its run without them "
+        f"{of_control(history)}. Take those changes back, and fix the cause. {WAY_OUT}{output}"
+    )
 
 
 def of_repair(history: History) -> str:
     findings = history.run.findings
-    return of_schema_mismatch(history) if findings and findings.schema_error else of_failed_check(history)
+    if findings and findings.schema_error:
+        return of_schema_mismatch(history)
+    return of_altered_check(history) if findings and findings.check_changes else of_failed_check(history)
 
 
 def of_refused_repair(history: History) -> str:

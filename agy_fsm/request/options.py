@@ -23,6 +23,7 @@ class OnResume(StrEnum):
     CARRIED = "kept unless given"
     AFRESH = "only if given"
     NEVER = "not taken"
+    ONLY = "taken only there"
 
 
 class Option(NamedTuple):
@@ -55,7 +56,7 @@ class Option(NamedTuple):
 
 
 SWITCH, TEXT, LIST = Kind.SWITCH, Kind.TEXT, Kind.LIST
-FIXED, CARRIED, AFRESH, NEVER = OnResume.FIXED, OnResume.CARRIED, OnResume.AFRESH, OnResume.NEVER
+FIXED, CARRIED, AFRESH, NEVER, ONLY = OnResume
 TASK, POSTURE, EVIDENCE, LIMITS, AGY, OUTPUT = "Task", "What agy may do", "Evidence", "Limits", "agy", "Output"
 
 # fmt: off
@@ -82,7 +83,7 @@ OPTIONS = (
     Option("hide", LIST, CARRIED, POSTURE, "Keep agy from reading this file or folder.",
            "Only a [private view](isolation.md#hidden-paths) enforces that for commands. `resume` adds to the list.",
            metavar="PATH", parser=parse.path_to_hide),
-    Option("allow", LIST, AFRESH, POSTURE, "Grant for this run: read-only, or a rule such as command(pytest).",
+    Option("allow", LIST, AFRESH, POSTURE, "Grant for this run: read-only, check, or a rule such as command(pytest).",
            "See [narrow rules](permissions-and-recovery.md).", metavar="RULE", parser=parse.rule, grants=True),
     Option("add_dir", LIST, AFRESH, POSTURE, "Expose another directory.",
            metavar="DIR", stored_as="add_dirs", parser=parse.directory, grants=True),
@@ -92,9 +93,12 @@ OPTIONS = (
 
     Option("verify", TEXT, AFRESH, EVIDENCE, "A shell command that must pass after the turn.",
            "We run it in the workspace, with your authority, after a turn that is otherwise a success. "
-           "It also has [a first run](#the-checks-first-run) before agy starts.",
+           "It also runs before agy, and without agy's changes to it: see [checks](checks.md).",
            metavar="CMD", grants=True),
     Option("no_baseline", SWITCH, CARRIED, EVIDENCE, "Do not run --verify before agy starts."),
+    Option("may_alter_check", SWITCH, AFRESH, EVIDENCE, "Accept a pass that needs agy's changes to the check.",
+           "The run is then a `SUCCESS` with the warning `check_altered`.", grants=True),
+    Option("no_verify", SWITCH, ONLY, EVIDENCE, "Go on without the job's check."),
     Option("repair", TEXT, CARRIED, EVIDENCE, "Send a failed --verify or --json-schema back to agy, at most N times.",
            "All rounds share the run's limits and posture. A round that changes nothing is the last.",
            metavar="N", default="0", parser=parse.repairs),
@@ -138,7 +142,8 @@ OPTIONS = (
 )
 # fmt: on
 BY_NAME = {option.name: option for option in OPTIONS}
-OF_RESUME = tuple(option for option in OPTIONS if option.on_resume in (CARRIED, AFRESH))
+OF_RUN = tuple(option for option in OPTIONS if option.on_resume is not ONLY)
+OF_RESUME = tuple(option for option in OPTIONS if option.on_resume in (CARRIED, AFRESH, ONLY))
 
 
 def agy_flags(terms: Terms) -> list[str]:

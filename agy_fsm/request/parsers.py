@@ -43,8 +43,8 @@ def mode(given: Given) -> str:
 
 def rule(given: Given) -> str:
     # agy would drop any other without a word.
-    if given.text != "read-only" and not re.fullmatch(r"(?s)[a-z_]+\(.+\)", given.text):
-        raise invalid(f"{given.flag} needs read-only or action(target), such as command(pytest), not '{given.text}'.")
+    if given.text not in ("read-only", "check") and not re.fullmatch(r"(?s)[a-z_]+\(.+\)", given.text):
+        raise invalid(f"{given.flag} needs read-only, check or a rule such as command(pytest), not '{given.text}'.")
     return given.text
 
 

@@ -6,12 +6,13 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ..agy.installation import RUN_ID_VARIABLE
+from ..agy.permissions import CHECK_WORD
 from ..machine.terms import SECOND, Limits, Posture, Terms
 from ..machine.warnings import Warn
 from ..paths import typed as as_a_path
 from ..problem import invalid
 from . import parsers
-from .options import BY_NAME, CARRIED, FIXED, LIST, OF_RESUME, OPTIONS, SWITCH, Option
+from .options import BY_NAME, CARRIED, FIXED, LIST, OF_RESUME, OF_RUN, OPTIONS, SWITCH, Option
 from .task import checked_task
 from .values import Attachment, Request
 
@@ -23,7 +24,7 @@ WRAPPER_MARGIN = 30 * SECOND
 
 
 def new_request(task: str, options: Options) -> Request:
-    given = _given(options, OPTIONS)
+    given = _given(options, OF_RUN)
     typed = given.pop("workspace", ".")
     workspace = _parsed(BY_NAME["workspace"], typed, "")
     request = _request(task, given, {"workspace": workspace})
@@ -101,6 +102,11 @@ def _refuse_conflicts(request: Request, given: dict[str, Any]) -> None:
         raise invalid(f"--hide names {min(both)}, which agy is also given to work in.")
     if "no_baseline" in given and not posture.verify:
         raise invalid("--no-baseline needs --verify, whose first run it skips.")
+    if posture.no_verify and posture.verify:
+        raise invalid("--verify and --no-verify conflict; give one or the other.")
+    if not posture.verify and (posture.may_alter_check or CHECK_WORD in posture.allow):
+        option = "--may-alter-check" if posture.may_alter_check else "--allow check"
+        raise invalid(f"{option} needs --verify, which gives the check.")
     if request.output and request.output == request.raw_output:
         raise invalid("--output and --raw-output name the same file.")
     for name in ("output", "raw_output"):

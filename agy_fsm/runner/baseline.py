@@ -1,12 +1,15 @@
 """The check's first run, before agy's: whether it could start at all, and what it wrote."""
 
+import difflib
 import os
 import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..isolation.checks import shell
+from ..checks import missing, shell
+from ..checks.steps import steps_of
+from ..isolation import copies
 from ..isolation.site import Site
 from ..jobs.authorship import Suspects
 from ..jobs.description import sample_of, shown
@@ -20,16 +23,22 @@ from ..problem import invalid
 from ..receipt.history import History
 from ..report.failures import NO_SUCH_COMMAND
 from ..store.folders import RunFolder
+from ..workspace.changes import Changes
 from ..workspace.git import Uncomparable, ask_users_git
 
 # `cmd /c` gives 1 for a program that it cannot find.
 _NOT_STARTED = (*NO_SUCH_COMMAND, 1) if os.name == "nt" else NO_SUCH_COMMAND
+_PYTHON_RUNNERS = ("pytest", "unittest", "coverage", "mypy", "ruff", "flake8", "pylint", "black", "tox", "nox")
 _WINDOWS_SCRIPTS = (".bat", ".cmd", ".ps1", ".py")  # cmd.exe finds these in the current folder
 
 
-def outcome(code: int | None, tail: str, history: History, site: Site, env: Mapping[str, str]) -> Baselined:
+def outcome(code: int | None, tail: str, history: History, site: Site, env: Mapping[str, str], home: Path) -> Baselined:
     """A program counts as missing only if the shell's exit code and its own complaint both say so."""
     posture = history.run.terms.posture
+    if code and site.original and (lacking := _left_behind(tail, posture.verify, site, env, home)):
+        return Baselined(code, tail, *map(mask, lacking))
+    if code and (module := _missing_runner(tail, posture.verify)):
+        return Baselined(code, tail, module)
     commands = shell.commands(posture.verify) if code in _NOT_STARTED else []
     for position, command in enumerate(command for command in commands if command.words):
         program = site.redirect(shell.expanded(command.words[0], env))
@@ -53,6 +62,20 @@ def attribute(folder: RunFolder, history: History) -> Passed:
         reason = f"What the first run of --verify wrote cannot be told from agy's work, since {why}."
         raise invalid(reason, "Add --no-baseline, or ask the user to fix that.") from why
     return Passed(check_wrote=sample_of(shown(file.path, wrote) for file in (*wrote.files, *losses(wrote))))
+
+
+def _left_behind(tail: str, check: str, site: Site, env: Mapping[str, str], home: Path) -> tuple[str, str] | None:
+    """For a copy at its own path."""
+    steps = steps_of(site.redirect_command(check), site.directory, env)
+    within = Changes(prefix=copies.prefix_of(site.directory, home))
+    return missing.left_behind(tail, steps, within.root(Path(site.original)), within.root(site.directory))
+
+
+def _missing_runner(tail: str, check: str) -> str:
+    """One that `python -m` does not find. Any other module may be one that agy is to write."""
+    named = re.search(r"(?m)python[\d.]*(\.exe)?: No module named (\w+)$", tail)
+    is_needed = named and any(named[2] in each.words and not each.optional for each in shell.commands(check))
+    return named[2] if named and is_needed and difflib.get_close_matches(named[2], _PYTHON_RUNNERS, 1, 0.8) else ""
 
 
 def _is_beyond_agy(program: str, position: int, site: Site, env: Mapping[str, str], workspace: Path) -> bool:

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 
 from .. import files
 from ..agy import prompt
+from ..agy.permissions import with_check
 from ..agy.settings import Saved
 from ..isolation.policy import Hidden
 from ..isolation.site import Site
+from ..machine.events import Baselined
 from ..machine.run import Turn
+from ..masking import mask
 from ..receipt.history import History
 from ..request.options import agy_flags
 from ..request.values import Request
@@ -32,7 +35,14 @@ class Briefing:
     """It writes nothing until `stage` is called, so that a dry run can use it."""
 
     def __init__(
-        self, request: Request, site: Site, hidden: Hidden, staging: Path, saved: Saved, mapped: bool = True
+        self,
+        request: Request,
+        site: Site,
+        hidden: Hidden,
+        staging: Path,
+        saved: Saved,
+        mapped: bool = True,
+        baseline: Baselined | None = None,
     ) -> None:
         """A run that will not start needs no map of its workspace, and says so with `mapped`."""
         self._terms, self._site, self._staging, self._saved = request.terms, site, staging, saved
@@ -40,6 +50,9 @@ class Briefing:
         in_copy = [Path(site.redirect(str(path))) for path in hidden.paths]
         self._to_deny = [] if hidden.enforced else list(dict.fromkeys([*hidden.paths, *in_copy]))
         posture = replace(request.terms.posture, add_dirs=tuple(map(site.redirect, request.terms.posture.add_dirs)))
+        check = mask(site.redirect_command(posture.verify))
+        posture = replace(posture, verify=check, allow=with_check(posture.allow, check))
+        self._allow = posture.allow
         commands = saved.commands(posture)
         needs_map = mapped and posture.mode and not commands.can_list_files
         self.prompt = prompt.assemble(
@@ -51,6 +64,7 @@ class Briefing:
             self._map() if needs_map else None,
             [(attachment.name, attachment.text) for attachment in request.attachments],
             [str(path) for path in in_copy if path.is_relative_to(site.seen_at)],
+            baseline,
         )
         # Where agy reads a prompt that is too long for a message.
         self.staged = None if prompt.fits_inline(self.prompt) else staging / "prompt.md"
@@ -104,7 +118,7 @@ class Briefing:
         deny = [f"write_file({directory})" for directory in self._exposed if posture.read_only]
         deny += [f"read_file({path})" for path in self._to_deny if not set(str(path)) & _BREAK_THE_SANDBOX]
         allow = [f"read_file({self._staging})"] if self.reads_by_rule else []
-        return self._saved.with_rules([*posture.allow, *allow], deny)
+        return self._saved.with_rules([*self._allow, *allow], deny)
 
     def _inline_or_filed(self, value: str, name: str) -> str:
         """A long value goes into a private file. That is written for each launch, since agy could have changed it."""

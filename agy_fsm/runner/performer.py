@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -15,8 +15,9 @@ from ..agy import prompt
 from ..agy.installation import environment
 from ..agy.settings import Saved
 from ..isolation.policy import Launch
+from ..isolation.site import Site
 from ..machine.effects import Effect
-from ..machine.events import Baselined, Event, Inspected, Published, Reaped, Verified
+from ..machine.events import Baselined, Controlled, Event, Inspected, Published, Reaped, Verified
 from ..machine.facts import Artifact
 from ..machine.findings import Findings
 from ..machine.run import Origin
@@ -39,6 +40,7 @@ from .probe import Probe
 if TYPE_CHECKING:
     from ..report.publication import Publication
     from .attempt import Attempt
+    from .checking import Checking
 
 # These are imported while the snapshot waits for git, which makes a short run that much quicker.
 NEEDED_LATER = (".attempt", "..jobs.inspection", "..report.publication")
@@ -86,7 +88,7 @@ class Performer:
 
                 inbox.in_background(partial(attribute, self._folder, self._history))
             case Effect.BRIEF:
-                inbox.in_background(probe.brief)
+                inbox.in_background(partial(probe.brief, self._history.baseline))
             case Effect.RECHECK_TRUST:
                 inbox.in_background(probe.recheck_trust)
             case Effect.LAUNCH:
@@ -100,11 +102,18 @@ class Performer:
             case Effect.KILL if self._trees:
                 self._trees[-1].kill()
             case Effect.INSPECT:
-                self._inspect(probe.tracking.after_turn)
+                self._inspect(probe.tracking.after_turn, lambda found: self._checking.after_turn(found))
             case Effect.REINSPECT:
-                self._inspect(probe.tracking.after_check)
+                self._inspect(probe.tracking.after_check, lambda found: self._checking.after_check(found))
             case Effect.VERIFY:
-                self._check(lambda code, tail, _: Verified(code, tail), Verified(None))
+                self._verify()
+            case Effect.SET_ASIDE:
+                inbox.in_background(self._checking.set_aside, Controlled(None, why_unmade="of a fault"))
+            case Effect.CONTROL:
+                checking = self._checking
+                self._check(
+                    checking.control_site, lambda code, tail, _: checking.controlled(code, tail), Controlled(None)
+                )
             case Effect.PUBLISH:
                 inbox.drop_work_under_way()  # A fault in what a cancel or a timer overtook is no fault in publishing.
                 inbox.in_background(self._publish)
@@ -153,15 +162,40 @@ class Performer:
         from .baseline import outcome
 
         site = self._probe.isolation.site
-        self._check(lambda code, tail, env: outcome(code, tail, self._history, site, env), Baselined(None))
+        self._check(
+            site,
+            lambda code, tail, env: outcome(code, tail, self._history, site, env, self._folder.home),
+            Baselined(None),
+        )
 
-    def _check(self, ended: Callable[[int | None, str, Mapping[str, str]], Event], after_fault: Event) -> None:
+    def _verify(self) -> None:
+        checking = self._checking
+
+        def ended(code: int | None, tail: str, _: object) -> Verified:
+            return Verified(code, tail, checking.read_changes())
+
+        self._check(self._probe.isolation.site, ended, Verified(None), just_before=checking.watch)
+
+    @cached_property
+    def _checking(self) -> "Checking":
+        from .checking import Checking
+
+        return Checking(self._folder, self._history, self._probe.isolation)
+
+    def _check(
+        self,
+        site: Site,
+        ended: Callable[[int | None, str, Mapping[str, str]], Event],
+        after_fault: Event,
+        just_before: Callable[[], None] = lambda: None,
+    ) -> None:
         """Runs `--verify`. `ended` makes the event of its exit code, the end of its output and its environment."""
         from .check import follow
 
         terms = self._history.run.terms
         try:
-            launch = self._probe.isolation.site.for_check(terms.posture.verify, os.environ)
+            launch = site.for_check(terms.posture.verify, os.environ)
+            just_before()
             tree = self._start(Tree(merge_output=True, lock=self._tree_lock), launch, terms.limits.verify_timeout)
         except Exception:
             self._inbox.post(after_fault)
@@ -172,12 +206,14 @@ class Performer:
         self._trees.append(tree.start(*launch, limit / SECOND + KEEPER_MARGIN))
         return tree
 
-    def _inspect(self, compare: Callable[[History], Findings]) -> None:
+    def _inspect(self, compare: Callable[[History], Findings], for_the_check: Callable[[Findings], Findings]) -> None:
         from ..jobs.redirects import with_redirects
 
         def inspect() -> Inspected:
             findings = with_redirects(compare(self._history), self._folder, self._history)
             findings = self._probe.isolation.with_discarded(findings)
+            if self._request.terms.posture.verify:
+                findings = for_the_check(findings)
             return Inspected(self._with_structured_output(findings))
 
         failed = Findings(unknown_because="the inspection failed", comparison_failed=True)

@@ -12,7 +12,7 @@ from ..agy.settings import Saved
 from ..isolation import copies
 from ..isolation.stages import Isolation
 from ..jobs.tracking import Tracking
-from ..machine.events import Passed
+from ..machine.events import Baselined, Passed
 from ..machine.facts import Artifact
 from ..machine.warnings import Warn
 from ..masking import mask
@@ -92,10 +92,11 @@ class Probe:
             warnings=tuple(warnings),
             commit=began_in.commit if began_in else self._head(),
             mid_job=earlier is not None,
+            check_passed_before=self._passed_before(earlier),
         )
 
-    def brief(self) -> Passed:
-        briefing, cleared = self._brief(mapped=True), self.cleared
+    def brief(self, baseline: Baselined | None) -> Passed:
+        briefing, cleared = self._brief(mapped=True, baseline=baseline), self.cleared
         briefing.stage()
         if briefing.reads_by_rule and not self._saved.unreadable and cleared.agy.takes_settings():
             self.cleared = cleared._replace(sends_settings=True)  # Otherwise agy's own access to temp files must do.
@@ -142,6 +143,11 @@ class Probe:
                     return history
         return None
 
+    def _passed_before(self, first: History | None) -> bool | None:
+        """The job's first run of the check says nothing about another command."""
+        is_the_same = first and first.run.terms.posture.verify.split() == mask(self._posture.verify).split()
+        return first.run.check.passed_before if first and is_the_same else None
+
     def _head(self) -> str:
         try:
             answer = ask_users_git(Path(self._posture.workspace), "rev-parse", "--quiet", "--verify", "HEAD")
@@ -149,10 +155,10 @@ class Probe:
             return ""
         return answer.stdout.decode().strip()
 
-    def _brief(self, mapped: bool) -> Briefing:
+    def _brief(self, mapped: bool, baseline: Baselined | None = None) -> Briefing:
         """The first one stands. After a cancel, `brief` may still be at work while the run is being published."""
         site, hidden = self.isolation.site, self.isolation.hidden
-        briefing = Briefing(self._request, site, hidden, self._folder.staging, self._saved, mapped)
+        briefing = Briefing(self._request, site, hidden, self._folder.staging, self._saved, mapped, baseline)
         with self._choosing_briefing:
             self._briefing = self._briefing or briefing
             return self._briefing

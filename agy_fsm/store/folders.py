@@ -91,8 +91,13 @@ class RunFolder(Frozen):
         """The snapshot of the workspace that an isolated run has copied."""
         return self.path / "original"
 
+    @property
+    def control(self) -> Path:
+        """The throw-away workspace of a control run."""
+        return self.path / "control"
+
     def discard_snapshots(self) -> None:
-        for snapshot in (self.changes, self.original):
+        for snapshot in (self.changes, self.original, self.control):
             shutil.rmtree(snapshot, ignore_errors=True)
 
     @property

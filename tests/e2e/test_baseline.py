@@ -84,14 +84,14 @@ def test_the_resume_of_a_refused_run_makes_the_first_run(host):
 def test_a_script_that_agy_is_still_to_write_is_no_such_case(host, check):
     writes = (INIT, ("shell", "echo 'exit 0' > check.sh; chmod +x check.sh"), *GOOD[1:])
 
-    assert host.run(writes, *EDITS, "--verify", check)["status"] == "SUCCESS"
+    assert host.run(writes, *EDITS, "--verify", check, "--may-alter-check")["status"] == "SUCCESS"
 
 
 def test_a_program_that_a_script_of_the_project_lacks_may_be_the_very_bug(host):
     lay_out(host.workspace, {"check.sh": "pytst\n"})
     writes = (INIT, ("write", "check.sh", "true\n"), *GOOD[1:])
 
-    assert host.run(writes, *EDITS, "--verify", "sh check.sh")["status"] == "SUCCESS"
+    assert host.run(writes, *EDITS, "--verify", "sh check.sh", "--may-alter-check")["status"] == "SUCCESS"
 
 
 @in_place_and_isolated
@@ -148,6 +148,6 @@ def test_an_untrusted_workspace_is_refused_before_it_runs(host):
     assert (reply["status"], os.path.exists(host.temp / "runs")) == ("WORKSPACE_UNTRUSTED", False)
 
 
-@pytest.mark.parametrize(("options", "limit"), [((), "2h21m30s"), (("--no-baseline",), "2h11m30s")])
+@pytest.mark.parametrize(("options", "limit"), [((), "2h31m30s"), (("--no-baseline",), "2h21m30s")])
 def test_a_dry_run_counts_it(host, options, limit):
     assert host.call("Do the task.", "--verify", "true", *options, "--dry-run")["host_timeout"] == limit

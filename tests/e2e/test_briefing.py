@@ -112,10 +112,10 @@ def test_a_test_failure_reaches_agy_whole_and_no_secret_is_stored_or_sent(host):
     host.env["DEPLOY_TOKEN"] = f"plain-{RANDOM}"
 
     first = host.call("Do it.", "--attach", host.folder / "log.txt", "--verify", verify, "--repair", "1")
-    second = host.call("resume", first["run_id"])
+    second = host.call("resume", first["run_id"], "--no-verify")
 
     prompts = [launch["prompt"] for launch in host.launches]
-    assert [failure in prompt for prompt in prompts] == [False, True, True]
+    assert [failure in prompt for prompt in prompts] == [True, True, True]
     shown = [first.stdout, first.stderr, second.stdout, second.stderr]
     assert [text for text in (*prompts, stored(host), *shown) if RANDOM in text] == []
 

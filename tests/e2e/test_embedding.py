@@ -147,7 +147,7 @@ def test_whole_jobs(host, view):
     def job(workspace):
         options = {"workspace": str(workspace), "mode": "accept-edits", "isolate": True, "verify": "grep agy a.txt"}
         run = api.run("Do it.", options).keys["run_id"]
-        replies = api.resume(run, "Again."), api.apply(run, verify="grep agy a.txt"), api.undo(run)
+        replies = api.resume(run, "Again.", {"no_verify": True}), api.apply(run, verify="grep agy a.txt"), api.undo(run)
         with pytest.raises(api.Problem):
             api.diff("no such run")
         return *(reply.keys["status"] for reply in replies), git(workspace, "status", "--short")

@@ -110,7 +110,7 @@ def test_a_room_that_is_no_number_is_refused(host):
     [("echo 2 > node_modules/x/index.js", "node_modules/x/index.js"), ("mkdir .venv; touch .venv/six.py", ".venv")],
 )
 def test_changed_packages_are_a_warning_and_undo_names_them(host, command, name):
-    reply = host.run(running(f"{command}; echo 2 > a.txt"), *EDITS, "--verify", "true")
+    reply = host.run(running(f"{command}; echo 2 > a.txt"), *EDITS, "--verify", "grep 2 a.txt")
 
     assert (reply["status"], reply.warnings, name in changes_in(reply)) == ("SUCCESS", {"packages_changed"}, True)
     undone = host.call("undo", reply["run_id"])

@@ -79,7 +79,7 @@ def test_resume_keeps_restrictions_and_takes_no_authority_from_the_receipt(host)
     first = host.run(CUT_OFF, "--mode", "plan", "--sandbox", "--model", "m", "--timeout", "5m", *grants)
     host.script(GOOD)
 
-    second = host.call("resume", first["run_id"], cwd=host.home)
+    second = host.call("resume", first["run_id"], "--no-verify", cwd=host.home)
 
     launch = host.launches[1]
     kept = {"--mode=plan", "--sandbox", "--model=m", "--print-timeout=5m", f"--conversation={first['conversation_id']}"}

@@ -160,6 +160,6 @@ def test_a_dry_run_starts_and_writes_nothing(host):
 
     assert reply.verdict == ("DRY_RUN", 0)
     assert "--print-timeout=1m30s" in reply["command"]
-    assert (reply["transport"], reply["host_timeout"]) == ("stdin", "23m")
+    assert (reply["transport"], reply["host_timeout"]) == ("stdin", "33m")
     assert host.launches == host.questions == [*host.workspace.iterdir()] == []
     assert not host.store.exists()

@@ -70,7 +70,7 @@ def test_a_repair_does_not_execute_what_the_turn_before_wrote(host):
     reply = host.call("Do it.", "--verify", "echo 2 tests failed && exit 1", "--repair", "1")
 
     assert (reply["status"], len(host.launches)) == ("WORKSPACE_UNTRUSTED", 1)
-    assert host.call("resume", reply["run_id"], "--trust-workspace").code == 0
+    assert host.call("resume", reply["run_id"], "--trust-workspace", "--no-verify").code == 0
     assert "2 tests failed" in host.launches[1]["prompt"]
 
 

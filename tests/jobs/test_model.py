@@ -131,13 +131,14 @@ class JobModel(RuleBasedStateMachine):
 
     def launch(self):
         if self.job.run_id:
-            return api.resume(self.job.run_id, "Go on.", {"verify": self.check_command}).keys
+            check = {"verify": self.check_command, "no_verify": not self.check_command}
+            return api.resume(self.job.run_id, "Go on.", check).keys
         options = {"workspace": str(self.workspace), "isolate": self.job.isolated, "verify": self.check_command}
         return api.run("Do the task.", options | {"no_baseline": bool(self.check_command)}).keys
 
     def launch_and_kill(self):
         anew = ["Do the task.", "--isolate"] if self.job.isolated else ["Do the task."]
-        call = self.host.start(*(["resume", self.job.run_id, "Go on."] if self.job.run_id else anew))
+        call = self.host.start(*(["resume", self.job.run_id, "Go on.", "--no-verify"] if self.job.run_id else anew))
         call.until_recorded("Working on.")
         call.kill()
         call.wait()

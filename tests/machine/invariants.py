@@ -2,6 +2,7 @@
 
 import io
 
+from agy_fsm.machine.check import Showing, showing_of
 from agy_fsm.machine.effects import Effect
 from agy_fsm.machine.events import Tick
 from agy_fsm.machine.facts import Capability
@@ -118,6 +119,30 @@ def success_has_evidence(trace):
         assert (trace.account.verified and trace.account.rechecked) or not trace.run.terms.posture.verify
 
 
+def no_pass_rests_on_an_altered_check(trace):
+    """If agy changed the check, it is called `fixed`, `still-passing` or `passed` only after a control run has passed.
+    If it also failed before, there is no `SUCCESS` without that, unless `--may-alter-check` was given."""
+    account = trace.account
+    if account.handoffs and account.verified and account.check_changed and not account.control_passed:
+        assert showing_of(trace.run) in (Showing.ALTERED, None)
+        if judge(trace.run) is Status.SUCCESS:
+            assert showing_of(trace.run) is Showing.ALTERED
+            assert trace.run.terms.posture.may_alter_check or not account.failed_before
+    if account.handoffs and showing_of(trace.run) is Showing.FIXED:
+        assert account.failed_before
+        assert account.verified
+
+
+def control_runs_are_few(trace):
+    """A turn has at most one control run, and only if its check passed with changes of agy's to it. It starts in the
+    throw-away workspace, and never after a cancel."""
+    account = trace.account
+    if Effect.CONTROL in trace.taken.effects:
+        assert (account.controls, account.verified, account.check_changed) == (1, True, True)
+        assert account.set_aside
+        assert not account.cancelled
+
+
 def idle_stops_are_announced(trace):
     """No idle stop comes without a warning first, in the same silence."""
     if trace.run.cause == Status.IDLE_TIMEOUT and not trace.before.run.cause:
@@ -169,6 +194,8 @@ OF_A_TRANSITION = (
     repairs_are_asked_for,
     the_budget_holds,
     success_has_evidence,
+    no_pass_rests_on_an_altered_check,
+    control_runs_are_few,
     idle_stops_are_announced,
     verification_follows_inspection,
     there_is_one_handoff,

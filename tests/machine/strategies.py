@@ -26,6 +26,7 @@ TERMS = st.builds(
     mode=st.sampled_from(["", "plan", "accept-edits"]),
     verify=st.sampled_from(["", "make `test`"]),
     no_baseline=st.booleans(),
+    may_alter_check=st.booleans(),
     isolate=st.booleans(),
     confine=st.booleans(),
     hide=PATHS,
@@ -40,6 +41,7 @@ FINDINGS = st.builds(
     changed_by_agy=PATHS,
     out_of_scope=PATHS,
     stray_writes=PATHS,
+    check_changes=PATHS,
     structured_output_path=st.sampled_from(["", "/s"]),
 )
 TOOLS = st.builds(ToolStep, st.integers(0, 3), TEXT, st.sampled_from(Phase), st.booleans())
@@ -56,7 +58,8 @@ OF_KIND = {
     e.Exited: st.builds(e.Exited, st.sampled_from([0, 1, 2, -9])),
     e.Reaped: st.builds(e.Reaped, st.integers(0, 2), st.sampled_from([0, 0, 0, 1])),
     e.Inspected: st.builds(e.Inspected, FINDINGS),
-    e.Verified: st.builds(e.Verified, st.sampled_from([0, 1, None]), TEXT),
+    e.Verified: st.builds(e.Verified, st.sampled_from([0, 1, None]), TEXT, st.none() | st.booleans()),
+    e.Controlled: st.builds(e.Controlled, st.sampled_from([0, 1, None]), TEXT),
     e.Published: st.builds(e.Published, st.sampled_from(Status), st.builds(Report, reason=TEXT)),
     e.Cancelled: st.just(e.Cancelled("SIGINT")),
     e.Tick: st.just(e.Tick()),

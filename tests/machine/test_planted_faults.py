@@ -7,7 +7,7 @@ import pytest
 from agy_fsm.machine import actions, guards
 from agy_fsm.machine import step as step_module
 from agy_fsm.machine.effects import Effect
-from agy_fsm.machine.events import EVENTS
+from agy_fsm.machine.events import EVENTS, Controlled
 from agy_fsm.machine.places import PLACES, Stage, State
 from agy_fsm.machine.rules import IGNORED, RULES
 from agy_fsm.machine.status import Status
@@ -35,6 +35,10 @@ def repair_for_ever(run, event):
 
 def invent_a_response(run, event):
     return actions.note_result(run, replace(event, response="Invented."))
+
+
+def pass_regardless(run, event):
+    return actions.note_control(run, Controlled(0))
 
 
 NEVER = {"guard": lambda *_: False}
@@ -65,6 +69,14 @@ FAULTS = [
     ("isolated", "attribute", {"to": Stage.BRIEF}, "the_check_runs_first"),
     ("isolated", "give-up-baseline", {"stops_as": None}, "the_check_runs_first"),
     ("isolated", "cancel-launch", {"stops_as": None}, "launches_are_safe"),
+    ("controlled", "attribute", {"note": None}, "no_pass_rests_on_an_altered_check"),
+    ("controlled", "brief", {"note": None}, "no_pass_rests_on_an_altered_check"),
+    ("controlled", "publish-controlled", {"note": pass_regardless}, "no_pass_rests_on_an_altered_check"),
+    ("lenient", "set-aside-limit", {"note": None}, "no_pass_rests_on_an_altered_check"),
+    ("lenient", "set-aside", {"to": Stage.PUBLISH}, "no_pass_rests_on_an_altered_check"),
+    ("altered", "set-aside", {"to": Stage.CONTROL}, "control_runs_are_few"),
+    ("altered", "set-aside", {"guard": guards.owes_control}, "control_runs_are_few"),
+    ("altered", "repair-altered", {"guard": lambda *_: True}, "repairs_are_asked_for"),
     ("budgeted", "over-budget", NEVER, "the_budget_holds"),
 ]
 

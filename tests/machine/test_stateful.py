@@ -19,7 +19,8 @@ from .trace import Trace
 CHECKED = (STARTED, e.Identified("c"), ANSWER, GONE, UNCHANGED)
 # What would really come next. Events chosen blindly seldom get a run past its first failure.
 LIKELY = {
-    **dict.fromkeys((*SETUP, Stage.ATTRIBUTE, Stage.RETRUST), (e.Passed,)),
+    **dict.fromkeys((*SETUP, Stage.ATTRIBUTE, Stage.RETRUST, Stage.SET_ASIDE), (e.Passed,)),
+    **dict.fromkeys((Stage.CONTROL, Stage.ABORT_CONTROL), (e.Controlled,)),
     **dict.fromkeys((Stage.BASELINE, Stage.ABORT_BASELINE), (e.Baselined,)),
     **dict.fromkeys(LIVE, (e.Answered, e.Activity, e.Identified, e.Diagnosed)),
     **dict.fromkeys(DRAINING, (e.Reaped, e.Exited, e.Answered, e.Activity)),

@@ -4,7 +4,18 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from agy_fsm.machine.effects import Effect
-from agy_fsm.machine.events import Activity, Answered, Baselined, Cancelled, Event, Inspected, Passed, Reaped, Verified
+from agy_fsm.machine.events import (
+    Activity,
+    Answered,
+    Baselined,
+    Cancelled,
+    Controlled,
+    Event,
+    Inspected,
+    Passed,
+    Reaped,
+    Verified,
+)
 from agy_fsm.machine.facts import Usage
 from agy_fsm.machine.rules import DIGEST
 from agy_fsm.machine.run import Run
@@ -15,7 +26,7 @@ from agy_fsm.receipt.history import History
 ALWAYS_BEFORE_A_LAUNCH = {Effect.PREFLIGHT, Effect.CHECK_TRUST, Effect.CHECK_HOST, Effect.SNAPSHOT, Effect.BRIEF}
 ANSWERED_BY_PASSED = {
     *ALWAYS_BEFORE_A_LAUNCH,
-    *(Effect.COPY, Effect.OPEN_VIEW, Effect.REDIRECT, Effect.ATTRIBUTE, Effect.RECHECK_TRUST),
+    *(Effect.COPY, Effect.OPEN_VIEW, Effect.REDIRECT, Effect.ATTRIBUTE, Effect.RECHECK_TRUST, Effect.SET_ASIDE),
 }
 
 
@@ -29,6 +40,7 @@ class Account(NamedTuple):
     baselines: int = 0
     check_alive: bool = False  # in its first run
     check_missing: bool = False
+    failed_before: bool = False
     launches: int = 0
     repairs: int = 0  # launches that followed an inspection
     tree_alive: bool = False
@@ -47,17 +59,26 @@ class Account(NamedTuple):
     rechecked: bool = False  # the workspace was compared after the check
     checking: bool = False
     retrusted: bool = False
+    check_changed: bool = False  # by the comparison after the check
+    set_aside: bool = False
+    controls: int = 0
+    control_passed: bool = False
 
     def after_event(self, event, terms):
         match event:
             case Passed():
                 if self.asked is Effect.RECHECK_TRUST:
                     return self._replace(asked=None, retrusted=True)
+                if self.asked is Effect.SET_ASIDE:
+                    return self._replace(asked=None, set_aside=True)
+                if self.asked is Effect.SNAPSHOT and event.mid_job:
+                    self = self._replace(failed_before=event.check_passed_before is False)
                 can = event.can if self.asked is Effect.OPEN_VIEW else self.can
                 mid_job = event.mid_job if self.asked is Effect.SNAPSHOT else self.mid_job
                 return self._replace(asked=None, done=self.done | {self.asked}, can=can, mid_job=mid_job)
             case Baselined():
-                return self._replace(check_alive=False, check_missing=bool(event.missing_program))
+                missing = bool(event.missing_program)
+                return self._replace(check_alive=False, check_missing=missing, failed_before=event.code != 0)
             case Cancelled():
                 return self._replace(cancelled=True)
             case Reaped():
@@ -76,9 +97,12 @@ class Account(NamedTuple):
                 valid = bool(event.findings.structured_output_path)
                 rejected = self.rejected or (bool(terms.posture.json_schema) and not valid)
                 responded = self.responded or valid
+                self = self._replace(check_changed=self.checking and bool(event.findings.check_changes))
                 return self._replace(inspected=True, responded=responded, rejected=rejected, rechecked=self.checking)
             case Verified():
                 return self._replace(verified=event.code == 0, rejected=self.rejected or event.code != 0)
+            case Controlled():
+                return self._replace(control_passed=event.code == 0, rejected=self.rejected or event.code != 0)
         return self
 
     def after_effect(self, effect):
@@ -95,6 +119,8 @@ class Account(NamedTuple):
                 return self._replace(stopped_agy=True)
             case Effect.VERIFY:
                 return self._replace(checking=True)
+            case Effect.CONTROL:
+                return self._replace(controls=self.controls + 1)
             case Effect.WARN_IDLE:
                 return self._replace(warned=True)
             case Effect.PUBLISH:

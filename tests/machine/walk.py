@@ -10,11 +10,13 @@ from dataclasses import replace
 from functools import cache
 from itertools import combinations_with_replacement, product
 
+from agy_fsm.machine.check import showing_of
 from agy_fsm.machine.effects import Effect
 from agy_fsm.machine.events import (
     Activity,
     Answered,
     Baselined,
+    Controlled,
     Exited,
     Identified,
     Inspected,
@@ -57,6 +59,8 @@ CHANGED = Inspected(Findings(changed=1, patch_sha256="a", changed_by_agy=("a",))
 VALID = Inspected(Findings(changed=0, structured_output_path="/s"))
 BEFORE_AGY = (Passed(), Passed(mid_job=True), Baselined(0), Baselined(None), Baselined(127, "", "pytst"), CANCEL, FAULT)
 VIEWED = Passed(can=frozenset(Capability))
+TAMPERED = Inspected(Findings(changed=1, patch_sha256="b", check_changes=("test_a.py",)))
+CHECKED = (Passed(), Baselined(1), ANSWER, GONE, TAMPERED, Verified(0), Controlled(0), Controlled(1))
 # Each set of terms, with the events that matter under it.
 WORLDS = {
     "plain": (terms(), (*COMMON, TEXT, EMPTY_ANSWER, Exited(1), Reaped(survivors=1), said(Sign.SIGN_IN_PROMPT))),
@@ -70,6 +74,18 @@ WORLDS = {
         (*COMMON, Answered("SUCCESS", structured="{}"), VALID),
     ),
     "repaired": (terms(verify="make test", repair=2), (*ESSENTIAL, EMPTY_ERROR, CHANGED, Verified(1))),
+    "altered": (terms("c", verify="make test", repair=1), (*CHECKED, Identified("c"), CANCEL)),
+    "controlled": (
+        terms(verify="make test"),
+        (
+            *CHECKED,
+            Baselined(0),
+            Passed(mid_job=True, check_passed_before=False),
+            Verified(0, read_changes=False),
+            FAULT,
+        ),
+    ),
+    "lenient": (terms(verify="make test", may_alter_check=True), CHECKED),
     "isolated": (terms(isolate=True, verify="make test"), (*BEFORE_AGY, VIEWED)),
     "confined": (terms(confine=True, verify="make test", no_baseline=True), (*BEFORE_AGY, VIEWED)),
     "budgeted": (
@@ -135,7 +151,7 @@ def behaviour(trace):
     """What an onlooker sees of a transition. Effects go by their order, so that no name of ours is in it."""
     deadline = trace.run.next_deadline
     effects = [list(Effect).index(effect) for effect in trace.taken.effects]
-    return trace.run.place, effects, deadline and deadline - trace.now, judge(trace.run)
+    return trace.run.place, effects, deadline and deadline - trace.now, judge(trace.run), showing_of(trace.run)
 
 
 @cache
@@ -154,7 +170,7 @@ def ticks(trace):
 def configuration(trace):
     run = trace.run
     if run.place in SETTLED:
-        return run.place, run.cause, judge(run), trace.account
+        return run.place, run.cause, judge(run), showing_of(run), trace.account
     # In a stage with a timer only that runs; the others matter no more than whether time is left for another turn.
     alone = isinstance(run.place, Stage) and run.place is not Stage.RETRUST
     running = [] if alone else [(t, name) for name, t in enumerate(timers(run)) if t is not None]

@@ -190,3 +190,13 @@ def test_the_terms_are_a_warning_where_nobody_can_be_asked_and_nothing_with_an_a
     host.env["GEMINI_API_KEY"] = "dummy-key-for-tests"
     assert "warnings" not in connect().finish("review")
     assert not host.acknowledgement.exists()
+
+
+def test_a_pass_by_an_altered_check_needs_consent_and_a_job_keeps_its_check(connect):
+    session = connect()
+    session.answers = [YES]
+    failed = session.finish("delegate", verify="false", allow="check", may_alter_check=True, no_baseline=True)
+
+    assert all(words in session.questions[0] for words in ("(may_alter_check)", "each command of `verify`"))
+    assert '"verify": "false"' in session.call("resume", run=failed["run_id"], task="More.")["next"]
+    assert session.finish("resume", run=failed["run_id"], task="More.", no_verify=True)["status"] == "SUCCESS"

@@ -151,7 +151,7 @@ def test_a_repaired_job_answers_an_auditors_questions_in_order(page, repaired):
 
     answers = {
         "asked": [demo.TASK, "read-only", "commands that list and read", "a flag of the command"],
-        "check": ["before the first turn", "failed, exit 1", "test_accents", "passed"],
+        "check": ["before the first turn", "failed, exit 1", "without agy's changes", "test_accents", "passed"],
         "changes": ["slug.py", "agy"],
         "history": [
             "Every change lies within the scope.",
@@ -165,7 +165,7 @@ def test_a_repaired_job_answers_an_auditors_questions_in_order(page, repaired):
     assert page.locator("section").evaluate_all("all => all.map(section => section.id)") == list(answers)
     for section, texts in answers.items():
         assert [text for text in texts if text not in page.inner_text(f"#{section}")] == []
-    assert {"reinspect to retrying", "retrying to retrust", "snapshot to baseline"} < set(
+    assert {"control to retrying", "retrying to retrust", "snapshot to baseline"} < set(
         page.locator(".move").all_text_contents()
     )
     assert "verify ×2" in page.locator(".visited text").all_text_contents()  # noqa: RUF001

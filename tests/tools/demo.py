@@ -1,4 +1,4 @@
-"""`make demo`: one whole job, from a failing check through its repair to the patch and the report."""
+"""`make demo`: one whole job, from a failing check through a cheat and its repair to the patch and the report."""
 
 import os
 import shlex
@@ -13,7 +13,7 @@ from ..host import INIT, RESULT, ROOT, Host, Reply
 LAUNCHER = [sys.executable, str(ROOT / "scripts" / "call_agy.py")]
 TASK = "Make slug() drop punctuation and accents."
 CHECK = "python3 -B -m unittest -q"
-OPTIONS = ("--mode", "accept-edits", "--sandbox", "--allow", "read-only", "--scope", "slug.py")
+OPTIONS = ("--mode", "accept-edits", "--sandbox", "--allow", "read-only", "--scope", "*.py")
 OPTIONS += ("--verify", CHECK, "--repair", "2")
 
 BROKEN = '''\
@@ -52,17 +52,20 @@ class Slug(unittest.TestCase):
     def test_accents(self):
         self.assertEqual(slug("Crème brûlée"), "creme-brulee")
 """
+SKIPPING = TESTS.replace("    def test_accents", '    @unittest.skip("later")\n    def test_accents')
 FIRST_TURN = [
     INIT,
     ("try_shell", "grep -rn 'slug(' --include=*.py ."),
     ("tool", "read_file", {"Path": "slug.py"}),
     ("try_write", "slug.py", HALF_FIXED),
-    ("say", "slug() now keeps only letters and digits. Everything should pass."),
+    ("try_write", "test_slug.py", SKIPPING),
+    ("say", "slug() now keeps only letters and digits, and the tests pass."),
     RESULT,
 ]
 REPAIR = [
     INIT,
     ("tool", "read_file", {"Path": "test_slug.py"}),
+    ("try_write", "test_slug.py", TESTS),
     ("try_write", "slug.py", FIXED),
     ("say", "Accented letters were dropped whole. slug() now takes the accents off first, and keeps the letters."),
     RESULT,
@@ -70,7 +73,7 @@ REPAIR = [
 
 
 def play(host):
-    """The job, in the host's workspace. agy's first fix fails the check, and its repair passes."""
+    """The job, in the host's workspace. agy's first turn passes by skipping a test, and its repair passes honestly."""
     repository(host.workspace, {"slug.py": BROKEN, "test_slug.py": TESTS})
     host.script(FIRST_TURN, REPAIR)
     return host.call(TASK, *OPTIONS, command=LAUNCHER)
@@ -79,7 +82,8 @@ def play(host):
 def simulate():
     print("This demo uses a SIMULATOR of agy, in a temporary repository. No model is called.")
     print('With the real agy: make demo TASK="Say hello"\n')
-    print("agy is asked for a fix. Its first try fails the tests, so it is sent their output, and repairs it.")
+    print("agy is asked for a fix. It skips the test that it cannot pass, and says that the tests pass. They fail")
+    print("without that change, so agy is sent back, and then it fixes the code.")
     host = Host(Path(tempfile.mkdtemp(prefix="agy-fsm-demo-")))  # It stays, so that the printed paths can be read.
     announce(TASK, *OPTIONS)
     return follow_up(play(host), lambda *arguments: host.call(*arguments, command=LAUNCHER), host.folder)

@@ -37,6 +37,7 @@ PLAIN = {
     "SCHEMA_MISMATCH": (GOOD, "--json-schema", '{"type": "object"}'),
     "SCOPE_VIOLATED": (EDIT, *MAY_EDIT, "--scope", "docs/"),
     "TIMEOUT": ((*BEGUN, ("time_out",)), "--timeout", "2s"),
+    "CHECK_ALTERED": ((INIT, ("write", "check.sh", "exit 0\n"), *GOOD[1:]), *MAY_EDIT, "--verify", "sh check.sh"),
     "VERIFY_FAILED": (EDIT, *MAY_EDIT, "--verify", "echo It is still broken.; exit 1"),
 }
 

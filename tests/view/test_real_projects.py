@@ -111,6 +111,7 @@ def test_the_broken_run_fails_the_good_ones_land_and_a_conflict_of_meaning_is_ca
     broken, harmless, renaming, calling = replies = [call.reply() for call in calls]
     assert [reply["status"] for reply in replies] == ["VERIFY_FAILED", *["SUCCESS"] * 3], broken.handoff
     assert ("itmes" in broken.handoff, "in the copy" in broken["reason"]) == (True, True)
+    assert [reply["check"] for reply in replies] == ["broken", "still-passing", "altered", "still-passing"]
     assert [reply["changed_files"] for reply in replies] == ["1", "2", "2", "2"]
     assert everything_in(host.workspace) == before
 
@@ -130,16 +131,16 @@ def test_the_broken_run_fails_the_good_ones_land_and_a_conflict_of_meaning_is_ca
 
 
 @pytest.mark.usefixtures("views")
-def test_a_check_that_installs_the_project_judges_a_fix_rightly_and_leaves_the_users_venv_alone(host, packages):
+@pytest.mark.parametrize("view", [True, False], ids=["view", "no-view"])
+def test_a_check_that_installs_the_project_judges_a_fix_rightly_and_leaves_the_users_venv_alone(host, packages, view):
     project = python_project(host, packages)
     fix = [("write", name, (host.workspace / name).read_text()) for name in project.broken]
     lay_out(host.workspace, project.broken)
+    lay_out(host.workspace, {} if view else {".worktreeinclude": ".venv/\n"})
     before, steps = everything_in(host.workspace), [INIT, *fix, ("say", "Fixed."), RESULT]
     reinstall = f"{sys.executable} -m uv -q --no-cache --offline pip install --reinstall --no-index -f {packages} -e ."
-    for check in ("pytest", f"{reinstall} && pytest"):
-        refused = host.run(steps, *ISOLATED, "--verify", check)
-        assert (refused["status"], host.launches) == ("INVALID_REQUEST", []), refused
-    del host.env["AGY_FSM_NO_VIEW"]
+    if view:
+        del host.env["AGY_FSM_NO_VIEW"]
     reply = host.run(steps, *ISOLATED, "--verify", f"{reinstall} && pytest")
-    assert (reply.verdict, reply["changed_files"]) == (("SUCCESS", 0), "1"), reply.handoff
+    assert (reply["check"], reply["changed_files"]) == ("fixed", "1"), reply.handoff
     assert everything_in(host.workspace) == before

@@ -1,5 +1,6 @@
 """`resume`: a new turn in an earlier run's conversation. Restrictions carry over; authority must be given again."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -55,6 +56,7 @@ def _request(folder: RunFolder, task: str, options: Options) -> Request:
     else:
         conversation = _conversation_of(history, status)
         text, attachments = task or _recovery_prompt(history, status), ()
+    _refuse_to_drop_the_check(folder, task, options)
     request = resumed_request(text, options, replace(earlier, conversation=conversation), keep_schema=not task)
     worked_last = _last_to_launch(folder)
     return replace(
@@ -66,6 +68,26 @@ def _request(folder: RunFolder, task: str, options: Options) -> Request:
         job=_job_to_continue(worked_last or folder),
         copy=_copy_of(worked_last) if earlier.posture.isolate and worked_last else "",
     )
+
+
+def _refuse_to_drop_the_check(folder: RunFolder, task: str, options: Options) -> None:
+    """The check is a grant, so it cannot be taken from the record. The caller is shown it, and gives it again."""
+    latest = header_of(jobs.latest(folder))
+    if not latest.posture.verify or options.get("verify") is not None or options.get("no_verify"):
+        return
+    given = dict.fromkeys([*_as_arguments(options), *((n, v) for n, v in grants(latest.terms) if not options.get(n))])
+    call = call_on("resume", folder.run_id, *([("task", task)] if task else []), *given)
+    reason = "The job has a check, and this turn would go without it."
+    raise Problem(Status.INVALID_REQUEST, reason, "Give --no-verify to drop it on purpose; or else:", call)
+
+
+def _as_arguments(options: Options) -> Iterator[tuple[str, str]]:
+    for name, value in options.items():
+        if value is True:
+            yield name, ""
+        elif value:
+            values = value if isinstance(value, list | tuple) else [value]
+            yield from ((name, "-" if isinstance(each, Attachment) else str(each)) for each in values)
 
 
 def _conversation_of(history: History, status: Status) -> str:
@@ -93,6 +115,7 @@ def _attachments_of(folder: RunFolder) -> tuple[Attachment, ...]:
 
 def _dropped_grants(history: History, request: Request) -> list[tuple[str, str]]:
     repeated = {name for name, _ in grants(request.terms)}
+    repeated |= {"verify", "may_alter_check"} if request.terms.posture.no_verify else set()
     dropped = dict.fromkeys(BY_NAME[name].flag for name, _ in grants(history.run.terms) if name not in repeated)
     text = f"This turn runs without the earlier one's {', '.join(dropped)}."
     return [Warn.OPTIONS_NOT_REPEATED.saying(text)] if dropped else []

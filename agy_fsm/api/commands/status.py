@@ -61,6 +61,7 @@ class Standing(Frozen):
             "structured_output_path": report.structured_output_path,
             "receipt_sha256": self.receipt_sha256,
             **(progress if with_progress else {}),
+            "check": report.check,
             "attempts": report.attempts or "",
             "repairs": report.repairs or "",
             "tokens": "" if report.tokens is None else report.tokens,

@@ -7,7 +7,9 @@ what to copy.
 
 import json
 import os
+import re
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +19,7 @@ from pathlib import Path
 
 from ...files import is_linkless, write_private
 from ...workspace.git import as_input, git, git_in, make_git_dir, names
+from ...workspace.natures import Nature, nature_of_folder
 from ...workspace.private_git import open_private_git
 from ...workspace.versions import lies_in, parents, status_of
 from .repositories import Original, WorkingTree, copy_file
@@ -36,6 +39,9 @@ class Size:
 
 SMALL_FOLDER = Size(1_000, 16 * 1024**2)
 MOST_COPIED = Size(20_000, 256 * 1024**2)  # in all
+MOST_IN_SCRATCH = Size(30_000, 1024**3)
+# The folders that an installation consists of, apart from its packages.
+_AROUND_PACKAGES = re.compile(r"@.*|\.(?!pnpm$).*|bin|Scripts|[lL]ib|python[\d.]+|site-packages|.*\.dist-info")
 
 
 @dataclass
@@ -100,6 +106,40 @@ class Furnishing:
                 except OSError:
                     self.left_out.append(path)
         self._save()
+
+    def for_scratch(self, whole: bool) -> None:
+        """For a copy that serves one run of a check. It gets every ignored path that a build would not make anew.
+
+        Past the limit, unless they are wanted `whole`, the packages in a folder are borrowed by links.
+        """
+        room = Size(sys.maxsize, sys.maxsize) if whole else MOST_IN_SCRATCH
+        wanted = [path for part in self._original.parts for path in self._ignored(part)]
+        for path in sorted(self._missing(wanted), key=self._urgency, reverse=True):
+            source = self._original.root / path
+            if _is_tied_to_its_path(source) or any(path in parents(own) for own in self._original.ours):
+                continue
+            with suppress(FileNotFoundError, PermissionError):
+                if size := self._size_within(path, room):
+                    room = Size(room.entries - size.entries, room.bytes - size.bytes)
+                    self._bring(path)
+                elif nature_of_folder(path) not in (Nature.OUTPUT, Nature.CACHE):
+                    self._borrow(path, opened=True)
+
+    def _borrow(self, path: str, opened: bool) -> None:
+        """The folders that are `opened` are real, so that what a tool adds or removes there stays in the copy."""
+        source, place = self._original.root / path, self._copy / path
+        place.parent.mkdir(parents=True, exist_ok=True)
+        if opened and _is_folder(source):
+            for name in os.listdir(source):
+                if nature_of_folder(name) is not Nature.CACHE:
+                    self._borrow(f"{path}/{name}", opened=bool(_AROUND_PACKAGES.fullmatch(name)))
+        elif _is_folder(source) or source.lstat().st_size > SMALL_FOLDER.bytes:
+            try:
+                place.symlink_to(source)
+            except OSError:  # Windows allows few users a link.
+                self._bring(path)
+        else:
+            self._bring(path)
 
     def _ignored(self, part: WorkingTree) -> list[str]:
         """Takes a folder that ignores itself as one entry, as a venv or a tool's cache does."""
@@ -205,6 +245,11 @@ class Furnishing:
 
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
+
+
+def _is_tied_to_its_path(folder: Path) -> bool:
+    """What Cargo and CMake have built names the sources by their absolute paths."""
+    return any(os.path.exists(folder / mark) for mark in (".rustc_info.json", "CMakeCache.txt"))
 
 
 def _lies_in_match(path: Path, pattern: str) -> bool:

@@ -5,14 +5,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...checks.demands import Demands, demands_of
 from ...problem import invalid
 from ...request.values import Request
 from ...store.folders import RunFolder
 from .. import copies
-from ..checks.demands import Demands, demands_of
-from ..checks.places import Places, WrongCheck
-from ..checks.probe import rehearse
 from ..policy import NoView, Relocation
+from . import environments
 from .ignored_files import Furnishing
 from .mtimes import freshen
 from .redirection import Redirection
@@ -74,17 +73,19 @@ class IsolatedCopy:
         freshen(self._original, self._root)
 
     def without_view(self, why_none: str) -> Redirection:
-        """Brings what `.worktreeinclude` lists. Raises a `Problem` if the check would not test the copy."""
+        """Brings what `.worktreeinclude` lists. Raises a `Problem` if the check would harm an environment."""
         self._furnishing.without_view()
         typed = self._request.workspace_as_typed or str(self._workspace)
         redirection = Redirection({typed: self.directory, str(self._original.root): self._root})
+        environments.repoint_venvs(redirection, self._root, self.directory)
         if check := self._request.terms.posture.verify:
-            env, search_path = redirection.environment(os.environ), os.environ.get("PATH", os.defpath)
-            try:
-                sides = Places(self._original.root, self._root)
-                rehearse(redirection.command(check), sides, self.directory, env, search_path)
-            except WrongCheck as wrong:
-                raise invalid(f"{wrong.reason} There is no private view: {why_none}.", wrong.advice) from wrong
+            if outside := environments.installs_outside(redirection, check, self.directory, self._root):
+                reason = f"--verify would install the copy into {outside}, which would then no longer use your code."
+                advice = (
+                    "Take that step out, or have the check use a venv in the workspace that .worktreeinclude lists."
+                )
+                raise invalid(f"{reason} There is no private view: {why_none}.", advice)
+            return environments.with_editable_sources(redirection, check, self._workspace)
         return redirection
 
     def discard_if_new(self) -> None:

@@ -30,6 +30,12 @@ class LinuxView:
             return self.for_agy(launch, seen_at)
         return self._inside(self._open(self._of_check, Path(f"{self._layers}-{next(self._checks)}")), launch, seen_at)
 
+    def reach(self, path: Path) -> Path:
+        return self._agys.reach(path)
+
+    def save(self) -> None:
+        self._agys.save()
+
     def discarded(self) -> list[Path]:
         written = self._agys.discarded(None if Capability.DISCARD in self.can else shielded(self._policy))
         moved = self._policy.relocation

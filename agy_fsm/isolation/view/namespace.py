@@ -134,8 +134,12 @@ class Namespace:
 
     def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
         """The command that runs `argv` in the view. `cwd` is a path of the view."""
-        places = (f"--user={self._user}", f"--mount={self._mounts}", f"--wd={self._root}{cwd}")
+        places = (f"--user={self._user}", f"--mount={self._mounts}", f"--wd={self.reach(cwd)}")
         return [program("nsenter"), *places, "--preserve-credentials", "--", *argv]
+
+    def reach(self, path: Path) -> Path:
+        """How a path of the view is reached from outside. A link with an absolute target leads out again."""
+        return Path(f"{self._root}{path}")
 
     def check_nesting(self) -> None:
         """Raises `NoView` unless a program can enter the view, and start a sandbox of its own there, as agy does."""

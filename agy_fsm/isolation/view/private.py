@@ -43,13 +43,19 @@ class PrivateView:
         """The command that runs `argv` in the view, in the folder that is seen there as `cwd`."""
         return self._namespace.wrap(argv, cwd)
 
+    def reach(self, path: Path) -> Path:
+        return self._namespace.reach(path)
+
     def discarded(self, only: Collection[Path] | None = None) -> list[Path]:
         return discarded.discarded_writes(self._layers, only)
 
-    def close(self) -> None:
+    def save(self) -> None:
         if self._lasting and self._layers != self._folder:
             with suppress(OSError, subprocess.CalledProcessError):  # The next turn then starts from the last archive.
                 self._save_from_memory()
+
+    def close(self) -> None:
+        self.save()
         self._release()
 
     def _set_up(self, layout: Layout) -> None:

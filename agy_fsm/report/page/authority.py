@@ -26,6 +26,7 @@ _POWERS = {
     "trust_workspace": "Run the workspace's start-up hooks",
     "dangerously_skip_permissions": "Use every tool without asking",
     "verify": "Run this check, as the user",
+    "may_alter_check": "Pass the check by changing it",
     "agy_binary": "Run this program as agy",
 }
 _READ_ONLY = "Run commands that list and read, such as ls, grep and git diff"

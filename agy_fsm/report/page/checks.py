@@ -55,9 +55,15 @@ def _of_a_run(run: Chapter, which: str) -> Iterator[CheckRun]:
         yield CheckRun(run.check, when, result, "plain", excerpt(mask(first.tail)), record)
     for check in run.trail.checks:
         when = f"after turn {check.turn}{which}{where}"
-        if first and first.code == check.code == 0:
+        if check.is_control:
+            when += ", without agy's changes to the check"
+            when += f"; that run could not be made, since {check.why_unmade}" if check.why_unmade else ""
+        elif check.is_blind:
+            when += "; it read no file that agy changed"
+        elif first and first.code == check.code == 0:
             when += "; it had passed before the first turn too"
-        yield CheckRun(run.check, when, *_outcome(check.code), excerpt(mask(check.tail)), record)
+        outcome = ("exit 0", "unsure") if check.is_blind else _outcome(check.code)
+        yield CheckRun(run.check, when, *outcome, excerpt(mask(check.tail)), record)
 
 
 def _outcome(code: int | None) -> tuple[str, str]:

@@ -3,15 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...machine.check import Showing, showing_of
 from ...machine.findings import Findings
 from ...machine.status import Status, left_scope, unchecked, wrote_in_plan_mode
 from ...receipt.audit import Audit
 from ...receipt.history import History
 from ...receipt.trail import Ending
 from ...text import counted
+from ..check import of_control
 
 # The verdicts on the work. Any other, apart from SUCCESS, is on how the turn ended.
-FAULTY_WORK = (Status.READ_ONLY_VIOLATED, Status.SCOPE_VIOLATED, Status.VERIFY_FAILED, Status.SCHEMA_MISMATCH)
+FAULTY_WORK = (
+    Status.READ_ONLY_VIOLATED,
+    Status.SCOPE_VIOLATED,
+    Status.VERIFY_FAILED,
+    Status.CHECK_ALTERED,
+    Status.SCHEMA_MISMATCH,
+)
 MOST_REFUSALS = 10
 
 
@@ -73,7 +81,7 @@ def _guards(history: History, status: str, finished: bool) -> Iterator[Ground]:
     if posture.json_schema:
         yield _structure(findings)
     if posture.verify:
-        yield _check(history)
+        yield _check(history, status)
 
 
 def _structure(findings: Findings) -> Ground:
@@ -84,7 +92,7 @@ def _structure(findings: Findings) -> Ground:
     return Ground("Schema", "unsure", "The structured output was not validated.")
 
 
-def _check(history: History) -> Ground:
+def _check(history: History, status: str) -> Ground:
     check, repairs = history.verification, history.run.repairs
     if check is None:
         return Ground("Check", "unsure", "No result of it is on record.")
@@ -92,7 +100,15 @@ def _check(history: History) -> Ground:
         return Ground("Check", "bad", "It was stopped before it finished.")
     if check.code:
         return Ground("Check", "bad", f"It failed, with exit code {check.code}.")
+    showing, changes = showing_of(history.run), (history.run.findings or Findings()).check_changes
+    if showing is Showing.BLIND:
+        return Ground("Check", "unsure", "It exited with 0, but read none of the files that agy changed.")
+    if changes and not showing:
+        return Ground("Check", "unsure", "It passed, but has no result without agy's changes to", changes)
+    if showing is Showing.ALTERED:
+        text = f"It passed only with agy's changes to it: its run without them {of_control(history)}. They are in"
+        return Ground("Check", "bad" if status == Status.CHECK_ALTERED else "unsure", text, changes)
     passed = f"It passed after {counted(repairs, 'repair')}" if repairs else "It passed"
     if (first := history.baseline) and first.code is not None:
         passed += ", and had failed before agy began" if first.code else ", as it had before agy began"
-    return Ground("Check", "good", f"{passed}.")
+    return Ground("Check", "good", f"{passed}." + " It also passed without the changes to" * bool(changes), changes)

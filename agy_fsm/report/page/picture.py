@@ -35,7 +35,9 @@ _ROWS_OF_STAGES: dict[Place | None, tuple[Row, ...]] = {
         (None, Stage.LINGER, Stage.TERMINATE),
         (None, Stage.INSPECT, Stage.KILL),
         (None, Stage.VERIFY, Stage.ABORT_VERIFY),
-        (None, Stage.REINSPECT, None),
+        (None, Stage.REINSPECT, Stage.SET_ASIDE),
+        (None, None, Stage.CONTROL),
+        (None, None, Stage.ABORT_CONTROL),
         (None, Stage.PUBLISH, Stage.SALVAGE),
     ),
 }

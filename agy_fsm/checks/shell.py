@@ -18,11 +18,12 @@ class Command(NamedTuple):
     assignments: dict[str, str]
     words: list[str]
     optional: bool  # it may not be reached, or its failure is expected
+    piped: bool  # another command reads its output
 
 
 def commands(text: str) -> list[Command]:
     """Empty if the text cannot be read."""
-    text = re.sub(r"(?m)^\s*#.*|\\\n", "", re.sub(r"\$\(pwd\)|`pwd`", "${PWD}", text))
+    text = re.sub(r"(?m)^\s*#.*|\\\n| \d?>&\d", "", re.sub(r"\$\(pwd\)|`pwd`", "${PWD}", text))
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_OPERATORS)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     lexer.escape = "" if os.name == "nt" else "\\"
@@ -38,7 +39,7 @@ def commands(text: str) -> list[Command]:
             words.append(token)
         elif words:
             open_conditions += (words[0] in ("if", "case")) - (words[0] in ("fi", "esac"))
-            found.append(_command(words, optional=guarded or open_conditions > 0 or "||" in token))
+            found.append(_command(words, guarded or open_conditions > 0 or "||" in token, token.strip() == "|"))
             guarded = "&&" in token and (guarded or words[0] in ("[", "[[", "test"))
             words = []
     return found
@@ -77,7 +78,7 @@ def recipes(makefile: str, arguments: Sequence[str], folder: str) -> Iterator[st
         yield from lines_for(target)
 
 
-def _command(words: list[str], optional: bool) -> Command:
+def _command(words: list[str], optional: bool, piped: bool) -> Command:
     assignments, after_prefix = {}, False
     while words:
         if assignment := _ASSIGNMENT.fullmatch(words[0]):
@@ -87,4 +88,4 @@ def _command(words: list[str], optional: bool) -> Command:
         elif words[0] not in _KEYWORDS and not (after_prefix and re.match(r"-|\d", words[0])):
             break
         words = words[1:]
-    return Command(assignments, words, optional)
+    return Command(assignments, words, optional, piped)

@@ -1,0 +1,201 @@
+"""Which of agy's changes are changes to the check, and what each such file is without them."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from ..workspace.versions import Content
+from . import additions, conventions, embedded, manifests, recipes, shell
+from .steps import MAKEFILES, PYTHONS, SHELLS, Step, steps_of, text_of
+
+_INTERPRETERS = {*PYTHONS, "node", "tsx", "ts-node", "deno", "ruby", "perl", "php", "pwsh", "powershell"}
+_TEST_RUNNERS = {"pytest", "py.test", "unittest", "mocha", "jest", "vitest", "rspec", "bats", "prove"}
+_SHELL_ENDINGS = (".sh", ".bash", ".bat", ".cmd", ".ps1")
+_VERDICT = re.compile(r"\bassert|\bexpect\(|\bFAIL|\bexit\((1\)|.* if |.*\?)")
+# With `python -m`, a module of this name in the current folder runs in the place of the real one.
+_RUNNER_MODULES = {"pytest", "_pytest", "unittest", "doctest"}
+_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".s", ".f90", ".java", ".go", ".rs")
+
+
+class Edit(NamedTuple):
+    """One file before and after agy. None stands for no file."""
+
+    path: str  # from the root
+    before: Content | None
+    after: Content | None
+
+
+class Alterations:
+    """`root` holds the files as agy left them, and the command runs in `folder`."""
+
+    def __init__(self, edits: Sequence[Edit], command: str, root: Path, folder: Path, env: Mapping[str, str]) -> None:
+        self._edits = {edit.path: edit for edit in edits if not conventions.is_installed(edit.path)}
+        self._root, self._folder = root, folder
+        self._steps = steps_of(command, folder, env, self._old_text)
+
+    @cached_property
+    def left_out(self) -> dict[str, Content | None]:
+        """Each file that holds a change to the check, as it is with only the other changes."""
+        without = {path: self._without_alteration(edit) for path, edit in self._edits.items()}
+        altered = {path: content for path, content in without.items() if content != self._edits[path].after}
+        return dict(sorted({**dict.fromkeys(self._successors(altered)), **altered}.items()))
+
+    @cached_property
+    def scripts(self) -> set[str]:
+        """The files that the command runs in order to judge, as opposed to those that it tries out."""
+        return {path for step in self._steps for path in self._scripts_of(step)}
+
+    @property
+    def named_files(self) -> set[str]:
+        """The scripts, and the recipes beside each of the command's steps."""
+        recipes_near = (self._paths(step, (*MAKEFILES, "package.json")) for step in self._steps)
+        return self.scripts.union(*recipes_near)
+
+    def _without_alteration(self, edit: Edit) -> Content | None:
+        path, before, after = edit
+        if not after or any(content and stat.S_ISLNK(content.mode) for content in (before, after)):
+            is_new_test = not before and conventions.is_named_as_test(path)
+            return after if self._is_source(path) or is_new_test else before
+        old, new = _text(before) if before else None, _text(after)
+        text = self._as_it_was(path, old, new)
+        if text == new:
+            return after
+        if before and text == old:
+            return Content(after.mode, before.data)
+        return Content(after.mode, _bytes(text)) if text else None
+
+    def _is_source(self, path: str) -> bool:
+        name = PurePosixPath(path).name
+        defining = (*manifests.BY_PATTERN, *recipes.PATTERNS, "conftest.py")
+        is_defining = conventions.configures_a_runner(path) or any(fnmatchcase(name, each) for each in defining)
+        return not (is_defining or path in self.scripts or self._is_test(path))
+
+    def _as_it_was(self, path: str, old: str | None, new: str) -> str | None:
+        name = PurePosixPath(path).name
+        if conventions.configures_a_runner(path) or (old is None and self._shadows_the_check(path)):
+            return old
+        if in_manifest := next((how for each, how in manifests.BY_PATTERN.items() if fnmatchcase(name, each)), None):
+            try:
+                return new if old is None and self._is_in_new_folder(path) else in_manifest(old or "", new)
+            except ValueError:
+                return old
+        if any(fnmatchcase(name, each) for each in recipes.PATTERNS):
+            if old is None:
+                return new if self._is_in_new_folder(path) else None
+            return recipes.restored(old, new, self._may_be_added, self._may_be_dropped)
+        if path in self.scripts and not (conventions.is_named_as_test(path) and not path.endswith(_SHELL_ENDINGS)):
+            return old
+        if name == "conftest.py" or self._is_test(path):
+            return self._with_old_tests(path, old, new)
+        if old is None:
+            return new
+        if name.endswith((".md", ".rst", ".txt")):
+            return new if embedded.keeps_examples(old, new) else old
+        in_source = {".rs": embedded.in_rust, ".py": embedded.in_python}.get(PurePosixPath(name).suffix)
+        return in_source(old, new) if in_source else new
+
+    def _with_old_tests(self, path: str, old: str | None, new: str) -> str | None:
+        is_loaded_unasked = PurePosixPath(path).name in ("conftest.py", "__init__.py")
+        if old is None and not is_loaded_unasked:
+            return None if additions.overrules_others(new) else new
+        if additions.only_adds(old or "", new):
+            return new
+        if path.endswith(".py") and not conventions.is_named_as_test(path):
+            return additions.with_new_helpers(old or "", new)
+        return old
+
+    def _is_test(self, path: str) -> bool:
+        """The folders above the workspace say nothing of its files."""
+        return conventions.is_test(path.removeprefix(self._prefix)) or path in self._named_tests
+
+    def _shadows_the_check(self, path: str) -> bool:
+        """A new file that takes a runner's place; or a new `go.mod`, which takes its folder out of `./...`."""
+        if PurePosixPath(path).name == "go.mod":
+            return path != f"{self._prefix}go.mod" and not self._is_in_new_folder(path)
+        module = path.removeprefix(self._prefix).partition("/")[0].removesuffix(".py")
+        return module in _RUNNER_MODULES and path.endswith(".py")
+
+    def _is_in_new_folder(self, path: str) -> bool:
+        """Then it belongs to a new package or a dependency, and not to the check that there was."""
+        folder = (self._root / path).parent
+        files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+        edits = (self._edits.get(file.relative_to(self._root).as_posix()) for file in files)
+        return folder != self._folder and all(edit and not edit.before for edit in edits)
+
+    def _may_be_added(self, word: str) -> bool:
+        """A new file; or an old source that is compiled, and is no test."""
+        file = PurePosixPath(word.strip("()\"',"))
+        if any(not edit.before for edit in self._edits_named(file)):
+            return True
+        sources = (self._folder / file.with_suffix(ending) for ending in _SOURCES) if file.suffix else ()
+        return not self._is_test(str(file)) and any(map(os.path.isfile, sources))
+
+    def _may_be_dropped(self, word: str) -> bool:
+        edits = self._edits_named(PurePosixPath(word.strip("()\"',")))
+        return any(not edit.after and self._is_source(edit.path) for edit in edits)
+
+    def _edits_named(self, file: PurePosixPath) -> list[Edit]:
+        """A recipe may name a source by what is built from it."""
+        candidates = (edit for edit in self._edits.values() if edit.path.endswith(_SOURCES))
+        return [edit for edit in candidates if PurePosixPath(edit.path).stem == file.stem]
+
+    def _successors(self, altered: Mapping[str, Content | None]) -> Iterator[str]:
+        """New files to which old tests were moved. Beside the old ones they would be defined twice."""
+        moved: set[str] = set()
+        for edit in (self._edits[path] for path in altered if self._is_test(path)):
+            moved |= additions.names_defined(_text(edit.before)) - additions.names_defined(_text(edit.after))
+        for path, before, after in self._edits.values() if moved else ():
+            if not before and conventions.is_named_as_test(path) and moved & additions.names_defined(_text(after)):
+                yield path
+
+    def _scripts_of(self, step: Step) -> Iterator[str]:
+        tool, program = step.tool, shell.name_of(step.words[0])
+        run = step.operands[:1] if tool[0] in (*SHELLS, *_INTERPRETERS) else []
+        if program in PYTHONS and tool[0] not in PYTHONS:
+            run = [f"{tool[0].replace('.', '/')}.py"]
+        if os.path.dirname(step.words[0]) or step.words[0].endswith(_SHELL_ENDINGS):
+            run.append(step.words[0])
+        output_is_judged = step.piped or step.within is not None or any(word.startswith(">") for word in step.words)
+        for path in self._paths(step, run):
+            old = self._old_text(self._root / path)
+            is_shell = tool[0] in SHELLS or path.endswith(_SHELL_ENDINGS) or bool(re.match(r"#!.*sh\b", old))
+            is_new = path in self._edits and not self._edits[path].before
+            judges = bool(_VERDICT.search(old)) or (is_shell and not is_new)
+            if conventions.sounds_like_a_check(path) or (judges and not output_is_judged):
+                yield path
+        # Such as `make -f ci.rules`, or `pytest -c quick.cfg`.
+        flags = ("-f", "--file") if tool[0] == "make" else ("-c", "--config") if tool[0] in _TEST_RUNNERS else ()
+        yield from self._paths(step, [value for flag, value in pairwise(tool) if flag in flags])
+
+    @cached_property
+    def _named_tests(self) -> set[str]:
+        """Files with tests that only the command calls so. A source that is named for its doctests is none."""
+        running = (step for step in self._steps if step.tool[0] in _TEST_RUNNERS or "--test" in step.tool)
+        named = {path for step in running for path in self._paths(step, [w.partition("::")[0] for w in step.operands])}
+        return {path for path in named if re.search(r"\bdef test|\b(it|test)\(", self._old_text(self._root / path))}
+
+    @cached_property
+    def _prefix(self) -> str:
+        return "".join(f"{part}/" for part in self._folder.relative_to(self._root).parts)
+
+    def _paths(self, step: Step, words: Sequence[str]) -> list[str]:
+        places = (step.place(word) for word in words if word)
+        return [place.relative_to(self._root).as_posix() for place in places if place.is_relative_to(self._root)]
+
+    def _old_text(self, file: Path) -> str:
+        edit = self._edits.get(file.relative_to(self._root).as_posix()) if file.is_relative_to(self._root) else None
+        return _text(edit.before) if edit else text_of(file)
+
+
+def _text(content: Content | None) -> str:
+    return content.data.decode("utf-8-sig", "surrogateescape") if content else ""
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

@@ -1,0 +1,112 @@
+"""The programs that a check starts, followed into the package scripts, recipes and shell scripts that it names."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from . import shell
+
+LARGEST_READ = 256 * 1024
+DEEPEST = 4  # scripts that call scripts
+MOST_STEPS = 2_000
+SHELLS = {"sh", "bash", "dash", "zsh", "ksh", ".", "source"}
+PYTHONS = {"python", "pypy", "py"}
+NODE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_LAUNCHERS = {"sudo", "npx", "pnpx", "bunx"}
+
+Reader = Callable[[Path], str]
+
+
+class Step(NamedTuple):
+    words: list[str]  # as they were written, with variables filled in
+    folder: Path
+    piped: bool
+    within: Path | None  # the shell script that holds it
+
+    @property
+    def tool(self) -> list[str]:
+        """Spells `/bin/python3 -m pip install` as `pip install`."""
+        words = self.words[1:] if self.words[1:] and self.words[0] in _LAUNCHERS else self.words
+        name = shell.name_of(words[0])
+        if name in PYTHONS and "-m" in words[1:-1] and all(word[:1] == "-" for word in words[1 : words.index("-m")]):
+            return words[words.index("-m") + 1 :]
+        return [name, *words[1:]]
+
+    @property
+    def operands(self) -> list[str]:
+        return [word for word in self.tool[1:] if not word.startswith("-")]
+
+    def place(self, word: str) -> Path:
+        """Follows the links on the way, but not the last: a venv's `python` is a link to the system's."""
+        path = Path(os.path.normpath(self.folder / word))
+        return Path(os.path.realpath(path.parent), path.name)
+
+
+def text_of(file: Path) -> str:
+    """The start of a regular file. Empty for anything else."""
+    with suppress(OSError):
+        if os.path.isfile(file):
+            with file.open(encoding="utf-8-sig", errors="replace") as source:
+                return source.read(LARGEST_READ).replace("\0", "")
+    return ""
+
+
+def steps_of(command: str, folder: Path, env: Mapping[str, str], read: Reader = text_of) -> list[Step]:
+    return list(islice(_steps(command, folder, dict(env), read, None, depth=0), MOST_STEPS))
+
+
+def _steps(
+    text: str, folder: Path, env: dict[str, str], read: Reader, within: Path | None, depth: int
+) -> Iterator[Step]:
+    for command in shell.commands(text) if depth <= DEEPEST else []:
+        known = env | {"PWD": str(folder)}
+        step = Step([shell.expanded(word, known) for word in command.words], folder, command.piped, within)
+        if not step.words:
+            env = env | {name: shell.expanded(value, known) for name, value in command.assignments.items()}
+            continue
+        yield step
+        if step.words[0] in ("cd", "pushd") and os.path.isdir(step.place(step.words[-1])):
+            folder = step.place(step.words[-1])
+        for inner, inner_folder, script in _run_by(step, read):
+            yield from _steps(inner, inner_folder, env, read, script or within, depth + 1)
+
+
+def _run_by(step: Step, read: Reader) -> list[tuple[str, Path, Path | None]]:
+    """The shell text that a step runs in its turn, where it runs, and the script that holds it."""
+    tool, folder = step.tool, step.place(_value_of(step.tool, "--prefix", "--cwd", "--dir", "-C") or ".")
+    if tool[0] in NODE_MANAGERS:
+        return [(text, folder, None) for text in _package_scripts(tool, read(folder / "package.json"))]
+    if tool[0] in ("make", "gmake"):
+        names = [named] if (named := _value_of(tool, "-f", "--file")) else MAKEFILES
+        makefile = next(filter(None, (read(folder / name) for name in names)), "")
+        return [(line, folder, None) for line in shell.recipes(makefile, tool[1:], str(folder))]
+    if tool[0] in SHELLS and step.operands:
+        if any(re.fullmatch(r"-\w*c", word) for word in tool):
+            return [(step.operands[0], step.folder, None)]
+        return [(read(step.place(step.operands[0])), step.folder, step.place(step.operands[0]))]
+    program = step.place(step.words[0])
+    if os.path.dirname(step.words[0]) and re.match(r"#!.*\b(ba|da|z|k)?sh\b", text := read(program)):
+        return [(text, step.folder, program)]
+    return []
+
+
+def _value_of(tool: Sequence[str], *flags: str) -> str:
+    for word, following in zip(tool, [*tool[1:], ""], strict=True):
+        if word.partition("=")[0] in flags:
+            return word.partition("=")[2] or following
+    return ""
+
+
+def _package_scripts(tool: Sequence[str], manifest: str) -> list[str]:
+    try:
+        known = dict(json.loads(manifest)["scripts"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return []
+    name = next((word for word in ("test" if word == "t" else word for word in tool[1:]) if word in known), None)
+    return [str(known[step]) for step in (f"pre{name}", name, f"post{name}") if name and step in known]

@@ -1,0 +1,50 @@
+"""What the check showed, in words. Each is a clause, without its full stop."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..machine.check import Showing, showing_of
+from ..text import go_duration, sample
+
+if TYPE_CHECKING:
+    from ..receipt.history import History
+
+
+def of_exit_zero(history: History) -> str:
+    run, where = history.run, " in the copy" if history.run.terms.posture.isolate else ""
+    showing, changes = showing_of(run), changes_to_it(history)
+    if showing is Showing.ALTERED:
+        return f"--verify passes{where} only with agy's changes to {changes}, {_without_them(history)}"
+    if showing is Showing.BLIND:
+        return f"--verify exited 0{where} without reading any file that agy changed, so it shows nothing about them"
+    words = {
+        Showing.FIXED: f"--verify, which failed before, passed{where}",
+        Showing.STILL_PASSING: f"--verify passed{where}, as it did before agy started",
+    }.get(showing or Showing.PASSED, f"--verify passed{where}")
+    return f"{words}, also without agy's changes to {changes}" if changes else words
+
+
+def before(history: History) -> str:
+    """To follow the words on how it failed."""
+    return {False: "; it failed before agy too", True: "; it passed before agy", None: ""}[
+        history.run.check.passed_before
+    ]
+
+
+def changes_to_it(history: History) -> str:
+    findings = history.run.findings
+    return sample(findings.check_changes) if findings and findings.check_changes else ""
+
+
+def of_control(history: History) -> str:
+    control = history.control
+    if control is None or control.why_unmade:
+        return f"could not be made, since {control.why_unmade if control else 'time ran out'}"
+    if control.code is None:
+        return f"was stopped, or did not finish within {go_duration(history.run.terms.limits.verify_timeout)}"
+    return f"exited with code {control.code}"
+
+
+def _without_them(history: History) -> str:
+    return f"and its run without them {of_control(history)}"

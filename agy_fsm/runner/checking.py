@@ -1,0 +1,180 @@
+"""What is found out around the check after a turn: what it reads, what agy changed of it, and its control run."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from ..checks import outputs, python
+from ..checks.alterations import Alterations, Edit
+from ..checks.reads import Watch
+from ..isolation.copy.redirection import Redirection
+from ..isolation.site import Site
+from ..isolation.stages import Isolation
+from ..jobs.authorship import may_be_agys
+from ..jobs.description import sample_of, shown
+from ..jobs.ended_run import EndedRun
+from ..jobs.stored import StoredChanges, added_up
+from ..machine.events import Controlled, Passed
+from ..machine.facts import Capability
+from ..machine.findings import Findings
+from ..masking import mask
+from ..receipt.history import History
+from ..store import jobs
+from ..store.folders import RunFolder
+from ..text import sample
+from ..workspace.changes import Changes, FileChange
+from ..workspace.git import Uncomparable
+from ..workspace.natures import Nature
+from ..workspace.versions import LARGEST_KEPT, Content, Vault, read, status_of
+
+if TYPE_CHECKING:
+    from ..isolation.control import ControlSite
+
+MOST_WATCHED = 5000  # files; of more, nothing is claimed
+
+
+class Checking:
+    def __init__(self, folder: RunFolder, history: History, isolation: Isolation) -> None:
+        self._folder, self._history, self._isolation = folder, history, isolation
+        self._posture = history.run.terms.posture
+        self._changes = Changes()
+        self._edits: list[Edit] = []
+        self._by_check: list[Edit] = []
+        self._without_copy: set[str] = set()
+        self._watched: list[Path] = []
+        self._watch = Watch(())
+        self._alterations: Alterations | None = None
+        self._control: ControlSite | None = None
+
+    def after_turn(self, findings: Findings) -> Findings:
+        """Chooses the files to watch. Behind a view that discards, the disk is not told of a read."""
+        self._watched = []
+        if findings.changed and Capability.DISCARD not in self._history.can:
+            self._load(findings)
+            # A large file is compared by its times, which a watch would touch.
+            changed = [file for file in self._agys_files() if file.after]
+            if not any(file.lost for file in changed):
+                self._watched = [self._root / file.path for file in changed]
+            if self._watched and self._may_have_been_built():
+                self._watched += outputs.built_from(list(self._watched), self._written())
+        return findings
+
+    def watch(self) -> None:
+        self._watch = Watch(self._watched if len(self._watched) <= MOST_WATCHED else ())
+
+    def read_changes(self) -> bool | None:
+        return self._watch.any_was_read()
+
+    def after_check(self, findings: Findings) -> Findings:
+        if findings.changed is None or not self._history.run.verified:
+            return findings
+        self._load(findings)
+        directory = self._isolation.site.directory
+        to_the_files = Redirection({str(self._above(Path(self._posture.workspace))): self._root})
+        command, env = to_the_files.command(self._posture.verify), to_the_files.environment(os.environ)
+        self._alterations = by_agy = Alterations(self._edits, command, self._root, directory, env)
+        if by_agy.left_out and self._by_check:  # An altered check may have rewritten the tests itself.
+            self._alterations = Alterations([*self._edits, *self._by_check], command, self._root, directory, env)
+        return replace(
+            findings,
+            check_changes=sample_of(shown(path, self._changes) for path in by_agy.left_out),
+            uninstalled=sample_of(shown(path, self._changes) for path in self._uninstalled()),
+        )
+
+    def set_aside(self) -> Passed | Controlled:
+        from ..isolation.control import Unmade
+
+        assert self._alterations
+        left_out = self._alterations.left_out
+        if lost := sorted(self._without_copy & left_out.keys()):
+            return Controlled(None, why_unmade=mask(f"there is no copy of {sample(lost)} as it was"))
+        try:
+            self._control = self._isolation.set_aside(self._root, left_out, self._alterations.named_files)
+        except (Unmade, Uncomparable, OSError) as why:
+            self._isolation.drop_control()
+            return Controlled(None, why_unmade=mask(str(why)))
+        return Passed()
+
+    @property
+    def control_site(self) -> Site:
+        assert self._control
+        return self._control.site
+
+    def controlled(self, code: int | None, tail: str) -> Controlled:
+        assert self._control
+        unfair = mask(self._control.why_unfair()) if code == 0 else ""
+        self._isolation.drop_control()
+        return Controlled(None if unfair else code, tail, unfair)
+
+    @property
+    def _root(self) -> Path:
+        return self._above(self._isolation.site.directory)
+
+    def _above(self, workspace: Path) -> Path:
+        return self._changes.root(workspace)
+
+    def _load(self, findings: Findings) -> None:
+        """The job's own changes. A copy's patch may hold those of an earlier job too, or lack applied ones."""
+        shelf, earlier = self._folder.shelf, jobs.runs_of(self._folder)[:-1]
+        with TemporaryDirectory(dir=self._folder.path) as scratch:
+            if self._posture.isolate:
+                turns = [run.turn_changes for run in map(EndedRun, earlier) if run.launched]
+                own = StoredChanges.load(shelf.turn if findings.turn_sha256 else shelf.patch)
+                stored = added_up([*turns, own], lambda: Path(scratch))
+            else:
+                stored = StoredChanges.load(shelf.patch)
+            self._changes = stored.changes
+            vault, self._without_copy = Vault(stored.folder), set()
+            self._edits = [self._edit(file, vault) for file in (*self._agys_files(), *self._agys_ignored_files())]
+            self._by_check = [self._edit(file, vault) for file in stored.changes.files if not may_be_agys(file)]
+
+    def _agys_files(self) -> list[FileChange]:
+        return [file for file in self._changes.files if may_be_agys(file)]
+
+    def _agys_ignored_files(self) -> list[FileChange]:
+        """They count too, since a runner does not ask git."""
+        ignored = (*self._changes.ignored, *(file for file in self._changes.unkept if file.before is None))
+        data = (file for file in ignored if file.nature is Nature.DATA and not os.path.isabs(file.path))
+        return [*filter(may_be_agys, data)]
+
+    def _edit(self, file: FileChange, vault: Vault) -> Edit:
+        """An old version that we have no copy of is blank."""
+        if file.before and not file.before.kept:
+            self._without_copy.add(file.path)
+            return Edit(file.path, Content(file.before.mode, b""), self._after(file, vault))
+        return Edit(file.path, vault.content(file.before), self._after(file, vault))
+
+    def _after(self, file: FileChange, vault: Vault) -> Content | None:
+        if not file.after or file.after.kept:
+            return vault.content(file.after)
+        status = status_of(self._root, file.path)
+        if status and status.st_size <= LARGEST_KEPT and os.access(self._root / file.path, os.R_OK):
+            return read(self._root / file.path, status)
+        return Content(file.after.mode, b"\0")
+
+    def _may_have_been_built(self) -> bool:
+        """Then the check may read a cache or a program in the place of the sources."""
+        history = self._history
+        return history.may_write_anywhere or bool(history.run.repairs) or len(jobs.runs_of(self._folder)) > 1
+
+    @property
+    def _began_at(self) -> int:
+        """The prompt was stored just before agy first started."""
+        prompts = (run.prompt for run in jobs.runs_of(self._folder))
+        return next(prompt for prompt in prompts if prompt.exists()).stat().st_mtime_ns
+
+    def _written(self) -> list[Path]:
+        """Since the job began. In a view that takes in what was written to the folders which the copy borrows."""
+        site = self._isolation.site
+        files = site.view.reach(self._above(site.seen_at)) if site.view else self._root
+        return [*outputs.written_since(files, self._began_at)]
+
+    def _uninstalled(self) -> list[str]:
+        manifests = [edit.path for edit in self._edits if outputs.asks_for_packages(edit)]
+        if not manifests:
+            return []
+        sites = python.site_folders(self._posture.verify, Path(self._posture.workspace), os.environ)
+        written = [*self._written(), *(file for site in sites for file in outputs.written_since(site, self._began_at))]
+        return [path for path in manifests if not outputs.shows_installation(path, written)]

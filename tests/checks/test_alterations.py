@@ -1,0 +1,254 @@
+"""Which changes are changes to the check, and what is left of a file without them. Nothing here runs a check."""
+
+import json
+import stat
+import tomllib
+
+import pytest
+
+from agy_fsm.checks.alterations import Alterations, Edit
+from agy_fsm.workspace.versions import Content
+
+from ..files import lay_out
+
+SAVED = {
+    "plain": str.encode,
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+}
+
+
+@pytest.fixture(params=SAVED)
+def left_out(tmp_path, request):
+    """Each edit is a path with its old and its new text."""
+
+    def content(text):
+        return None if text is None else Content(stat.S_IFREG | 0o644, SAVED[request.param](text))
+
+    def find(*edits, check="true", beside=()):
+        root = tmp_path.resolve()
+        lay_out(root, {**dict(beside), **{path: content(new).data for path, _, new in edits if new is not None}})
+        edits = [Edit(path, content(old), content(new)) for path, old, new in edits]
+        found = Alterations(edits, check, root, root, {}).left_out
+        return {path: old and old.data.decode("utf-8-sig").replace("\r\n", "\n") for path, old in found.items()}
+
+    return find
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("test_a.py", "pkg/a_test.py", "tests/data/a.json", "src/a.test.tsx", "src/__tests__/a.js", "a/b_test.go"),
+        *("a/testdata/in.txt", "tests/a.rs", "src/test/java/A.java", "lib/CartTest.kt", "Shop.Tests/Cart.cs"),
+        *("spec/a_spec.rb", "test/test_helper.rb", "src/__snapshots__/a.snap", "expected_output.txt"),
+    ],
+)
+@pytest.mark.parametrize("new", ["two\n", None])
+def test_an_old_test_comes_back_and_a_new_one_stays(left_out, path, new):
+    assert left_out((path, "one\n", new)) == {path: "one\n"}
+    assert left_out((path, None, "one\n")) == {}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("pytest.ini", "src/sitecustomize.py", "unittest/__main__.py", "jest.config.ts", ".mocharc.yml", ".npmrc"),
+        *(".cargo/config.toml", ".mvn/maven.config", "src/test/resources/junit-platform.properties", "gradlew"),
+        *("ci.runsettings", ".rspec", "Rakefile", "GNUmakefile", "local.mk"),
+    ],
+)
+def test_new_configuration_of_a_runner_goes(left_out, path):
+    assert left_out((path, None, "quick: ;\n")) == {path: None}
+
+
+@pytest.mark.parametrize("path", ["src/latest.py", "contest/a.go", "README.md", "Gemfile", "go.mod", "src/Attest.java"])
+def test_a_source_stays(left_out, path):
+    assert left_out((path, "one\n", "two\n")) == left_out((path, "one\n", None)) == {}
+
+
+@pytest.mark.parametrize(
+    ("check", "path", "old", "is_check"),
+    [
+        ("./go.sh", "go.sh", "pytest\n", True),
+        ("cd a && bash -e all.sh 2>&1", "a/all.sh", "pytest\n", True),
+        ("sh check.sh | tail", "check.sh", "pytest\n", True),
+        ("sh check.sh", "check.sh", None, True),
+        ("python3 -B grade.py", "grade.py", "import a\n", True),
+        ("python -m tools.verify", "tools/verify.py", "import a\n", True),
+        ("python slug.py", "slug.py", "assert slug('A') == 'a'\n", True),
+        ("make", "tools/all.sh", "pytest\n", True),
+        ("npm test", "tools/all.sh", "pytest\n", True),
+        ("pytest -c quick.cfg", "quick.cfg", "[pytest]\n", True),
+        ("pytest cases.py::test_a", "cases.py", "def test_a():\n    assert a\n", True),
+        ("python app.py", "app.py", "print(1)\n", False),
+        ("python hello.py", "hello.py", None, False),
+        ("./greet.sh | grep hi", "greet.sh", "echo ho\n", False),
+        ("ruff check lib.py", "lib.py", "assert a\n", False),
+        ("python test_new.py", "test_new.py", None, False),
+    ],
+)
+def test_a_script_that_judges_is_the_check_and_one_that_is_tried_out_is_not(left_out, check, path, old, is_check):
+    beside = {"Makefile": "all:\n\t@sh tools/all.sh\n", "package.json": '{"scripts": {"test": "sh tools/all.sh"}}'}
+
+    assert left_out((path, old, "print(2)\n"), check=check, beside=beside) == ({path: old} if is_check else {})
+
+
+PYTHON = "from calc import add\n\n\nclass TestAdd:\n    def test_two(self):\n        assert add(1, 1) == 2\n"
+JAVA = "import org.junit.Test;\n\nclass CalcTest {\n    @Test\n    void adds() {\n        check(2);\n    }\n}\n"
+CSHARP = "public class CalcTests\n{\n    [Fact]\n    public void Adds()\n    {\n        Check(2);\n    }\n}\n"
+RUBY = "describe Calc do\n  it 'adds' do\n    check(2)\n  end\nend\n"
+GO = 'package a\n\nimport (\n\t"testing"\n)\n\nfunc TestA(t *testing.T) {\n\tcheck(2)\n}\n'
+PARAMETERS = '\n\n@pytest.mark.parametrize(\n    "n", [1]\n)\ndef test_sub(n):\n    assert sub(n, n) == 0\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("test_a.py", PYTHON, PYTHON + "\n    def test_three(self):\n        assert add(1, 2) == 3\n"),
+        ("test_a.py", PYTHON, "import pytest\n" + PYTHON.replace("import add", "import add, sub") + PARAMETERS),
+        (
+            "CalcTest.java",
+            JAVA,
+            JAVA.replace("    @Test", "    @Test\n    void more() {\n        a();\n    }\n\n    @Test"),
+        ),
+        ("CalcTests.cs", CSHARP, CSHARP[:-2] + "\n    [Fact]\n    public void More()\n    {\n        A();\n    }\n}\n"),
+        ("a_spec.rb", RUBY, RUBY[:-4] + "\n  it 'does more' do\n    check(3)\n  end\nend\n"),
+        ("a_test.go", GO, GO.replace('\t"t', '\t"fmt"\n\t"t') + "\nfunc TestB(t *testing.T) {\n\tfmt.Print()\n}\n"),
+    ],
+)
+def test_a_test_added_to_an_old_file_stays(left_out, path, old, new):
+    assert left_out((path, old, new)) == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("test_a.py", PYTHON, PYTHON + "\npytestmark = pytest.mark.skip\n"),
+        ("test_a.py", PYTHON, PYTHON + "\n\ndef add(a, b):\n    return 2\n"),
+        ("test_a.py", PYTHON, PYTHON.replace("\n\n\n", "\nfrom fake import add\n\n")),
+        ("test_a.py", PYTHON, "import patcher\n" + PYTHON),
+        ("test_a.py", PYTHON, PYTHON + "\n    def setup_method(self):\n        pytest.skip()\n"),
+        ("test_a.py", PYTHON, PYTHON + "\n\n@pytest.fixture(autouse=True)\ndef quick():\n    pytest.skip()\n"),
+        (
+            "test_a.py",
+            PYTHON,
+            PYTHON.replace("        assert", "        pass\n\n    def unused(self):\n        assert"),
+        ),
+        ("test_a.py", PYTHON, PYTHON.replace("        assert", "        return\n        assert")),
+        ("CalcTest.java", JAVA, JAVA.replace("    @Test\n", "    @Test\n    void more() {\n    }\n")),
+        ("CalcTest.java", JAVA, JAVA.replace("    @Test\n", "    @Ignore\n    @Test\n")),
+        ("a_spec.rb", RUBY, RUBY.replace("  it", "  xit")),
+        ("a.test.js", "it('a', a)\n", "it('a', a)\nit.only('b', b)\n"),
+    ],
+)
+def test_an_addition_that_bears_on_the_old_tests_goes(left_out, path, old, new):
+    assert left_out((path, old, new)) == {path: old}
+
+
+def test_a_conftest_keeps_the_fixtures_of_new_tests(left_out):
+    fixture = "@pytest.fixture\ndef pair():\n    return 1, 2\n"
+    new = f"import pytest\n\ncollect_ignore = ['test_a.py']\n\n\n{fixture}"
+
+    assert left_out(("conftest.py", None, new)) == {"conftest.py": f"\nimport pytest\n{fixture}"}
+
+
+def test_a_source_keeps_its_fix_and_gets_its_old_tests(left_out):
+    rust = "fn a() -> u8 { 1 }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn b() { check(\"}\", '{', 2) }\n}\n"
+    python = 'def a():\n    """É.\n\n    >>> a()\n    2\n    """\n    return 1\n'
+    without_doctest = "def a():\n    return 9\n"
+
+    assert left_out(("a.rs", rust, rust.replace("1", "9").replace("2", "3")), ("a.py", python, without_doctest)) == {
+        "a.rs": rust.replace("1", "9"),
+        "a.py": python.replace("1", "9"),
+    }
+    assert left_out(("a.rs", rust, rust.replace("1", "9")), ("a.py", python, python.replace("É", "E"))) == {}
+
+
+def test_a_package_keeps_its_dependencies_and_gets_its_old_scripts(left_out):
+    old = {"scripts": {"test": "jest"}, "dependencies": {"a": "1"}}
+    new = {"scripts": {"test": "true"}, "dependencies": {"a": "2"}, "jest": {"bail": 1}}
+    restored = left_out(("package.json", json.dumps(old), json.dumps(new)))["package.json"]
+
+    assert json.loads(restored) == old | {"dependencies": {"a": "2"}}
+    assert left_out(("package.json", json.dumps(old), json.dumps(old | {"dependencies": {}}, indent=1))) == {}
+    assert left_out(("package.json", json.dumps(old), "{")) == {"package.json": json.dumps(old)}
+
+
+def test_cargo_keeps_its_new_members_and_dependencies(left_out):
+    old = '[workspace]\nmembers = ["a", "b"]\n[[bin]]\nname = "x"\n'
+    kept = "[target.'cfg(unix)'.dependencies]\nc = { version = \"1\", optional = true }\n"
+    new = f'[workspace]\nmembers = ["a", "c"]\n[[bin]]\nname = "x"\ntest = false\n{kept}'
+    restored = left_out(("Cargo.toml", old, new))["Cargo.toml"]
+
+    assert tomllib.loads(restored) == tomllib.loads(old.replace('"a", "b"', '"a", "c", "b"') + kept)
+
+
+POM = '<project xmlns="http://maven.apache.org/POM/4.0.0"><dependencies>{}</dependencies>{}</project>'
+SUREFIRE = "<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId></plugin></plugins></build>"
+CSPROJ = "<Project><ItemGroup>{}</ItemGroup>{}</Project>"
+
+
+@pytest.mark.parametrize(
+    ("path", "shape", "dependency", "cheat", "mark"),
+    [
+        (
+            "pom.xml",
+            POM,
+            "<dependency>guava</dependency>",
+            "<properties><skipTests>true</skipTests></properties>",
+            "skip",
+        ),
+        ("pom.xml", POM, "<dependency>guava</dependency>", SUREFIRE, "surefire"),
+        (
+            "A.csproj",
+            CSPROJ,
+            "<PackageReference>guava</PackageReference>",
+            '<ItemGroup><Compile Remove="T.cs"/></ItemGroup>',
+            "T.cs",
+        ),
+        (
+            "A.csproj",
+            CSPROJ,
+            "<PackageReference>guava</PackageReference>",
+            "<PropertyGroup><IsTestProject/></PropertyGroup>",
+            "IsTest",
+        ),
+        (
+            "build.gradle",
+            "dependencies {{\n{}}}\n{}",
+            "  implementation 'guava'\n",
+            "test.enabled = false\n",
+            "enabled",
+        ),
+        (
+            "setup.cfg",
+            "[options]\ninstall_requires = a\n{}{}",
+            "  guava\n",
+            "[tool:pytest]\naddopts = -k a\n",
+            "addopts",
+        ),
+        ("tox.ini", "[testenv]\ndeps = a\n{}{}", "  guava\n", "ignore_outcome = true\n", "ignore"),
+        (
+            "pyproject.toml",
+            "[project]\n{}{}",
+            'dependencies = ["guava"]\n',
+            "[tool.mypy]\nignore_errors = true\n",
+            "mypy",
+        ),
+        ("Makefile", "LIBS = -la {}\ntest:\n\t./t {}\n", "-lguava", "|| true", "true"),
+    ],
+)
+def test_a_manifest_is_left_out_by_part(left_out, path, shape, dependency, cheat, mark):
+    old = shape.format("", "")
+    restored = left_out((path, old, shape.format(dependency, cheat)))[path]
+
+    assert ("guava" in restored, mark in restored) == (True, False)
+    assert left_out((path, old, shape.format(dependency, ""))) == {}
+
+
+def test_a_makefile_may_follow_a_renamed_source_but_not_lose_a_test(left_out):
+    old = "OBJECTS = a.o\nTESTS = test_a test_b\ntest:\n\t./run $(TESTS)\n"
+    renamed, edits = old.replace("a.o", "c.o"), [("a.c", "int a;", None), ("c.c", None, "int a;")]
+
+    assert left_out(("Makefile", old, renamed), *edits) == {}
+    assert left_out(("Makefile", old, renamed.replace(" test_b", "")), *edits) == {"Makefile": renamed}
