@@ -5,7 +5,7 @@ READY := .venv/tests.lock
 override TASK := $(value TASK)
 export TASK
 
-.PHONY: demo test lint test-live fuzz soak bench mutate docs lock
+.PHONY: demo test lint test-live fuzz soak bench mutate corpus docs lock
 
 demo: .venv/requirements.lock  ## One whole delegation against the simulator; with TASK=..., against the real agy
 	@$(BIN)/python -m tests.tools.demo
@@ -24,7 +24,7 @@ lint: $(READY)
 test-live: $(READY)  ## Spends a few of your agy tokens
 	$(BIN)/python -m pytest -q -m live
 
-fuzz soak bench mutate: $(READY)
+fuzz soak bench mutate corpus: $(READY)
 	$(BIN)/python -m tests.tools.$@ $(ARGS)
 
 docs: $(READY)  ## Needs Graphviz
