@@ -198,7 +198,7 @@ def test_wherever_the_store_runs_out_of_room_the_files_and_the_result_agree(host
 @pytest.mark.linux
 def test_a_plan_run_whose_comparison_finds_the_store_full_is_no_success_and_is_compared_later(host):
     repository(host.workspace, {"a.txt": "mine\n"})
-    large = f"{sys.executable} -c 'import os; print(os.urandom(200_000).hex())' > a.txt"
+    large = f"{sys.executable} -c 'import os; print(os.urandom(200_000).hex())' | tee a.txt"
     with small_disk(host) as disk:
         call = host.hold([INIT, ("shell", large)], *PLAN)
         disk.fill(but=200_000)

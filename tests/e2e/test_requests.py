@@ -143,7 +143,7 @@ def test_a_large_task_is_staged_byte_for_byte_and_then_kept(host):
     call = host.start("--task-file", host.folder / "task.md")
     until((host.stage / "reached-reading").exists)
     [launch] = host.launches
-    [staged] = Path(launch["argv"][-1].removeprefix("--add-dir=")).iterdir()
+    [staged] = host.temp.glob("agy-fsm-prompt-*/*")
     content = staged.read_bytes()
     host.release("reading")
     reply = call.reply()
