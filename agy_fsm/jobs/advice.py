@@ -11,9 +11,10 @@ from ..receipt.operations import Operation, effective_operations_in
 from ..receipt.reader import header_of
 from ..store.folders import RunFolder
 from ..store.jobs import job_of, latest
-from ..text import Next
+from ..text import Next, sample
 from .ended_run import EndedRun
 from .journal import StoredJournal
+from .presence import unresolved
 
 
 def described(journal: StoredJournal, folder: RunFolder) -> tuple[str, Next | None]:
@@ -78,14 +79,17 @@ def _settled(place: JobPlace, last: Operation, journal: StoredJournal, folder: R
     )
     if place is JobPlace.DISCARDED:
         return "The job has since been discarded.", Next("Nothing is left to do.")
+    if last.result == "undone" and last.plan and last.plan.passed_over:
+        news = f"`undo` could not reverse {sample(last.plan.passed_over)}."
+        return news, Next("Tell the user what is still changed; it is listed by:", call_on("audit", run))
+    if (root := _root_of(folder)) and (conflicts := unresolved(journal, job_of(folder), root)):
+        news = f"{failed}The job's changes were merged, and conflict markers remain in {sample(conflicts)}."
+        return news, Next("Resolve each conflict; or to reverse the job:", call_on("undo", run))
     if place is JobPlace.PARTLY_APPLIED:
-        return f"{failed}Only some of the job's changes are in the workspace.", Next(
-            "To see which:", call_on("diff", run, ("stat", ""))
-        )
+        news = f"{failed}Only some of the job's changes are in the workspace."
+        return news, Next("To see which:", call_on("diff", run, ("stat", "")))
     if place is JobPlace.APPLIED:
-        conflicts = last.result == "applied" and last.plan and any(file.conflict for file in last.plan.files)
-        news = f"{failed}The job's changes have been applied{', with conflicts to resolve' if conflicts else ''}."
-        return news, Next("To reverse them:", call_on("undo", run))
+        return f"{failed}The job's changes have been applied.", Next("To reverse them:", call_on("undo", run))
     if last.check and last.check.code:
         return f"{failed}Its files were put back.", Next(
             "Start a new run on that failure, or `discard` the job; its patch:", call_on("diff", run)

@@ -19,6 +19,10 @@ def all_in(changes: Changes) -> list[FileChange]:
     return sorted((*changes.ignored, *changes.unkept), key=lambda file: file.path)
 
 
+def behind_links(changes: Changes) -> list[FileChange]:
+    return [file for file in all_in(changes) if os.path.isabs(file.path)]
+
+
 def losses(changes: Changes) -> list[FileChange]:
     """Data that was overwritten or removed; and output that was removed, unless a build or the check did that."""
     files = all_in(changes)

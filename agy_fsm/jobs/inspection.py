@@ -38,6 +38,7 @@ class Inspection:
         self._all_discarded = Capability.DISCARD in history.can
         self._root = self._directory  # until a comparison tells better
         self._restorable: set[Path] = set()
+        self._behind_links: list[str] = []
         self.compared = False
 
     def findings(self, after_check: bool) -> Findings:
@@ -79,6 +80,7 @@ class Inspection:
         findings = self._save(account)
         self.compared = True
         self._restorable = {self._root / file.path for file in account.job.ignored if not self._posture.isolate}
+        self._behind_links = self._changed_behind_links(account)
         unseen = sample_of(account.unseen_writes)
         others = [name for changes in account.by_others for name in names_in(ignored_changes.notable(changes))]
         beside = [line for each in account.by_others for line in summed_up(ignored_changes.all_in(each), each)]
@@ -93,10 +95,16 @@ class Inspection:
             stray_writes=unseen,
         )
 
+    def _changed_behind_links(self, account: Account) -> list[str]:
+        """A copy's links lead where the original's do, so without a view a write through one is real."""
+        files = ignored_changes.behind_links(ignored_changes.notable(account.turn))
+        unnamed = not tool_writes.are_all_named(self._history)
+        return [file.path for file in files if may_be_agys(file) and (unnamed or Path(file.path) in self._written)]
+
     def _left_in_the_copy(self, account: Account) -> list[Path]:
         """New ignored files are harmless in the workspace. In a copy they may be work that `apply` will not bring."""
         made = ignored_changes.new_data(account.job) if self._posture.isolate else []
-        return [self._root / file.path for file in made if may_be_agys(file)]
+        return [self._root / file.path for file in made if may_be_agys(file) and not Path(file.path).is_absolute()]
 
     def _save(self, account: Account) -> Findings:
         shelf, sources = self._shelf, [self._folder.changes]
@@ -155,7 +163,7 @@ class Inspection:
         except (OSError, Uncomparable):
             changed = ["(it could not be compared)"]
         written = [path for path in self._written if path.is_relative_to(root) and not path.is_relative_to(self._root)]
-        writes = sample_of(written or (changed if self._history.named_original else []))
+        writes = sample_of([*(written or (changed if self._history.named_original else [])), *self._behind_links])
         return replace(findings, original_writes=writes, original_changed=bool(changed) and not writes)
 
     def _with_inherited(self, findings: Findings) -> Findings:

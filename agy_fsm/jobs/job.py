@@ -5,6 +5,7 @@ yet; and once all are, those that the job's `apply` brought.
 The journal says which, in pieces, and this finds their bytes.
 """
 
+import os
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -130,6 +131,15 @@ class Job:
         if not self.is_isolated:
             parts.insert(0, self.changes_in(frozenset(piece for piece in pieces if piece[1] not in recorded)))
         return added_up(parts or [self.changes_in(frozenset())], self.scratch)
+
+    def escaped(self) -> list[StoredChanges]:
+        """What the runs of an isolated job changed through the copy's links, and so for real. Oldest first."""
+        runs = [run for run in self.runs if self.is_isolated and run.launched and run.findings.original_writes]
+        parts = []
+        for stored in (run.turn_changes for run in runs):
+            kept = [file for file in stored.changes.ignored if os.path.isabs(file.path)]
+            parts.append(StoredChanges(Changes(prefix=stored.changes.prefix, ignored=kept), stored.folder))
+        return parts
 
     def record(self, name: str) -> StoredChanges:
         """One that the journal names, as changes of the same root as the job's own."""

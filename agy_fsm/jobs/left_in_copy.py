@@ -20,7 +20,7 @@ class LeftInCopy:
     def __init__(self, job: Job) -> None:
         self._changes = job.changes().changes if job.is_isolated else Changes()
         self.root = self._changes.root(Path(job.last.history.directory))
-        self._ignored = ignored_changes.all_in(self._changes)
+        self._ignored = [file for file in ignored_changes.all_in(self._changes) if not os.path.isabs(file.path)]
         self._refs = [change for change in self._changes.git if change.kind != "index"]
 
     @property
@@ -34,7 +34,7 @@ class LeftInCopy:
 
     @property
     def packages(self) -> list[str]:
-        return ignored_names(ignored_changes.packages(self._changes), self._changes)
+        return ignored_names((file for file in self._ignored if file.nature is Nature.PACKAGES), self._changes)
 
     @property
     def commits(self) -> list[str]:
@@ -57,4 +57,4 @@ class LeftInCopy:
 
 
 def _is_work(file: FileChange) -> bool:
-    return file.nature is Nature.DATA and bool(file.after) and may_be_agys(file) and not os.path.isabs(file.path)
+    return file.nature is Nature.DATA and bool(file.after) and may_be_agys(file)

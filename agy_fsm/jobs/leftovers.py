@@ -64,7 +64,7 @@ class Leftovers:
     def _unkept(self) -> list[FileChange]:
         job, changes = self._job, self._job.last.job_changes.changes
         # Of a copy's, only what its links lead to can be a file of the user's.
-        behind_links = (file for file in ignored_changes.all_in(changes) if os.path.isabs(file.path))
+        behind_links = ignored_changes.behind_links(changes)
         own = [file for file in behind_links if is_as_left(file, job.root)] if job.is_isolated else changes.unkept
         by_checks = [file for record in self._check_records() for file in record.unkept]
         return ignored_changes.still_standing({file.path: file for file in (*by_checks, *own)}.values(), job.root)
@@ -112,9 +112,9 @@ class Leftovers:
         guarded = [job.root, *map(Path, job.last.posture.add_dirs)]
         outside = [path for path in findings.outside_writes if not is_scratch(Path(path), guarded)]
         ignored = () if job.is_isolated else findings.ignored_writes
-        summed_up_already = {job.root / file.path for file in self.unkept}
+        seen_to = {job.root / file.path for file in (*self.unkept, *self._reversed.ignored)}
         for path in (*ignored, *outside, *findings.original_writes):
-            if (os.path.lexists(path) or not os.path.isabs(path)) and Path(path) not in summed_up_already:
+            if (os.path.lexists(path) or not os.path.isabs(path)) and Path(path) not in seen_to:
                 yield f"{path} (agy wrote it where no patch reaches)"
         for path in findings.changed_late:
             yield f"{path}: it was written after the run had ended"

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+from ..machine.job.events import Planned
+from ..receipt.journal import Journal
 from ..workspace.versions import Vault, same
+from ..workspace.writing.drafts import content_at
+from ..workspace.writing.merge import MARKED, has_markers
 from .composition import brought_up_to_date, files_of, kept_names
 from .stored import StoredChanges
 
@@ -16,6 +20,14 @@ def conditions_of(stored: StoredChanges, root: Path, scratch: Path) -> dict[str,
         now = Vault(scratch).capture(root, path)
         conditions[path] = AS_LEFT if same(file.after, now) else AS_BEFORE if same(file.before, now) else EDITED
     return conditions
+
+
+def unresolved(journal: Journal, job: str, root: Path) -> list[str]:
+    """The job's applied files that still have the conflict markers of an `apply --merge`."""
+    landed = {path for _, path in journal.memory.to_undo(job) & journal.memory.landed}
+    plans = (entry.event for entry in journal.entries if isinstance(entry.event, Planned))
+    marked = {file.path for plan in plans for file in plan.files if file.conflict == MARKED}
+    return sorted(path for path in marked & landed if has_markers(content_at(root / path)))
 
 
 def still_in(stored: StoredChanges, root: Path, scratch: Path) -> set[str]:

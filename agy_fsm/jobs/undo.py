@@ -100,6 +100,8 @@ class Reversal:
 
     def _work_out(self) -> transfer.Plan:
         self._source: StoredChanges = self._job.as_landed(self._job.memory.chosen, self._rewrites_reversed)
+        if not self._command.paths and (escaped := self._job.escaped()):
+            self._source = added_up([*escaped, self._source], self._job.scratch)
         if self._giving_way:
             self._source = added_up([self._source, self._edits_since(self._source)], self._job.scratch)
         files = [file for file in files_of(self._source.changes).values() if file not in self._passed_over]

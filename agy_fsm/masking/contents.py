@@ -11,6 +11,7 @@ from .shapes import is_secret_name
 
 # A setting of JSON, YAML, TOML or INI; and in an env file, one that is commented out or cannot be parsed.
 _SETTING = r"""(?<![\w.-])([\w.-]++)["']?[ \t]*[:=][ \t]*(?:"((?:\\.|[^"\\\n])*+)"|'([^'\n]*+)'|["']?([^\s{\[]\S*+))"""
+_PGPASS = r"(?m)^(?!#)(?:(?:\\.|[^:\\\n])*+:){4}([^\r\n]+)"  # host:port:database:user:password
 
 
 def values_in(path: str, data: bytes) -> set[str]:
@@ -22,6 +23,7 @@ def values_in(path: str, data: bytes) -> set[str]:
     for part in others if is_env_file(path) else [text]:
         named |= {part[start:end] for start, end in guessed_spans(part)}
     named |= set(re.findall(r"\bpassword[ \t]+([^\s=:]\S*)", text) if path.endswith("netrc") else ())
+    named |= set(re.findall(_PGPASS, text) if path.endswith((".pgpass", "pgpass.conf")) else ())
     if not settings and len(text.split()) == 1:  # The whole file is the secret.
         named.add(text.strip())
     # A plain word that also names the user or the database is the project's name.

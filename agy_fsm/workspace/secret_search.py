@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..masking.known import Secrets
-from ..masking.secret_files import SECRET_NAME, is_secret_file
+from ..masking.secret_files import SECRET_NAME, is_env_file, is_secret_file
 from .git import Uncomparable, ask_users_git, names
 from .versions import stamp_of
 
@@ -79,7 +79,9 @@ class SecretSearch:
         changed = [path for path, stamp in self._files.items() if _stamp(path) != stamp]
         self._files |= {path: _settled_stamp(path) for path in changed}
         self._found.update(_kept_out_of_git(path for path in changed if path not in self._found))
-        for path in self._found.intersection(changed):
+        # An env file that is neither ignored nor committed holds secrets too, though a patch may show its other lines.
+        untracked = _kept_out_of_git((path for path in changed if path not in self._found and is_env_file(path)), "-c")
+        for path in {*self._found.intersection(changed), *untracked}:
             learn_values(self._secrets, Path(path).as_posix(), content_of(Path(path)))
 
 
@@ -102,14 +104,23 @@ def content_of(file: Path) -> bytes:
     return b""
 
 
-def _kept_out_of_git(paths: Iterable[str]) -> Iterator[str]:
+def _kept_out_of_git(paths: Iterable[str], known_to_git: str = "-co") -> Iterator[str]:
     """Those that are ignored or in no repository, or lead to such a file. Where git cannot tell, all of them."""
     by_folder: dict[str, list[tuple[str, str]]] = {}
     for path in paths:
         for place in {path, os.path.realpath(path)}:
             by_folder.setdefault(os.path.dirname(place), []).append((os.path.basename(place), path))
     for folder, files in by_folder.items():
-        listing = ("--literal-pathspecs", "-c", "core.fsmonitor=", "ls-files", "-z", "-co", "--exclude-standard", "--")
+        listing = (
+            "--literal-pathspecs",
+            "-c",
+            "core.fsmonitor=",
+            "ls-files",
+            "-z",
+            known_to_git,
+            "--exclude-standard",
+            "--",
+        )
         shared: set[str] = set()
         with suppress(Uncomparable):
             shared.update(names(ask_users_git(Path(folder), *listing, *(name for name, _ in files)).stdout))

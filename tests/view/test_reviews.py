@@ -102,6 +102,14 @@ class TestWithAView:
         assert (first["status"], first["changed_files"], first.warnings) == ("SUCCESS", "1", set())
         assert (second["status"], (host.workspace / ".env").read_text()) == ("SUCCESS", "A=seen5")
 
+    def test_a_hidden_tracked_folder_cannot_be_committed_as_deleted(self, host):
+        commit = "! git -c user.name=a -c user.email=a@example.invalid commit -qam fix"
+
+        reply = host.run(doing("echo new > a.txt", commit), "--hide", "app")
+
+        assert (reply["status"], reply["changed_files"]) == ("SUCCESS", "1")
+        assert b"app/b.txt" in git(host.workspace, "ls-tree", "-r", "HEAD")
+
     def test_hiding_the_home_leaves_agy_its_own_folder(self, host):
         steps = doing("! cat ~/.zshrc", "grep sign-in ~/.gemini/oauth_creds.json")
 

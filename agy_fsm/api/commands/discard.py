@@ -1,7 +1,12 @@
 """`discard`: giving up what is not applied of a job."""
 
+from contextlib import suppress
+from pathlib import Path
+
+from ...jobs.advice import described
 from ...jobs.discard import Removal
 from ...jobs.left_in_copy import LeftInCopy
+from ...jobs.leftovers import is_as_left
 from ...jobs.lineage import live_in
 from ...machine.job.events import Discard
 from ...machine.job.guards import builds_on, leaves_only_the_copy
@@ -40,6 +45,7 @@ def _discard(held: JobCommand) -> Reply:
     if job.state is not JobPlace.UNFINISHED and not work:
         _refuse_if_wanted(held)
     held.accept(command)
+    _refuse_if_it_holds_the_last_copy(held)
     removal = Removal(job)
     held.carry_out(command, removal.effects)
     reason = "Gave up the job's changes"
@@ -56,13 +62,30 @@ def _discard(held: JobCommand) -> Reply:
     return Reply(held.keys(reason=f"{reason}. Its record stays until `prune`.", next=Next(), status="DISCARDED"))
 
 
+def _refuse_if_it_holds_the_last_copy(held: JobCommand) -> None:
+    job = held.job
+    if job.memory.place is JobPlace.DISCARDING:
+        return
+    changed = []
+    with suppress(Problem):  # Changes that cannot be read restore nothing.
+        changed = [file.path for part in job.escaped() for file in part.changes.ignored if is_as_left(file, Path())]
+    if changed:
+        reason = f"Nothing was changed. Through a link, the job changed the real {sample(changed)}."
+        raise Problem(REFUSED, reason, "Only its kept files can restore that, so first:", call_on("undo", held.run_id))
+
+
 def _refuse_if_wanted(held: JobCommand) -> None:
     memory = held.job.memory
     if not (waiting := memory.own(held.job.id) & memory.waiting):
         reason = (
             "Nothing was changed. All that is left of the job is in the workspace, and `discard` leaves that alone."
         )
-        raise Problem(REFUSED, reason, "To take it out first:", call_on("undo", held.run_id))
+        raise Problem(
+            REFUSED,
+            reason,
+            *described(held.job.journal, held.job.last.folder)[1]
+            or ("To take it out first:", call_on("undo", held.run_id)),
+        )
     if later := builds_on(memory, waiting):
         reason = f"Nothing was changed. Run {later} builds on this job's changes, and is not applied either."
         raise Problem(REFUSED, reason, "If that is not wanted, it goes first:", call_on("discard", later))

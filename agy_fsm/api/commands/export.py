@@ -12,7 +12,7 @@ from ... import files
 from ...jobs.job import opened
 from ...jobs.journal import timestamp
 from ...jobs.lineage import lineage_of
-from ...jobs.presence import conditions_of
+from ...jobs.presence import conditions_of, unresolved
 from ...jobs.secrets import secrets_of_job
 from ...machine.job.places import JobPlace
 from ...machine.status import Status
@@ -118,6 +118,7 @@ def _view_of_job(folder: RunFolder, target: Path, copies: MaskedCopies) -> JobVi
             with suppress(Problem, OSError, Uncomparable):  # The page then says only what the journal does.
                 judged = job.last.job_changes
                 view = replace(view, changes=judged.changes)
+                view = replace(view, conflicts=tuple(unresolved(job.journal, job.id, job.root)))
                 on_disk = conditions_of(judged, job.root, job.scratch())
                 git = [] if job.is_isolated else judged.changes.git
                 moved = {change.what for change in git_changes.still_changed(job.root, git)}

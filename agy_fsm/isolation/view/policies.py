@@ -12,10 +12,10 @@ from ...agy.host import state_folder
 from ...agy.settings import settings_file
 from ...agy.startup import startup_files
 from ...machine.facts import Capability
-from ...workspace.git import Uncomparable, git, names
+from ...workspace.git import Uncomparable, ask_users_git, git, names
 from ..policy import Policy
 from . import layouts
-from .mounts import UNCHANGED, Access, Layout, lies_below, outermost
+from .mounts import UNCHANGED, Access, Layout, Mount, lies_below, outermost
 from .repositories import GitFolders, reach_of, repository_around
 
 MOST_SHIELDS = 40  # Each is a mount, which takes some milliseconds.
@@ -39,6 +39,9 @@ def layout_for(policy: Policy, held: ExitStack) -> Layout:
     layout = layouts.passing(layout, needed)
     if Capability.DISCARD not in policy.wants:  # An added directory stays real, even if a link leads around it.
         layout = layouts.passing(layout, [d for d in exposed[1:] if any(map(d.is_relative_to, shielded(policy)))])
+    if not policy.relocation and Capability.DISCARD not in policy.wants:
+        guards = (Mount.in_place(Access.READ_ONLY, folder) for folder in _git_dirs_that_track(policy.hidden))
+        layout = replace(layout, mounts=(*layout.mounts, *guards))
     if Capability.CONFINE in policy.wants:
         layout = _confined(layout, exposed, policy.ours, held)
     return replace(layout, hidden=tuple(policy.hidden))
@@ -56,6 +59,19 @@ def shielded(policy: Policy) -> list[Path]:
         depth = max(len(path.parts) for path in movable)
         paths = outermost([*paths, *(path.parent for path in movable if len(path.parts) == depth)])
     return paths
+
+
+def _git_dirs_that_track(hidden: Sequence[Path]) -> list[Path]:
+    """To git a hidden file looks deleted, and the next `git commit -a` would make that so on the user's branch."""
+    folders: list[Path] = []
+    for path in hidden:
+        if repository := repository_around(path.parent):
+            listing = ("--literal-pathspecs", "-c", "core.fsmonitor=", "ls-files", "--", path.name)
+            with suppress(Uncomparable):
+                folders += (
+                    [repository.git_dir, repository.common_dir] if ask_users_git(path.parent, *listing).stdout else []
+                )
+    return outermost(folders)
 
 
 def _confined(layout: Layout, exposed: Sequence[Path], ours: Sequence[Path], held: ExitStack) -> Layout:

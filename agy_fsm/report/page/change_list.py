@@ -3,6 +3,7 @@
 Every count on the page is a count of these entries, and no other part of the page says whose a change was.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -85,7 +86,8 @@ class ChangeList:
     def _ignored_file(self, file: FileChange) -> Change:
         notes = ["no copy was kept"] if file.before and not file.is_restorable else []
         notes += [f"and {file.more:,} more in {file.within}/"] if file.more else []
-        fate = self._private_fate(file.path, file.kind) if file.is_restorable else self._unkept_fate
+        unkept = OUT_OF_REACH if self._is_behind_a_link(file.path) else self._unkept_fate
+        fate = self._private_fate(file.path, file.kind) if file.is_restorable else unkept
         return Change(file.path, file.kind, _authors_of(file), fate, "; ".join(notes))
 
     def _packages(self, files: Iterable[FileChange]) -> Iterator[Change]:
@@ -104,7 +106,11 @@ class ChangeList:
         return Change(change.what, kind, _authors_of(change), fate, "; ".join(filter(None, (sides, change.note))))
 
     def _private_fate(self, path: str, kind: str) -> Fate:
-        return IN_THE_COPY if self._isolated else self._fates.of_file(path, kind)
+        is_real = not self._isolated or self._is_behind_a_link(path)
+        return self._fates.of_file(path, kind) if is_real else IN_THE_COPY
+
+    def _is_behind_a_link(self, path: str) -> bool:
+        return os.path.isabs(path) and any(run.findings.original_writes for run in self.patches)
 
     def _from_receipts(self) -> Iterator[Group]:
         """For a job whose stored changes are gone, or on another machine."""
@@ -169,7 +175,7 @@ class ChangeList:
         writes: dict[str, Change] = {}
         for field, note in places.items():
             for path in _named(self.patches, field):
-                if path not in listed:
+                if listed.isdisjoint((path, path.rpartition("/workspace/")[2])):  # A copy's are named from the store.
                     writes.setdefault(path, Change(path, "written", _AUTHORS[AGY], OUT_OF_REACH, note))
         return Group("Written beyond the patch, where undo does not reach", "other write", list(writes.values()))
 

@@ -14,4 +14,5 @@ class JobView(Frozen):
     # Each changed path from the root, ignored ones too, as jobs/presence.py found it then. Empty if it could not look.
     on_disk: dict[str, str] = field(default_factory=dict)
     changes: Changes | None = None  # all of them, where a receipt has samples
+    conflicts: tuple[str, ...] = ()  # the files that still have markers
     git_restored: frozenset[str] = frozenset()  # the `what` of each git change that is back

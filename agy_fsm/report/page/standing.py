@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...machine.job.places import JobPlace
-from ...text import counted
+from ...text import counted, sample
 from .change_list import ChangeList
 from .chapter import Chapter
 from .fate import OUT_OF_REACH, Presence
@@ -50,6 +50,9 @@ def standing_of(episodes: Sequence[Episode], changes: ChangeList, job: JobView |
     acts = _latest_acts(episodes, isolated)
     if not changes.entries and not isolated:
         return Standing("Not known", "unsure", f"{how} What it changed is not known.", acts, state=state)
+    if job and job.conflicts and state is not JobPlace.UNFINISHED:
+        text = f"Conflict markers remain in {sample(job.conflicts)}."
+        return Standing("Merged, with conflicts to resolve", "bad", text, acts, _found(changes), state)
     headline, tone = _headline(state, acts, changes)
     return Standing(headline, tone, _ADVICE.get(state, "" if acts else how), acts, _found(changes), state)
 
@@ -68,6 +71,8 @@ def _headline(state: JobPlace, acts: Sequence[Act], changes: ChangeList) -> tupl
             return f"{headline}, but not all is back", "unsure"
         if OUT_OF_REACH in fates:
             return f"{headline}, as far as undo reaches", "unsure"
+        if acts[-1].operation.still_changed:
+            return f"{headline}, but not all is back", "unsure"
     if state in (JobPlace.UNAPPLIED, JobPlace.DISCARDED) and remains:
         return f"{headline}, but some of it is there", "unsure"
     return headline, tone
@@ -89,6 +94,6 @@ def _found(changes: ChangeList) -> str:
     if set(tally) <= {Presence.UNSEEN}:
         return "The workspace was not looked at for this export."
     if set(tally) == {Presence.ABSENT}:
-        return "Seen at export: none of its changes is in the workspace."
+        return "Seen at export: none of the changes listed here is in the workspace."
     counts = (f"{counted(tally[presence], 'change')} {presence}" for presence in Presence if presence in tally)
     return f"Seen at export: {', '.join(counts)}."

@@ -1,0 +1,78 @@
+"""Faults that lay between two features, each of which worked alone."""
+
+from pathlib import Path
+
+import pytest
+
+from ..files import git, lay_out, repository
+from ..host import INIT
+from .steps import EDITS, abandon, doing, follow
+
+pytestmark = [pytest.mark.git, pytest.mark.posix]
+
+
+@pytest.fixture(autouse=True)
+def project(host):
+    repository(host.workspace, {".gitignore": ".env\ndata\n.pgpass\n", "a.txt": "a\n"})
+    lay_out(host.workspace, {".env": "A=1\n", "data/d.csv": "precious\n"})
+
+
+def page(host, run):
+    export = host.call("export", run["run_id"], "-o", host.folder / f"export-{len([*host.folder.glob('export-*')])}")
+    return Path(export["report_path"]).read_text("utf-8")
+
+
+@pytest.mark.links
+@pytest.mark.parametrize("step", [("shell", "rm shared/d.csv"), ("write", "shared/d.csv", "agy's")], ids=["sh", "tool"])
+def test_an_isolated_runs_write_through_a_link_is_a_violation_that_undo_reverses(host, step):
+    git(host.workspace, "worktree", "add", "-q", linked := host.folder / "linked")
+    (linked / "shared").symlink_to(host.workspace / "data")
+
+    run = host.run(doing(step, ("write", "a.txt", "fixed\n")), *EDITS, "--isolate", "-w", linked)
+
+    assert (run["status"], "some of it is there" in page(host, run)) == ("SCOPE_VIOLATED", True)
+    assert follow(host, host.call("discard", run["run_id"]))["status"] == "UNDONE"
+    assert (host.workspace / "data/d.csv").read_text() == "precious\n"
+    assert "left_in_copy" not in host.call("apply", run["run_id"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [(".pgpass", "localhost:5432:app:app:{}\n"), (".env.staging", "DB_PASSWORD={}\n")]
+)
+def test_a_password_file_and_an_env_file_that_no_rule_ignores_yet(host, name, content):
+    lay_out(host.workspace, {name: content.format(secret := "Pgp9secretval8")})
+
+    run = host.run([INIT, ("say", f"It is {secret}."), ("result",)])
+
+    assert ("It is " in run.handoff, secret in run.handoff + run.receipt) == (True, False)
+
+
+def test_conflicts_are_told_for_as_long_as_their_markers_remain(host):
+    run = host.run(doing(("write", "a.txt", "agy\n")), "--isolate")
+    lay_out(host.workspace, {"a.txt": "mine\n"})
+    host.call("apply", run["run_id"], "--merge")
+    host.call("apply", run["run_id"], "--verify", "true")
+
+    assert "markers remain in a.txt" in host.call("status", run["run_id"])["reason"]
+    assert "with conflicts to resolve" in page(host, run)
+    lay_out(host.workspace, {"a.txt": "both\n"})
+    assert "markers" not in host.call("status", run["run_id"])["reason"]
+
+
+def test_the_report_of_an_undo_that_left_something_says_so_at_the_top(host):
+    run = abandon(host, host.hold([INIT, ("shell", "echo agy >> a.txt; touch new.txt")]))
+    lay_out(host.workspace, {"a.txt": "a\nagy\nmine\n"})
+    host.call("undo", run["run_id"])
+
+    assert "Undone, but not all is back" in page(host, run)
+
+
+def test_no_next_leads_round_in_a_circle(host):
+    run = host.run(doing(("write", ".env", "A=2\n")))
+    lay_out(host.workspace, {".env": "A=3\n"})
+    host.call("undo", run["run_id"])
+    blocked = host.run(doing(("write", "new/file", "x")), "--isolate")
+    lay_out(host.workspace, {"new": "a file in the folder's way"})
+
+    assert [" audit " in host.call(verb, run["run_id"])["next"] for verb in ("status", "discard")] == [True, True]
+    assert "--merge" not in host.call("apply", blocked["run_id"], "--merge")["next"]
