@@ -68,7 +68,7 @@ class Checking:
         return self._watch.any_was_read()
 
     def after_check(self, findings: Findings) -> Findings:
-        if findings.changed is None or not self._history.run.verified:
+        if findings.changed is None or not (findings.changes_sha256 and self._history.run.verified):
             return findings
         self._load(findings)
         directory = self._isolation.site.directory

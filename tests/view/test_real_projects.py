@@ -45,7 +45,7 @@ def python_project(host, packages):
     files |= {"src/shop/__init__.py": "", cart: "def total(items):\n    return sum(items)\n"}
     repository(host.workspace, files | {test: case("cart", "total", 3)})
     uv = f"{sys.executable} -m uv -q --no-cache --no-config --offline"
-    install = f"{uv} venv -p {sys.executable} && {uv} pip install -p .venv --no-index -f {packages} pytest -e ."
+    install = f"{uv} venv --clear -p {sys.executable} && {uv} pip install -p .venv --no-index -f {packages} pytest -e ."
     subprocess.run(install, shell=True, cwd=host.workspace, env=host.env, check=True)
     host.env |= {"VIRTUAL_ENV": f"{host.workspace}/.venv", "PATH": f"{host.workspace}/.venv/bin:{host.env['PATH']}"}
     tax = "from shop import cart\ndef gross(items):\n    return cart.total(items) * 2\n"
