@@ -125,3 +125,9 @@ def test_an_isolated_run_copies_nothing_else_of_home(host, dotfiles):
     assert [file for name in (".ssh", ".zshrc", ".gemini") for file in host.store.rglob(name)] == []
     assert host.call("apply", reply["run_id"])["status"] == "APPLIED"
     assert (host.home / "project/a.txt").read_text() == "2\n"
+
+
+def test_an_isolated_run_on_home_itself_copies_none_of_agys_state(host, dotfiles):
+    reply = host.run(doing(("write", ".zshrc", "new")), *EDITS, "--isolate", "-w", host.home)
+
+    assert (reply["changed_files"], [*host.store.rglob("token")]) == ("1", [])

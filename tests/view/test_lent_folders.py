@@ -39,3 +39,11 @@ def test_they_stay_with_the_job_until_a_later_turn_takes_them_back(host):
         reply = host.call("resume", reply["run_id"], "Go on.")
 
         assert (reply["status"], "packages_changed" in reply.warnings) == ("SUCCESS", is_named)
+
+
+def test_layers_that_are_held_in_memory_are_read_too(host):
+    store = {"AGY_FSM_HOME": str(host.workspace / "node_modules/store")}  # An overlay must not show its own layer.
+
+    reply = host.run(doing("echo new > node_modules/m.js"), *ISOLATE, env=store)
+
+    assert "modified node_modules/m.js" in reply.handoff

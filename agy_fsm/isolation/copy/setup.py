@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...agy.host import state_folder
 from ...checks.demands import Demands, demands_of
 from ...problem import invalid
 from ...request.values import Request
@@ -36,8 +37,8 @@ class IsolatedCopy:
         home = copies.copy_holding(Path(request.copy), folder.home) if request.copy else copies.new_copy(folder)
         if home is None:
             raise invalid(f"{request.copy} is not one of our copies.")
-        self._root, self._view_mark, self._layers = copies.root_of(home), home / "seen-in-view", home / "layers"
-        self._original = survey(self._workspace, home, ours)
+        self._root, self._view_mark, self._layers = copies.root_of(home), home / "seen-in-view", copies.layers_of(home)
+        self._original = survey(self._workspace, home, [*ours, *_agys_state_in(self._workspace)])
         self.directory = Path(request.copy) if request.copy else copy_to(self._original, self._root, self._workspace)
         depth = len(self.directory.relative_to(self._root).parts)
         if (root := (self._workspace, *self._workspace.parents)[depth]) != self._original.root:
@@ -91,3 +92,9 @@ class IsolatedCopy:
     def discard_if_new(self) -> None:
         if not self._request.copy:
             shutil.rmtree(self._root.parent, ignore_errors=True)
+
+
+def _agys_state_in(workspace: Path) -> list[Path]:
+    """A workspace may be the home folder itself, and agy's sign-in is never copied."""
+    state = Path(os.path.realpath(state_folder().parent))
+    return [] if workspace.is_relative_to(state) else [state]

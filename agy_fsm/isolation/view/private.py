@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ..copies import IN_MEMORY
 from ..policy import NoView
 from . import discarded, layers, namespace, script
 from .mounts import Access, Layout, Mount, file_systems
@@ -101,6 +102,10 @@ class PrivateView:
             self._namespace = builder.lock()
             self._held.callback(self._namespace.close)
         self._layers = place
+        (link := self._folder / IN_MEMORY).unlink(missing_ok=True)  # One that a killed run left leads nowhere.
+        if in_memory:
+            link.symlink_to(place)
+            self._held.callback(link.unlink, missing_ok=True)
         layers.remove(scaffold)
 
     @staticmethod
