@@ -95,6 +95,11 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.casefold())
 
 
+def is_kernels_own(path: Path) -> bool:
+    """A device, or a file that only shows the system's state. /dev/shm is a disk, in which people do keep data."""
+    return any(map(path.is_relative_to, ("/proc", "/sys", "/dev"))) and Path("/dev/shm") not in path.parents
+
+
 def ignores_case(folder: Path) -> bool:
     """Whether names in the folder are found in any case. An empty one is taken to be like the folder above it."""
     for place in (folder, *folder.parents):

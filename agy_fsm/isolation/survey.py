@@ -9,10 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ..masking.secret_files import SECRET_NAME, is_env_file, is_secret_file
+from ..paths import is_kernels_own
 from ..workspace.git import Uncomparable, as_input, git, names
 from .view.repositories import reach_of, repository_around
-
-_KERNELS_OWN = (Path("/proc"), Path("/sys"), Path("/dev"))
 
 
 class Survey:
@@ -73,7 +72,7 @@ def _holds_secrets(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_a_users(target: Path) -> bool:
-    return (os.path.isfile(target) or os.path.isdir(target)) and not any(map(target.is_relative_to, _KERNELS_OWN))
+    return (os.path.isfile(target) or os.path.isdir(target)) and not is_kernels_own(target)
 
 
 def _ignored(root: Path, paths: list[Path]) -> Iterable[Path]:

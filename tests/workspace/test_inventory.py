@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -185,6 +187,18 @@ def test_a_link_around_the_workspace_counts_nothing_twice_and_one_to_home_is_nam
 
     assert (watched.changes, unkept(watched)) == ({"a": "modified"}, {f"{inner.parent}/beside": "added"})
     assert watched.found.not_looked_at == {"home": "it leads to the whole home folder"}
+
+
+@pytest.mark.linux
+def test_data_that_a_link_keeps_in_shared_memory_is_compared(project, watch):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        lay_out(Path(memory), {"a": "1"})
+        (project / "data").symlink_to(memory)
+        watched = watch(project)
+
+        lay_out(project, {"data/a": "2"})
+
+        assert restorable(watched) == {f"{memory}/a": "modified"}
 
 
 PATHS = st.sets(st.lists(st.sampled_from(["a", "a.b", "a-", "b", "é"]), min_size=1, max_size=3).map("/".join))

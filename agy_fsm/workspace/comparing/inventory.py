@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...files import write_private
+from ...paths import is_kernels_own
 from ..natures import Nature, is_sensitive, nature_of, nature_of_folder, usual_name
 from ..versions import Vault, Version, lies_in, parents
 from .walk import Row, Walk, differing, mode_and_size, save_rows, saved_rows, version_in
@@ -21,7 +22,6 @@ ROOM_FOR_OUTPUT = 16 * 1024**2  # of that, since a folder that is named like a b
 ROOM_TO_COMPARE = 16 * 1024**2  # where nothing will be restored, and copies only tell secrets and equal bytes
 LEAST_CHARGE = 16 * 1024  # for one copy, which bounds their number, and so the time that they take
 _TURN = 1000  # files of one folder that get room before the next folder's turn
-_KERNELS_OWN = ("/proc", "/sys", "/dev")
 
 
 @dataclass
@@ -113,7 +113,7 @@ def _targets(walk: Walk, root: Path, inventory: Inventory) -> Iterator[str]:
         target = Path(os.path.realpath(place))
         if home.is_relative_to(target):
             walk.unseen[f"{link}/."] = "it leads to the whole home folder"
-        elif not lies_in(target.as_posix(), walk.skipped) and not lies_in(target.as_posix(), _KERNELS_OWN):
+        elif not lies_in(target.as_posix(), walk.skipped) and not is_kernels_own(target):
             top = next((parent for parent in (link, *parents(link)) if parent in tops), "")
             inventory.aliases[target.as_posix()] = inventory.alias_of(link, top)
             yield target.as_posix()
