@@ -109,9 +109,14 @@ def _by_folder(files: Iterable[FileChange]) -> list[tuple[Nature, str, list[File
     for file in files:
         groups[file.nature][file.within or file.path.rstrip("/").rpartition("/")[0] or "."].append(file)
     for nature, folders in groups.items():
-        while len(folders) > _MOST_LINES[nature]:
-            depth = max(folder.count("/") for folder in folders)
-            for folder in [folder for folder in folders if folder.count("/") == depth]:
+        while len(folders) > _MOST_LINES[nature] and (inner := list(filter(_has_one_around_it, folders))):
+            depth = max(folder.count("/") for folder in inner)
+            for folder in [folder for folder in inner if folder.count("/") == depth]:
                 group = folders.pop(folder)
                 folders[folder.rpartition("/")[0] or "."] += group
     return [(nature, folder, groups[nature][folder]) for nature in Nature for folder in sorted(groups[nature])]
+
+
+def _has_one_around_it(folder: str) -> bool:
+    """What lies behind a link must not be summed up as a part of the repository."""
+    return folder.count("/") > 1 if os.path.isabs(folder) else folder != "."

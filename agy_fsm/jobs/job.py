@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from ..machine.job.events import Planned
-from ..machine.job.memory import JobMemory, Pieces
+from ..machine.job.memory import JobMemory, Pieces, pieces_in
 from ..machine.job.places import JobPlace
 from ..machine.status import Status
 from ..problem import Problem, call_on
@@ -129,7 +129,10 @@ class Job:
             if self.is_isolated and (rest := frozenset(p for p in landing.pieces & pieces if p[1] not in paths)):
                 parts.append(self.changes_in(rest))
         if not self.is_isolated:
-            parts.insert(0, self.changes_in(frozenset(piece for piece in pieces if piece[1] not in recorded)))
+            # An `apply` of what was never undone recorded only what it added to agy's own work.
+            never_undone = pieces_in(*(landing for landing in self.memory.landings if not landing.record))
+            own = frozenset(piece for piece in pieces if piece in never_undone or piece[1] not in recorded)
+            parts.insert(0, self.changes_in(own))
         return added_up(parts or [self.changes_in(frozenset())], self.scratch)
 
     def escaped(self) -> list[StoredChanges]:

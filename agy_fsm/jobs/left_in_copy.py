@@ -10,7 +10,7 @@ from ..workspace.git import Uncomparable, locate
 from ..workspace.natures import Nature
 from . import ignored_changes
 from .authorship import may_be_agys
-from .description import ignored_names, summed_up
+from .description import ignored_names, shown, summed_up
 from .job import Job
 
 
@@ -22,11 +22,14 @@ class LeftInCopy:
         self.root = self._changes.root(Path(job.last.history.directory))
         self._ignored = [file for file in ignored_changes.all_in(self._changes) if not os.path.isabs(file.path)]
         self._refs = [change for change in self._changes.git if change.kind != "index"]
+        unseen = (path for path in self._changes.not_looked_at if not os.path.isabs(path))
+        self._unseen = [shown(path, self._changes) for path in unseen if not os.path.islink(self.root / path)]
 
     @property
     def lines(self) -> list[str]:
         """All of it."""
-        return [*map(str, self._refs), *summed_up(self._ignored, self._changes)]
+        unseen = (f"{name}: it could not be looked through, so the job may have changed it" for name in self._unseen)
+        return [*map(str, self._refs), *summed_up(self._ignored, self._changes), *unseen]
 
     @property
     def data(self) -> list[str]:
@@ -47,7 +50,7 @@ class LeftInCopy:
         """What the copy still holds that exists nowhere else, and cannot be built or installed again."""
         if not self.root.is_dir():
             return []
-        return [*ignored_names(filter(_is_work, self._ignored), self._changes), *self.commits]
+        return [*ignored_names(filter(_is_work, self._ignored), self._changes), *self.commits, *self._unseen]
 
     def _is_checked_out(self, change: GitChange) -> bool:
         with suppress(OSError, Uncomparable):
