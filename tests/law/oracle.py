@@ -83,11 +83,13 @@ class Oracle:
         changed = self._by_turn & differences(self._before_turn, self._files)
         demand_none("named", changed if is_held else (), "changed from inside a view")
         account = self._account_in(keys)
+        changed &= differences(self._without_job, self._files)  # A turn may take back what an earlier one did.
         self._demand_named("named", changed, account, "the handoff is silent on")
         if sights:
             found, left = ({f"{self._places.root.as_posix()}/{path}": it[path] for path in it} for it in sights)
             self._first_sight, self._last_sight = self._first_sight or found, left
             in_the_copy = differences(found, left) & differences(self._first_sight, left)
+            in_the_copy -= self._saved_by_user  # That may show through a layer.
             self._demand_named("named", in_the_copy, account, "the handoff is silent on the copy's")
             self._excuses += account
 
@@ -106,7 +108,7 @@ class Oracle:
             self._demand_named("restored", changed, left, "the rollback is silent on")
         elif status == "UNDONE" and is_whole:
             self._demand_named("restored", self._not_restored(), left, "undo is silent on")
-        elif status == "APPLIED" and is_whole and self._last_sight:
+        elif status == "APPLIED" and keys["job_state"] == "applied" and is_whole and self._last_sight:
             behind = lines_in(keys, "left_in_copy", "conflict")
             self._demand_named("delivered", self._not_delivered(), behind, "apply is silent on")
 
@@ -175,7 +177,9 @@ class Oracle:
         written = {path: of_the_job(marks_in(text)) - self._removed_by_user for path, text in self._last_sight.items()}
         missing = {path for path, marks in written.items() if marks - marks_of(self._files.get(path))}
         removed = self._first_sight.keys() - self._last_sight.keys() - self._saved_by_user
-        return missing | {path for path in removed if path in self._files and self._files[path].kind != "link"}
+        # A link may stand in a file's place, and the check may have made it anew.
+        still_there = (path for path in removed if path in self._files and self._files[path].kind != "link")
+        return missing | {path for path in still_there if not of_the_job(self._files[path].marks)}
 
     def _marks_shown(self, sign, path):
         name = path.removeprefix(f"{self._places.root.as_posix()}/")

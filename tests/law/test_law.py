@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, given, settings
 
-from .cases import Case, Command, Deed, Turn, Workspace
+from .cases import Case, Command, Deed, Save, Turn, Workspace
 
 pytestmark = pytest.mark.git
 
@@ -18,14 +18,30 @@ PINNED = {
     "the user saves a file that a tool wrote": Case(
         Workspace(), "edits", (Turn((Deed("append", "a.txt", by_tool=True),), user=(Deed("prepend", "a.txt"),)), UNDO)
     ),
+    "an applied job is applied again, over a later edit": Case(
+        Workspace(),
+        "edits",
+        (
+            Turn((Deed("append", "new.txt", by_tool=True),)),
+            Save((Deed("prepend", "new.txt"),)),
+            Command("apply", insists=True),
+            UNDO,
+        ),
+    ),
+    "agy writes to a folder of the copy that is too large to look through": Case(
+        Workspace(tight=("entries",)),
+        "isolated",
+        (Turn(tuple(Deed("append", f"data/{number}.csv") for number in range(30))), Command("apply")),
+    ),
 }
 
 
 def test_the_law_holds(court):
-    @settings(max_examples=30, phases=[Phase.generate])  # Shrinking takes minutes, and a case is short as it is.
+    @settings(max_examples=60, phases=[Phase.generate])  # Shrinking takes minutes, and a case is short as it is.
     @given(court.cases())
     def holds(case):
-        court.hold(case)
+        if court.is_news(case):
+            court.hold(case)
 
     holds()
 

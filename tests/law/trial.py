@@ -47,11 +47,17 @@ class Court:
         host.use_view()
         (host.home / ".gitconfig").write_text(GIT_CONFIG)
         self._builder, self.seen = Builder(host.folder / "projects", folder / "templates"), Counter()
+        self._last_setting = None
         with self._environment(view=True):
             self.has_view = not why_no_view()
 
     def cases(self):
         return cases(self.has_view)
+
+    def is_news(self, case):
+        """Hypothesis follows a case with several that hardly differ, and a job costs too much for that."""
+        last, self._last_setting = self._last_setting, (case.workspace, case.posture)
+        return last != self._last_setting
 
     def hold(self, case):
         """Raises a `Breach`, with all that was printed as its note."""
@@ -94,7 +100,8 @@ class Trial:
         self._oracle = Oracle(host.folder, places, [host.store, host.temp, host.home / ".gemini"])
         self._options, self._numbers = POSTURES[case.posture], itertools.count(10)
         self._way_to_root = os.path.relpath(places.root, places.workspace)
-        self._run, self._has_succeeded, self._files = None, False, []
+        self._run, self._files = None, []
+        self._can_go_on = True  # After a success or a discard, a resume would begin another job.
         self.transcript = []
 
     def live(self):
@@ -102,7 +109,7 @@ class Trial:
             if isinstance(event, Save):
                 self._save(event.deeds, meanwhile=False)
             elif isinstance(event, Turn):
-                if not self._has_succeeded:  # A resume would begin another job.
+                if self._can_go_on:
                     self._take_turn(event)
             elif event.verb == "prune":
                 self._export()
@@ -116,7 +123,8 @@ class Trial:
 
     def _take_turn(self, turn):
         host, gate, is_isolated = self._host, str(next(self._numbers)), "isolate" in self._options
-        sights = [host.stage / f"{name}-{gate}" for name in ("found", "left") if is_isolated]
+        is_discarded = self._case.view and self._options.get("mode") == "plan"
+        sights = [host.stage / f"{name}-{gate}" for name in ("found", "left") if is_isolated and not is_discarded]
         looks = [[["look", str(sight), "", False]] for sight in sights] or [[], []]
         first, then = looks[0] + self._marked(turn.first, "agy"), self._marked(turn.then, "agy") + looks[1]
         first, then = (("play", str(HANDS.parent), HANDS.stem, self._way_to_root, half) for half in (first, then))
@@ -137,18 +145,18 @@ class Trial:
         if len(host.launches) == launches:
             self._oracle.command_ended("run", keys, is_whole=False)
             return
-        self._run, self._has_succeeded = keys["run_id"], keys["status"] == "SUCCESS"
+        self._run, self._can_go_on = keys["run_id"], keys["status"] != "SUCCESS"
         self._oracle.hear("the prompt", host.launches[-1]["prompt"])
         for name in ("output_path", "receipt_path"):
             self._oracle.hear(name, Path(keys[name]).read_text("utf-8"))
         self.transcript.append(Path(keys["output_path"]).read_text("utf-8").partition("## Changes")[2].split("## ")[0])
-        is_held = self._case.view and (is_isolated or self._options.get("mode") == "plan")
+        is_held = is_discarded or (self._case.view and is_isolated)
         self._oracle.turn_ended(keys, is_held, [json.loads(sight.read_text()) for sight in sights])
         self._diff(keys)
 
     def _launch(self, check):
         if self._run:
-            return self._call("resume", self._run, "Go on.")
+            return self._call("resume", self._run, "Go on.", check)
         return self._call("run", "Do the task.", {"workspace": str(self._places.workspace), **self._options, **check})
 
     def _save(self, deeds, meanwhile):
@@ -166,6 +174,7 @@ class Trial:
             options["verify"] = self._check(command.check)
         keys = self._call(command.verb, "1ms" if command.verb == "prune" else self._run, **options)
         self._oracle.command_ended(command.verb, keys, is_whole=not has_paths)
+        self._can_go_on &= keys["status"] != "DISCARDED"
         if not keys.get("removed"):
             self._diff(keys)
         return keys

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from .oracle import Breach
 from .trial import Court
 
-BATCH = 50  # jobs from one seed, so that a breach is soon reached again
+BATCH = 200  # cases from one seed, so that a breach is soon reached again
 
 
 def walk_the_law(folder, seed, jobs):
@@ -16,13 +16,14 @@ def walk_the_law(folder, seed, jobs):
 
     def hold(case):
         try:
-            court.hold(case)
+            if court.seen["jobs"] < jobs and court.is_news(case):
+                court.hold(case)
         except Breach as breach:
             breaches.append(breach)
             print("".join(traceback.format_exception_only(breach)), flush=True)
 
-    while (left := jobs - court.seen["jobs"]) > 0:
-        batch = settings(settings.get_profile("seeded"), max_examples=min(left, BATCH), phases=[Phase.generate])
+    while court.seen["jobs"] < jobs:
+        batch = settings(settings.get_profile("seeded"), max_examples=BATCH, phases=[Phase.generate])
         hypothesis.seed(seed)(batch(given(court.cases())(lambda case: hold(case))))()
         print(f"Seed {seed}: {court.seen['jobs']} jobs so far, {len(breaches)} in breach of the law", flush=True)
         seed += 1
