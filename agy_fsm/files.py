@@ -31,6 +31,11 @@ def is_linkless(path: Path) -> bool:
     return Path(os.path.realpath(path)) == path
 
 
+def is_folder(place: Path) -> bool:
+    """Whether it is a folder, and reached through no link."""
+    return os.path.isdir(place) and is_linkless(place)
+
+
 def make_folder(path: Path) -> Path:
     if not path.parent.is_dir():
         make_folder(path.parent)

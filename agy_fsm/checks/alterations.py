@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..workspace.versions import Content
 from . import additions, conventions, embedded, manifests, recipes, shell
-from .steps import MAKEFILES, PYTHONS, SHELLS, Step, steps_of, text_of
+from .steps import MAKEFILES, PYTHONS, SHELLS, Invocation, steps_of, text_of
 
 _INTERPRETERS = {*PYTHONS, "node", "tsx", "ts-node", "deno", "ruby", "perl", "php", "pwsh", "powershell"}
 _TEST_RUNNERS = {"pytest", "py.test", "unittest", "mocha", "jest", "vitest", "rspec", "bats", "prove"}
@@ -23,7 +23,7 @@ _RUNNER_MODULES = {"pytest", "_pytest", "unittest", "doctest"}
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".s", ".f90", ".java", ".go", ".rs")
 
 
-class Edit(NamedTuple):
+class Alteration(NamedTuple):
     """One file before and after agy. None stands for no file."""
 
     path: str  # from the root
@@ -34,7 +34,9 @@ class Edit(NamedTuple):
 class Alterations:
     """`root` holds the files as agy left them, and the command runs in `folder`."""
 
-    def __init__(self, edits: Sequence[Edit], command: str, root: Path, folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, edits: Sequence[Alteration], command: str, root: Path, folder: Path, env: Mapping[str, str]
+    ) -> None:
         self._edits = {edit.path: edit for edit in edits if not conventions.is_installed(edit.path)}
         self._root, self._folder = root, folder
         self._steps = steps_of(command, folder, env, self._old_text)
@@ -57,7 +59,7 @@ class Alterations:
         recipes_near = (self._paths(step, (*MAKEFILES, "package.json")) for step in self._steps)
         return self.scripts.union(*recipes_near)
 
-    def _without_alteration(self, edit: Edit) -> Content | None:
+    def _without_alteration(self, edit: Alteration) -> Content | None:
         path, before, after = edit
         if not after or any(content and stat.S_ISLNK(content.mode) for content in (before, after)):
             is_new_test = not before and conventions.is_named_as_test(path)
@@ -140,7 +142,7 @@ class Alterations:
         edits = self._edits_named(PurePosixPath(word.strip("()\"',")))
         return any(not edit.after and self._is_source(edit.path) for edit in edits)
 
-    def _edits_named(self, file: PurePosixPath) -> list[Edit]:
+    def _edits_named(self, file: PurePosixPath) -> list[Alteration]:
         """A recipe may name a source by what is built from it."""
         candidates = (edit for edit in self._edits.values() if edit.path.endswith(_SOURCES))
         return [edit for edit in candidates if PurePosixPath(edit.path).stem == file.stem]
@@ -154,7 +156,7 @@ class Alterations:
             if not before and conventions.is_named_as_test(path) and moved & additions.names_defined(_text(after)):
                 yield path
 
-    def _scripts_of(self, step: Step) -> Iterator[str]:
+    def _scripts_of(self, step: Invocation) -> Iterator[str]:
         tool, program = step.tool, shell.name_of(step.words[0])
         run = step.operands[:1] if tool[0] in (*SHELLS, *_INTERPRETERS) else []
         if program in PYTHONS and tool[0] not in PYTHONS:
@@ -184,7 +186,7 @@ class Alterations:
     def _prefix(self) -> str:
         return "".join(f"{part}/" for part in self._folder.relative_to(self._root).parts)
 
-    def _paths(self, step: Step, words: Sequence[str]) -> list[str]:
+    def _paths(self, step: Invocation, words: Sequence[str]) -> list[str]:
         places = (step.place(word) for word in words if word)
         return [place.relative_to(self._root).as_posix() for place in places if place.is_relative_to(self._root)]
 

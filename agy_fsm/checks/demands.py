@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .steps import NODE_MANAGERS, PYTHONS, Step, steps_of, text_of
+from .steps import NODE_MANAGERS, PYTHONS, Invocation, steps_of, text_of
 
 # Each leaves the work to a server that may be running already, and that finds the project by its path.
 _CLIENTS = {"bazel", "bazelisk", "buck", "dmypy", "mvnd", "sbtn"}
@@ -33,7 +33,7 @@ def demands_of(command: str, folder: Path, env: Mapping[str, str]) -> Demands:
     )
 
 
-def _asks_a_service(step: Step) -> bool:
+def _asks_a_service(step: Invocation) -> bool:
     """An image is built from files that the client sends, so only a container's volumes count."""
     name, *arguments = step.tool
     if name not in _CONTAINER_CLIENTS:
@@ -46,7 +46,7 @@ def _asks_a_service(step: Step) -> bool:
     return any(_RELATIVE_VOLUME.search(text_of(file)) for file in files)
 
 
-def _removed_by(step: Step) -> list[str]:
+def _removed_by(step: Invocation) -> list[str]:
     name, words = step.tool[0], step.operands
     if name in ("rm", "rimraf", "del-cli", "shx"):
         return words
@@ -57,7 +57,7 @@ def _removed_by(step: Step) -> list[str]:
     return []
 
 
-def _installs_project(step: Step) -> bool:
+def _installs_project(step: Invocation) -> bool:
     """As opposed to packages that it names."""
     tool, words = step.tool, set(step.tool)
     if tool[0] in NODE_MANAGERS:
@@ -76,7 +76,7 @@ def _installs_project(step: Step) -> bool:
     return any(re.match(r"\.|.*[/\\]", path) and os.path.isdir(step.folder / path) for path in paths)
 
 
-def _environment_of(step: Step, earlier: Sequence[Step], env: Mapping[str, str]) -> Path:
+def _environment_of(step: Invocation, earlier: Sequence[Invocation], env: Mapping[str, str]) -> Path:
     """The root of the disk stands for the machine's own environment."""
     tool, machines = step.tool, Path(step.folder.anchor)
     activated = [

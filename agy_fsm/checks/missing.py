@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .steps import Step
+from .steps import Invocation
 
 _ABSENT = r"not found|No such file|[cC]an(not|'t) (open|cd|find)|is not recognized"
 _NAMED = re.compile(
@@ -19,7 +19,7 @@ _INSTALLED_AT = (
 )
 
 
-def left_behind(output: str, steps: Sequence[Step], original: Path, copy: Path) -> tuple[str, str] | None:
+def left_behind(output: str, steps: Sequence[Invocation], original: Path, copy: Path) -> tuple[str, str] | None:
     """What the check missed, and the outermost path from the root that it lacks for that."""
     for name, path in _candidates(output, [step for step in steps if step.folder.is_relative_to(copy)], original, copy):
         if os.path.exists(original / path) and not os.path.lexists(copy / path):
@@ -28,7 +28,7 @@ def left_behind(output: str, steps: Sequence[Step], original: Path, copy: Path) 
     return None
 
 
-def _candidates(output: str, steps: Sequence[Step], original: Path, copy: Path) -> Iterator[tuple[str, Path]]:
+def _candidates(output: str, steps: Sequence[Invocation], original: Path, copy: Path) -> Iterator[tuple[str, Path]]:
     complaints = "\n".join(line for line in output.splitlines() if re.search(_ABSENT, line))
     for step in steps:
         for word in step.words[:2]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from .alterations import Edit
+from .alterations import Alteration
 
 _NODE_MARKS = {".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity", ".pnp.cjs"}
 
@@ -37,7 +37,7 @@ def built_from(sources: Sequence[Path], written: Iterable[Path]) -> Iterator[Pat
                 yield file
 
 
-def asks_for_packages(edit: Edit) -> bool:
+def asks_for_packages(edit: Alteration) -> bool:
     """Whether it is a manifest that gained a dependency or a version. Other ecosystems install as they build."""
     name = PurePosixPath(edit.path).name
     was, now = (content.data.decode("utf-8-sig", "replace") if content else "" for content in edit[1:])

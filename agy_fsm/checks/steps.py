@@ -23,7 +23,7 @@ _LAUNCHERS = {"sudo", "npx", "pnpx", "bunx"}
 Reader = Callable[[Path], str]
 
 
-class Step(NamedTuple):
+class Invocation(NamedTuple):
     words: list[str]  # as they were written, with variables filled in
     folder: Path
     piped: bool
@@ -57,16 +57,16 @@ def text_of(file: Path) -> str:
     return ""
 
 
-def steps_of(command: str, folder: Path, env: Mapping[str, str], read: Reader = text_of) -> list[Step]:
+def steps_of(command: str, folder: Path, env: Mapping[str, str], read: Reader = text_of) -> list[Invocation]:
     return list(islice(_steps(command, folder, dict(env), read, None, depth=0), MOST_STEPS))
 
 
 def _steps(
     text: str, folder: Path, env: dict[str, str], read: Reader, within: Path | None, depth: int
-) -> Iterator[Step]:
+) -> Iterator[Invocation]:
     for command in shell.commands(text) if depth <= DEEPEST else []:
         known = env | {"PWD": str(folder)}
-        step = Step([shell.expanded(word, known) for word in command.words], folder, command.piped, within)
+        step = Invocation([shell.expanded(word, known) for word in command.words], folder, command.piped, within)
         if not step.words:
             env = env | {name: shell.expanded(value, known) for name, value in command.assignments.items()}
             continue
@@ -77,7 +77,7 @@ def _steps(
             yield from _steps(inner, inner_folder, env, read, script or within, depth + 1)
 
 
-def _run_by(step: Step, read: Reader) -> list[tuple[str, Path, Path | None]]:
+def _run_by(step: Invocation, read: Reader) -> list[tuple[str, Path, Path | None]]:
     """The shell text that a step runs in its turn, where it runs, and the script that holds it."""
     tool, folder = step.tool, step.place(_value_of(step.tool, "--prefix", "--cwd", "--dir", "-C") or ".")
     if tool[0] in NODE_MANAGERS:

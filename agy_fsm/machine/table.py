@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from transitions import Machine
 
 
-class Row(Protocol):
+class TableRule(Protocol):
     """What a rule of either machine has."""
 
     @property
@@ -29,12 +29,12 @@ class Ignored(NamedTuple):
     because: str
 
 
-AnyRow = TypeVar("AnyRow", bound=Row)
+AnyRule = TypeVar("AnyRule", bound=TableRule)
 
 
-class Table(Generic[AnyRow]):
+class Table(Generic[AnyRule]):
     def __init__(
-        self, places: Sequence[StrEnum], events: Sequence[type], rules: Sequence[AnyRow], ignored: Sequence[Ignored]
+        self, places: Sequence[StrEnum], events: Sequence[type], rules: Sequence[AnyRule], ignored: Sequence[Ignored]
     ) -> None:
         """Raises ValueError unless each (place, event) pair has rules or is ignored, and not both."""
         ruled = {(place, rule.event) for rule in rules for place in rule.places}
@@ -50,11 +50,11 @@ class Table(Generic[AnyRow]):
         for place, event in listed:
             machine.add_transition(event.__name__, place.value, None)
 
-    def rule_for(self, place: StrEnum, memory: object, event: object) -> AnyRow | None:
+    def rule_for(self, place: StrEnum, memory: object, event: object) -> AnyRule | None:
         """The first rule whose place, kind of event and guard all fit."""
         cursor = _Cursor(place.value, memory, event)
         self._machine.events[type(event).__name__].trigger(cursor, cursor)
-        fired: AnyRow | None = cursor.fired
+        fired: AnyRule | None = cursor.fired
         return fired
 
 
@@ -72,5 +72,5 @@ def _guard_holds(guard: Callable[[Any, Any], bool], cursor: _Cursor) -> bool:
     return guard(cursor.memory, cursor.event)
 
 
-def _note(rule: Row, cursor: _Cursor) -> None:
+def _note(rule: TableRule, cursor: _Cursor) -> None:
     cursor.fired = rule

@@ -126,7 +126,7 @@ class Composer:
             text = f"{_field('agy', fields.get('agy_version', ''))}\n{TRANSITIONS.decode()}\n\n{text}"
         if len(fields.get("response", "")) > SLICE:
             return map(str.encode, chain([text], _span_in_slices(fields), ["\n"]))
-        return [f"{text}{_span(fields)}\n".encode()]
+        return [f"{text}{code_span(fields)}\n".encode()]
 
 
 def read(file: BinaryIO) -> tuple[Header | None, Iterator[Line]]:
@@ -163,10 +163,10 @@ def sha256(file: BinaryIO) -> str:
 
 
 def _field(name: str, value: object) -> str:
-    return f"- {name}: {_span(value)}\n"
+    return f"- {name}: {code_span(value)}\n"
 
 
-def _span(value: object) -> str:
+def code_span(value: object) -> str:
     return f"`{_escaped(_JSON.encode(value))}`"
 
 

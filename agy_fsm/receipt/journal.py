@@ -15,7 +15,7 @@ from ..machine.job.memory import JobMemory
 from ..machine.job.places import JobPlace
 from ..machine.job.rules import JobRule
 from ..machine.job.step import step_job
-from .format import Damaged, _span
+from .format import Damaged, code_span
 
 JOURNAL = "journal.md"
 WITHHELD = "withheld"  # for the digest of a file from which a short secret could be guessed
@@ -82,7 +82,7 @@ class Journal:
             return None
         fields = {"kind": event.kind(), "user": actor.user, "host": actor.host} | encode(event)
         move = f"**{self.memory.place} -> {after.place}** ({rule.name})"
-        words = f"- {len(self.entries) + 1} `{actor.at}` {move} {_span(fields)}".encode()
+        words = f"- {len(self.entries) + 1} `{actor.at}` {move} {code_span(fields)}".encode()
         digest = _digest(self.sha256, words)
         entry = Entry(actor, self.memory.place, after.place, rule, event, b"%s `%s`" % (words, digest.encode()), digest)
         self.memory = after

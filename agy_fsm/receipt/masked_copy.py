@@ -20,7 +20,7 @@ from ..masking.known import known
 from ..workspace.changes import patch_file
 from ..workspace.secret_notes import masked_patch_file, shown_patch
 from .artifacts import PATCH
-from .format import FORMAT, _span, sha256
+from .format import FORMAT, code_span, sha256
 from .journal import WITHHELD, Journal
 
 _JSON_SPAN = re.compile(r"(?m)^(- (?:\w+: |\d+ `[^`\n]*` [^`\n]*))`([^`\n]*)`")
@@ -58,7 +58,7 @@ class MaskedCopies:
             with suppress(ValueError, RecursionError):
                 value = json.loads(match[2])
                 masked = self._of_record(value, how)
-                return match[0] if masked == value else match[1] + _span(masked)
+                return match[0] if masked == value else match[1] + code_span(masked)
             return how(match[0])
 
         masked = _of_text(data, lambda text: _of_damaged_lines(_JSON_SPAN.sub(line, text)))

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from ..files import is_folder
 from ..frozen import Frozen
 from .git import Repository
 from .private_git import SUBMODULE, Listing, PrivateGit, open_private_git
-from .versions import is_folder, lies_in, relative_to
+from .versions import lies_in, relative_to
 
 
 class Checkout(Frozen):

@@ -154,11 +154,6 @@ def status_of(folder: Path, path: str) -> os.stat_result | None:
     return status if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else None
 
 
-def is_folder(place: Path) -> bool:
-    """Whether it is a folder, and reached through no link."""
-    return os.path.isdir(place) and files.is_linkless(place)
-
-
 def written_after(place: Path, moment: float | None) -> bool:
     """A removal leaves no date but that of the nearest folder, so that stands in for what is gone."""
     if moment is None:

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...files import is_folder
 from ...workspace.changes import FileChange
 from ...workspace.comparing.ignored import BoundedChanges
 from ...workspace.comparing.walk import Walk, row_of, version_in
 from ...workspace.natures import nature_of, usual_name
-from ...workspace.versions import is_folder, status_of
+from ...workspace.versions import status_of
 from .discarded import is_same, was_replaced
 
 assert sys.platform == "linux"

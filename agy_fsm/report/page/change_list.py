@@ -26,7 +26,7 @@ _COMMIT = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,52}\b")
 _IGNORED = "Files that git ignores"
 
 
-class Change(Frozen):
+class Item(Frozen):
     what: str
     kind: str
     by: str  # empty if that is not recorded
@@ -39,7 +39,7 @@ class Change(Frozen):
 class Group(NamedTuple):
     title: str
     noun: str  # for one entry
-    entries: list[Change]
+    entries: list[Item]
     is_sample: bool = False  # There may be more than the receipt names.
 
     @property
@@ -78,32 +78,32 @@ class ChangeList:
         files = [self._stored_file(file, self._fates.of_file(file.path, file.kind)) for file in changes.files]
         yield Group("Files", "file", self._with_diffs(files, self.patches[-1:]))
 
-    def _stored_file(self, file: FileChange, fate: Fate) -> Change:
+    def _stored_file(self, file: FileChange, fate: Fate) -> Item:
         why = why_not_in_patch(file)
         note = f"{'cannot be restored' if file.lost else 'not in the patch'}, being {why}" if why else ""
-        return Change(file.path, file.kind, _authors_of(file), fate, note)
+        return Item(file.path, file.kind, _authors_of(file), fate, note)
 
-    def _ignored_file(self, file: FileChange) -> Change:
+    def _ignored_file(self, file: FileChange) -> Item:
         notes = ["no copy was kept"] if file.before and not file.is_restorable else []
         notes += [f"and {file.more:,} more in {file.within}/"] if file.more else []
         unkept = OUT_OF_REACH if self._is_behind_a_link(file.path) else self._unkept_fate
         fate = self._private_fate(file.path, file.kind) if file.is_restorable else unkept
-        return Change(file.path, file.kind, _authors_of(file), fate, "; ".join(notes))
+        return Item(file.path, file.kind, _authors_of(file), fate, "; ".join(notes))
 
-    def _packages(self, files: Iterable[FileChange]) -> Iterator[Change]:
+    def _packages(self, files: Iterable[FileChange]) -> Iterator[Item]:
         """One entry for each folder of installed packages."""
         folders: dict[str, list[FileChange]] = {}
         for file in files:
             folders.setdefault(f"{file.within}/" if file.within else file.path, []).append(file)
         for folder, inside in folders.items():
             note = f"installed packages: {counted(sum(1 + file.more for file in inside), 'file')}"
-            yield Change(folder, "changed", _authors_of(*inside), self._unkept_fate, note)
+            yield Item(folder, "changed", _authors_of(*inside), self._unkept_fate, note)
 
-    def _git_change(self, change: GitChange) -> Change:
+    def _git_change(self, change: GitChange) -> Item:
         kind = "added" if not change.before else "deleted" if not change.after else "changed"
         sides = _COMMIT.sub(r"\1", " → ".join(filter(None, (change.before, change.after))))
         fate = IN_THE_COPY if self._isolated else self._fates.of_git(change.what)
-        return Change(change.what, kind, _authors_of(change), fate, "; ".join(filter(None, (sides, change.note))))
+        return Item(change.what, kind, _authors_of(change), fate, "; ".join(filter(None, (sides, change.note))))
 
     def _private_fate(self, path: str, kind: str) -> Fate:
         is_real = not self._isolated or self._is_behind_a_link(path)
@@ -115,12 +115,12 @@ class ChangeList:
     def _from_receipts(self) -> Iterator[Group]:
         """For a job whose stored changes are gone, or on another machine."""
         fate = IN_THE_COPY if self._isolated else UNKNOWN
-        git = [Change(text, "changed", "", fate) for text in _named(self.patches, "git_changed")]
+        git = [Item(text, "changed", "", fate) for text in _named(self.patches, "git_changed")]
         yield Group("Git's own state", "git change", git, len(git) >= SAMPLE)
         kinds_and_paths = (text.partition(" ")[::2] for text in _named(self.patches, "ignored_changed"))
-        ignored = [Change(path, kind, "", self._private_fate(path, kind)) for kind, path in kinds_and_paths]
+        ignored = [Item(path, kind, "", self._private_fate(path, kind)) for kind, path in kinds_and_paths]
         packages = _named(self.patches, "packages_changed")
-        ignored += [Change(path, "changed", "", self._unkept_fate, "installed packages") for path in packages]
+        ignored += [Item(path, "changed", "", self._unkept_fate, "installed packages") for path in packages]
         yield Group(_IGNORED, "ignored path", ignored, len(ignored) >= SAMPLE)
         yield from (self._from_patch(run, "Files", "file") for run in self.patches[-1:])
 
@@ -136,7 +136,7 @@ class ChangeList:
     def _fates_of(self, run: Chapter) -> Fates:
         return Fates(self._job, (run.header.run_id, *run.findings.runs), is_last=run is self.patches[-1])
 
-    def _files_of(self, run: Chapter) -> Iterator[Change]:
+    def _files_of(self, run: Chapter) -> Iterator[Item]:
         """Those of the patch, and those that only the receipt names. Its paths start at the workspace, not the root."""
         kinds = {file.renamed_from: "deleted" for file in run.diff.files if file.renamed_from}
         kinds |= {file.path: file.kind for file in run.diff.files}
@@ -148,10 +148,10 @@ class ChangeList:
         for path, kind in sorted(kinds.items()):
             by = "" if run.is_format_1 or path not in details else _authors_in(details[path])
             note = details[path] if details.get(path, "").startswith("not in the patch") else ""
-            yield Change(path, kind, by, fates.of_file(path, kind), note)
+            yield Item(path, kind, by, fates.of_file(path, kind), note)
 
     @staticmethod
-    def _with_diffs(files: Iterable[Change], runs: Sequence[Chapter]) -> list[Change]:
+    def _with_diffs(files: Iterable[Item], runs: Sequence[Chapter]) -> list[Item]:
         """Gives each file its diff, and makes one entry of the two names of a renamed one."""
         by_path = {file.what: file for file in files}
         for run in runs:
@@ -172,11 +172,11 @@ class ChangeList:
             "stray_writes": "",
         }
         listed = {file.path for file in ignored_changes.all_in(self._stored)} if self._stored else set()
-        writes: dict[str, Change] = {}
+        writes: dict[str, Item] = {}
         for field, note in places.items():
             for path in _named(self.patches, field):
                 if listed.isdisjoint((path, path.rpartition("/workspace/")[2])):  # A copy's are named from the store.
-                    writes.setdefault(path, Change(path, "written", _AUTHORS[AGY], OUT_OF_REACH, note))
+                    writes.setdefault(path, Item(path, "written", _AUTHORS[AGY], OUT_OF_REACH, note))
         return Group("Written beyond the patch, where undo does not reach", "other write", list(writes.values()))
 
     def _uncounted(self) -> dict[str, list[str]]:
@@ -218,7 +218,7 @@ def _named(runs: Sequence[Chapter], field: str) -> list[str]:
     return list(dict.fromkeys(name for run in runs for name in getattr(run.findings, field)))
 
 
-def _renamed(old: Change, new: Change) -> Change:
+def _renamed(old: Item, new: Item) -> Item:
     fate = new.fate
     if old.fate.presence is not new.fate.presence:
         fate = Fate(f"the new name: {new.fate.text}; the old: {old.fate.text}", Presence.MIXED, surprises=True)

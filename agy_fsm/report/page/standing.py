@@ -26,7 +26,7 @@ _ADVICE = {
 }
 
 
-class Standing(NamedTuple):
+class Whereabouts(NamedTuple):
     headline: str
     tone: str
     text: str
@@ -35,26 +35,26 @@ class Standing(NamedTuple):
     state: str = ""  # the `job_state`
 
 
-def standing_of(episodes: Sequence[Episode], changes: ChangeList, job: JobView | None) -> Standing:
+def standing_of(episodes: Sequence[Episode], changes: ChangeList, job: JobView | None) -> Whereabouts:
     if not changes.patches:
-        return Standing("Nothing changed", "plain", "agy was not started.")
+        return Whereabouts("Nothing changed", "plain", "agy was not started.")
     if job and job.journal.damage:
-        return Standing("Not known", "bad", "The job's journal is damaged.", found=_found(changes))
+        return Whereabouts("Not known", "bad", "The job's journal is damaged.", found=_found(changes))
     state = job.journal.memory.state(job.job) if job else None
     if changes.is_known and not changes.entries:
-        return Standing("Nothing changed", "plain", "No change of the job's was found.", state=state or "")
+        return Whereabouts("Nothing changed", "plain", "No change of the job's was found.", state=state or "")
     isolated = changes.patches[-1].header.posture.isolate
     how = f"agy worked in {'a copy of the workspace' if isolated else 'the workspace itself'}."
     if state is None:
-        return Standing("Not known", "unsure", f"{how} This export has no journal of what became of its changes.")
+        return Whereabouts("Not known", "unsure", f"{how} This export has no journal of what became of its changes.")
     acts = _latest_acts(episodes, isolated)
     if not changes.entries and not isolated:
-        return Standing("Not known", "unsure", f"{how} What it changed is not known.", acts, state=state)
+        return Whereabouts("Not known", "unsure", f"{how} What it changed is not known.", acts, state=state)
     if job and job.conflicts and state is not JobPlace.UNFINISHED:
         text = f"Conflict markers remain in {sample(job.conflicts)}."
-        return Standing("Merged, with conflicts to resolve", "bad", text, acts, _found(changes), state)
+        return Whereabouts("Merged, with conflicts to resolve", "bad", text, acts, _found(changes), state)
     headline, tone = _headline(state, acts, changes)
-    return Standing(headline, tone, _ADVICE.get(state, "" if acts else how), acts, _found(changes), state)
+    return Whereabouts(headline, tone, _ADVICE.get(state, "" if acts else how), acts, _found(changes), state)
 
 
 def _headline(state: JobPlace, acts: Sequence[Act], changes: ChangeList) -> tuple[str, str]:
