@@ -6,23 +6,30 @@ client repeats the call with the answer. So a tool asks all that it has to befor
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import ServerRequestContext
 from mcp.shared.message import ServerMessageMetadata
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ..machine.status import Status
-from ..problem import Problem
+from ..paths import real, typed
+from ..problem import Problem, invalid
+from ..text import sample
 
-Answer = TypeVar("Answer", types.ElicitResult, types.ListRootsResult)
+Answer = TypeVar("Answer", bound=BaseModel)
 NOT_ASKED = types.ElicitResult(action="cancel")
+
+
+class _Roots(BaseModel):
+    """The SDK's own model refuses the whole list for one root that is no `file:` URI, and Cursor sends bare paths."""
+
+    roots: list[dict[str, Any]]
 
 
 class AnswerNeeded(Exception):
@@ -35,14 +42,15 @@ class AnswerNeeded(Exception):
 class Client:
     """The client, as seen from one tool call."""
 
-    def __init__(self, context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> None:
+    def __init__(self, context: ServerRequestContext[Any], call: types.CallToolRequestParams, answers: Any) -> None:
+        """`answers` is the call's `inputResponses`, as the client sent them."""
         self._context = context
         self._capabilities = context.session.client_capabilities or types.ClientCapabilities()
         # The SDK seals this state, and binds it to the call's arguments. Only the question that was put is answered.
         state = json.loads(call.request_state or "{}")
         self._answers: dict[str, Any] = state.get("answers", {})
-        if answer := (call.input_responses or {}).get(state.get("asked", "")):
-            self._answers[state["asked"]] = answer.model_dump(mode="json", by_alias=True, exclude_none=True)
+        if isinstance(answers, dict) and state.get("asked") in answers:
+            self._answers[state["asked"]] = answers[state["asked"]]
 
     @property
     def name(self) -> str:
@@ -55,11 +63,16 @@ class Client:
         if self._capabilities.roots is None:
             return None
         try:
-            listed = await self._ask(types.ListRootsRequest(), types.ListRootsResult)
+            listed = await self._ask(types.ListRootsRequest(), _Roots)
         except (MCPError, ValidationError) as error:
             reason = "The client has roots, but did not list them, so the workspace cannot be checked."
             raise Problem(Status.INVALID_REQUEST, reason, "Ask the user to restart the host.") from error
-        return [_folder(str(root.uri)) for root in listed.roots] or None
+        named = [str(root.get("uri")) for root in listed.roots]
+        folders = list(filter(None, map(_folder, named)))
+        if named and not folders:
+            reason = f"None of the client's roots is a folder of this machine: {sample(list(map(ascii, named)))}."
+            raise invalid(reason, "Ask the user to open the project's folder in the host.")
+        return folders or None
 
     async def ask_human(self, message: str, form: dict[str, Any]) -> types.ElicitResult:
         """Shows a form. The action is `cancel` if it was dismissed, or if there is nobody to show it to."""
@@ -87,7 +100,11 @@ class Client:
         raise AnswerNeeded(types.InputRequiredResult(input_requests={question: request}, request_state=state))
 
 
-def _folder(uri: str) -> Path:
-    parts = urlsplit(uri)
-    share = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
-    return Path(url2pathname(share + parts.path)).resolve()
+def _folder(root: str) -> Path | None:
+    """None for a root that names no place here: a relative path, another scheme, or another system's path."""
+    with suppress(ValueError, OSError):
+        path = typed(root)
+        is_elsewhere = path.startswith("//") and not Path(path).drive  # Only Windows has paths on another host.
+        if Path(path).is_absolute() and not is_elsewhere and "\0" not in path:
+            return real(path)
+    return None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..agy import settings, sign_in
 from ..agy.permissions import CHECK_WORD
@@ -24,8 +24,15 @@ MEANINGS = {
     "dangerously_skip_permissions": "Auto-approve every tool of agy's; its sandbox does not make that harmless",
     "without_sandbox": "Go on without agy's sandbox, as the earlier run did",
 }
+_ALLOW = {"type": "boolean", "title": "I allow this", "default": False}
 _REMEMBER = {"type": "boolean", "title": "Remember this for the workspace", "default": False}
 _READ = {"type": "boolean", "title": "I have read this, and accept the risk to my account"}
+
+
+class _Consent(NamedTuple):
+    given: bool = False
+    refused: bool = False  # Neither holds if nobody answered.
+    remember: bool = False
 
 
 def grants_in(options: Mapping[str, Any]) -> list[Permit]:
@@ -49,15 +56,19 @@ async def obtain(client: Client, tool: str, workspace: Path, wanted: list[Permit
     if len(question) > LONGEST_SHOWN:
         reason = f"{names} cannot be shown to the user in the limit of {LONGEST_SHOWN:,} characters."
         raise invalid(reason, "Ask for less, or shorten the command.")
-    answer = await client.ask_human(question, {"properties": {"remember": _REMEMBER}})
-    if answer.action == "decline":
-        advice = "Do not seek this authority in another way. Ask the user how to go on."
-        raise invalid(f"The user declined {names}, so nothing was started.", advice)
-    if answer.action != "accept":
+    consent = await _ask(client, question, "allow", {"allow": _ALLOW, "remember": _REMEMBER})
+    if not consent.given:
         entry = json.dumps({str(workspace): grants.as_json(missing)}, ensure_ascii=False)
-        advice = f"Ask the user. To grant it without a prompt, they add this to {grants.file()} themselves: {entry}"
-        raise invalid(f"{names} needs the user's consent, and they could not be asked or gave no answer.", advice)
-    if (answer.content or {}).get("remember") is True:
+        by_file = f"To grant it without a prompt, they add this to {grants.file()} themselves: {entry}"
+        if consent.refused:
+            advice = (
+                "Ask the user how to go on, and do not seek this authority in another way. If they saw no form, their "
+                f"host declines forms; if they meant yes, the form's box must be ticked. {by_file}"
+            )
+            raise invalid(f"The user, or the host by itself, declined {names}, so nothing was started.", advice)
+        reason = f"{names} needs the user's consent, and they could not be asked or gave no answer."
+        raise invalid(reason, f"Ask the user. {by_file}")
+    if consent.remember:
         grants.remember(workspace, missing)
     return given | dict.fromkeys(missing, "human")
 
@@ -66,14 +77,24 @@ async def show_terms(client: Client) -> None:
     """Asks a user on a personal sign-in, until they acknowledge. If nobody answers, the run carries the warning."""
     if sign_in.terms_acknowledged() or sign_in.route(settings.load()) != "account":
         return
-    form = {"properties": {"acknowledge": _READ}, "required": ["acknowledge"]}
-    answer = await client.ask_human(sign_in.TERMS_NOTICE, form)
-    if answer.action == "cancel":
-        return
-    if answer.action == "decline" or (answer.content or {}).get("acknowledge") is not True:
-        reason = "The user did not accept the notice about Google's terms, so nothing was started."
-        raise invalid(reason, "Tell the user that agy can sign in with a Gemini API key or Google Cloud instead.")
-    sign_in.acknowledge_terms()
+    consent = await _ask(client, sign_in.TERMS_NOTICE, "acknowledge", {"acknowledge": _READ})
+    if consent.refused:
+        reason = "The user, or the host by itself, declined the notice about Google's terms, so nothing was started."
+        advice = (
+            "Tell the user that agy can sign in with a Gemini API key or Google Cloud instead. If they saw no form, "
+            "they can read and accept the notice by running `agy-fsm doctor --acknowledge-terms` themselves."
+        )
+        raise invalid(reason, advice)
+    if consent.given:
+        sign_in.acknowledge_terms()
+
+
+async def _ask(client: Client, message: str, box: str, fields: dict[str, Any]) -> _Consent:
+    """A host may accept a form that it showed to nobody, so only a ticked box is a yes."""
+    answer = await client.ask_human(message, {"properties": fields, "required": [box]})
+    content = (answer.content or {}) if answer.action == "accept" else {}
+    refused = answer.action == "decline" or content.get(box) is False
+    return _Consent(content.get(box) is True, refused, content.get("remember") is True)
 
 
 def _question(tool: str, workspace: Path, asked: list[Permit]) -> str:

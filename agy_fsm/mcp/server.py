@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ NAME = "agy-fsm"
 MOST_THREADS = 512
 # How many seconds a human has to answer. The SDK's default is ten minutes.
 ANSWER_PATIENCE = 24 * 3600
+_ANSWERS = "uncheckedInputResponses"
 
 Context = ServerRequestContext[Any]
 
@@ -43,7 +45,7 @@ def _build(handlers: "_Handlers") -> Server[Any]:
         on_call_tool=handlers.call_tool,
     )
     sealing = RequestStateBoundary(RequestStateSecurity.ephemeral(ttl=ANSWER_PATIENCE), default_audience=NAME)
-    server.middleware += [handlers.notice_cancellation, sealing]
+    server.middleware += [handlers.notice_cancellation, sealing, _set_answers_aside]
     return server
 
 
@@ -91,7 +93,7 @@ class _Handlers:
 
         if call.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {call.name!r}. The tools are {', '.join(TOOLS)}.")
-        client, request = Client(context, call), _key(context.request_id)
+        client, request = Client(context, call, (context.params or {}).get(_ANSWERS)), _key(context.request_id)
         waiting = Waiting(client)
         self._work.starts.pop(request, None)  # A client may use an id again, once its call has returned.
         try:
@@ -116,6 +118,15 @@ class _Handlers:
             if start:
                 start.cancel()
         return await call_next(ctx)
+
+
+async def _set_answers_aside(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """`Client` reads the answers to its questions itself, since the SDK would fail the call over a root's spelling."""
+    if ctx.method == "tools/call" and ctx.params:
+        params = dict(ctx.params)
+        params[_ANSWERS] = params.pop("inputResponses", None)
+        ctx = replace(ctx, params=params)
+    return await call_next(ctx)
 
 
 def _key(request_id: object) -> Hashable:

@@ -13,8 +13,8 @@ MODES = {"2025-11-25": "legacy", "2026-07-28": "auto"}
 NEWEST = max(MODES)
 FIX = [INIT, ("write", "app.py", "fixed\n"), *GOOD[1:]]
 
-YES = types.ElicitResult(action="accept", content={})
-ALWAYS = types.ElicitResult(action="accept", content={"remember": True})
+YES = types.ElicitResult(action="accept", content={"allow": True})
+ALWAYS = types.ElicitResult(action="accept", content={"allow": True, "remember": True})
 NO = types.ElicitResult(action="decline")
 DISMISSED = types.ElicitResult(action="cancel")
 
@@ -93,7 +93,9 @@ class Session:
         return answer() if callable(answer) else answer
 
     async def _list_roots(self, context):
-        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in self.roots])
+        """A root that is given as text is sent as it is."""
+        uris = [root if isinstance(root, str) else root.as_uri() for root in self.roots]
+        return types.ListRootsResult(roots=[types.Root.model_construct(uri=uri) for uri in uris])
 
     async def _note_progress(self, progress, total, message):
         self.progress.append((progress, message))

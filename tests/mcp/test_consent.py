@@ -71,6 +71,19 @@ def test_each_grant_is_shown_verbatim_and_holds_for_one_call(host, connect, gran
     assert not grants_file.exists()
 
 
+def test_a_form_that_the_host_answers_by_itself_grants_nothing(host, connect, grants_file, version):
+    session = connect(version)
+
+    for content in (None, {}, {"remember": True}, {"allow": "true"}, {"allow": False, "remember": True}):
+        session.answers = [types.ElicitResult(action="accept", content=content)]
+        session.refusal("delegate", dangerously_skip_permissions=True)
+    session.answers = [NO]
+
+    assert "or the host by itself" in session.refusal("delegate", dangerously_skip_permissions=True)
+    assert str(grants_file) in session.result.structured_content["next"]
+    assert not grants_file.exists()
+
+
 def test_a_remembered_grant_is_for_those_words_in_that_workspace(host, connect, grants_file):
     session, other = connect(), repository(host.workspace / "inner", {"a.txt": "a"})
     session.answers = [ALWAYS]
@@ -170,8 +183,9 @@ def test_googles_terms_are_put_to_the_human_until_they_accept(host, connect, ver
     host.acknowledgement.unlink()
     session = connect(version)
 
-    session.answers = [NO, types.ElicitResult(action="accept", content={"acknowledge": False}), DISMISSED]
+    session.answers = [NO, types.ElicitResult(action="accept", content={"acknowledge": False}), YES]
     assert "terms" in session.refusal("review")
+    assert "--acknowledge-terms" in session.result.structured_content["next"]
     assert "terms" in session.refusal("review")
     assert "account_terms" in session.finish("review")["warnings"]
     assert not host.acknowledgement.exists()

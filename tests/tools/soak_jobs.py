@@ -66,7 +66,7 @@ class Server:
         with suppress(BrokenPipeError, json.JSONDecodeError):  # It was killed in the middle of a message.
             for message in map(json.loads, self.process.stdout):
                 if message.get("method") == "elicitation/create":
-                    self._send(id=message["id"], result={"action": "accept", "content": {}})
+                    self._send(id=message["id"], result={"action": "accept", "content": {"allow": True}})
                 elif message.get("id") == 2 and "method" not in message:
                     self._answer = json.dumps(message)
                     return
