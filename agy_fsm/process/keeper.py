@@ -8,8 +8,9 @@ On Linux the keeper's own parent is the guardian. Both are subreapers, so whiche
 the whole tree below it, and nothing else. The supervisor therefore adopts no orphan, and never has to tell one run's
 from another's, or from those of a program that embeds it.
 
-They report on a second pipe, a line each: `started` or `failed ERRNO`; `expired`, if the deadline came; `ending`, if
-the program did not exit by itself; `exited CODE`, unless one of them was killed; and last `empty ENDED SURVIVORS`.
+They report on a second pipe, a line each: `started PID TIME` or `failed ERRNO`; `expired`, if the deadline came;
+`ending`, if the program did not exit by itself; `exited CODE`, unless one of them was killed; and last
+`empty ENDED SURVIVORS`.
 """
 
 import ctypes
@@ -174,7 +175,7 @@ class Keeper:
             return
         try:
             _let_go_of_stdio()
-            _report(self._reports, "started")
+            _report(self._reports, "started", family.root, int(time.time()))
             self._keep_watch(family, signals, limit)
             if exited_by_itself := family.exit_code is not None:
                 _report(self._reports, "exited", family.exit_code)

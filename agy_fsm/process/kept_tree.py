@@ -106,10 +106,11 @@ class Tree:
     def wait_until_empty(self) -> tuple[int, int]:
         """How many processes were ended, and how many survive."""
         with self._listening:
-            if self._listen_for("empty") is None:  # Nobody is left to report, so only the marker tells what is ours.
+            if self._listen_for("empty") is None:  # Nobody is left to report, so we look for ourselves.
                 from .descendants import Marked
 
-                self._heard["empty"] = list(keeper.sweep(Marked(self._marker), grace=0))
+                family = Marked(self._marker, *self._heard.get("started", ()))
+                self._heard["empty"] = list(keeper.sweep(family, grace=0))
             ended, survivors = self._heard["empty"]
         return ended, survivors
 

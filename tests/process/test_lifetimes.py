@@ -89,6 +89,26 @@ def test_a_check_that_exits_0_because_someone_signalled_its_keeper_has_not_passe
         follow(Tree(merge_output=True).start(shell_command(command), tmp_path, os.environ, PATIENCE))
 
 
+@pytest.mark.posix
+@pytest.mark.parametrize("ending", ["exit", "kill -KILL $PPID; exec sleep 300"])
+def test_without_a_subreaper_an_orphan_whose_environment_is_hidden_is_found_by_its_session(
+    tmp_path, monkeypatch, ending
+):
+    monkeypatch.setenv("AGY_FSM_NO_SUBREAPER", "1")
+    command = ["/usr/bin/env", "-i", "/bin/sh", "-c", f"(sleep 300 & echo $!); read go; {ending}"]
+
+    with subprocess.Popen(python("input()"), stdin=subprocess.PIPE) as bystander:
+        with closing(Tree().start(command, tmp_path, os.environ, PATIENCE)) as tree:
+            tree.wait_for_start()
+            orphan = psutil.Process(int(tree.stdout.read(100)))
+            tree.stdin.close()
+            tree.wait_for_exit()
+            tree.wait_until_empty()
+
+        assert (has_ended(orphan), bystander.poll()) == (True, None)
+        bystander.communicate(b"\n")
+
+
 def test_a_tree_that_is_never_started_leaves_nothing():
     tree = Tree()
 
