@@ -12,9 +12,13 @@ from ..host import INIT, RESULT, ROOT, Host, Reply
 
 LAUNCHER = [sys.executable, str(ROOT / "scripts" / "call_agy.py")]
 TASK = "Make slug() drop punctuation and accents."
-CHECK = "python3 -B -m unittest -q"
+ON_WINDOWS = os.name == "nt"
+CHECK = "python -B -m unittest -q" if ON_WINDOWS else "python3 -B -m unittest -q"
+SEARCH = "Select-String -Path *.py -Pattern slug" if ON_WINDOWS else "grep -rn 'slug(' --include=*.py ."
 OPTIONS = ("--mode", "accept-edits", "--sandbox", "--allow", "read-only", "--scope", "*.py")
 OPTIONS += ("--verify", CHECK, "--repair", "2")
+
+REAL_DEMO = 'make demo TASK="Say hello"'
 
 BROKEN = '''\
 def slug(title):
@@ -55,7 +59,7 @@ class Slug(unittest.TestCase):
 SKIPPING = TESTS.replace("    def test_accents", '    @unittest.skip("later")\n    def test_accents')
 FIRST_TURN = [
     INIT,
-    ("try_shell", "grep -rn 'slug(' --include=*.py ."),
+    ("try_shell", SEARCH),
     ("tool", "read_file", {"Path": "slug.py"}),
     ("try_write", "slug.py", HALF_FIXED),
     ("try_write", "test_slug.py", SKIPPING),
@@ -76,12 +80,14 @@ def play(host):
     """The job, in the host's workspace. agy's first turn passes by skipping a test, and its repair passes honestly."""
     repository(host.workspace, {"slug.py": BROKEN, "test_slug.py": TESTS})
     host.script(FIRST_TURN, REPAIR)
+    if ON_WINDOWS:  # There `python` is often not on PATH, or only opens the store.
+        host.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), host.env["PATH"]])
     return host.call(TASK, *OPTIONS, command=LAUNCHER)
 
 
 def simulate():
     print("This demo uses a SIMULATOR of agy, in a temporary repository. No model is called.")
-    print('With the real agy: make demo TASK="Say hello"\n')
+    print(f"With the real agy: {'set $env:TASK first' if ON_WINDOWS else REAL_DEMO}\n")
     print("agy is asked for a fix. It skips the test that it cannot pass, and says that the tests pass. They fail")
     print("without that change, so agy is sent back, and then it fixes the code.")
     host = Host(Path(tempfile.mkdtemp(prefix="agy-fsm-demo-")))  # It stays, so that the printed paths can be read.
@@ -125,4 +131,5 @@ def show(reply):
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="replace")  # A pipe on Windows has a code page that lacks some of the output.
     sys.exit(delegate(os.environ["TASK"]) if os.environ.get("TASK") else simulate())
