@@ -32,7 +32,9 @@ def containment() -> str:
 
 
 def shell_command(command: str) -> str:
-    return f'"{_shell()}" /d /s /c "{command}"'
+    """cmd.exe would drop all after a line break, and report the first line's success. So the lines become a chain."""
+    chain = " && ".join(line.strip() for line in command.replace("\r", "\n").split("\n") if line.strip())
+    return f'"{_shell()}" /d /s /c "{chain}"'
 
 
 def _shell() -> str:

@@ -91,14 +91,15 @@ def test_a_check_that_exits_0_because_someone_signalled_its_keeper_has_not_passe
 
 @pytest.mark.posix
 @pytest.mark.parametrize("ending", ["exit", "kill -KILL $PPID; exec sleep 300"])
-def test_without_a_subreaper_an_orphan_whose_environment_is_hidden_is_found_by_its_session(
-    tmp_path, monkeypatch, ending
-):
+def test_without_a_subreaper_an_orphan_whose_environment_is_hidden_is_found_by_its_session(monkeypatch, ending):
     monkeypatch.setenv("AGY_FSM_NO_SUBREAPER", "1")
-    command = ["/usr/bin/env", "-i", "/bin/sh", "-c", f"(sleep 300 & echo $!); read go; {ending}"]
+    shell = ["/bin/sh", "-c", f"(sleep 300 & echo $!); read go; {ending}"]
+    # As on macOS, the program outlives its keeper.
+    outlive = "from agy_fsm.process import keeper; keeper.prctl(keeper.PR_SET_PDEATHSIG, 0)"
+    command = [sys.executable, "-c", f"import os; {outlive}; os.execve('/bin/sh', {shell}, {{}})"]
 
     with subprocess.Popen(python("input()"), stdin=subprocess.PIPE) as bystander:
-        with closing(Tree().start(command, tmp_path, os.environ, PATIENCE)) as tree:
+        with closing(Tree().start(command, ROOT, os.environ, PATIENCE)) as tree:
             tree.wait_for_start()
             orphan = psutil.Process(int(tree.stdout.read(100)))
             tree.stdin.close()
@@ -107,6 +108,12 @@ def test_without_a_subreaper_an_orphan_whose_environment_is_hidden_is_found_by_i
 
         assert (has_ended(orphan), bystander.poll()) == (True, None)
         bystander.communicate(b"\n")
+
+
+def test_a_check_of_several_lines_is_run_to_its_last(tmp_path):
+    tree = Tree(merge_output=True).start(shell_command("echo one\n\nexit 3\n"), tmp_path, os.environ, PATIENCE)
+
+    assert follow(tree).code == 3
 
 
 def test_a_tree_that_is_never_started_leaves_nothing():
