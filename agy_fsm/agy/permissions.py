@@ -5,25 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from .shells import CMDLETS, GIT_READERS, POWERSHELL, SHELL, as_pattern
+
 ACTIONS = ("command", "unsandboxed", "read_file", "write_file", "read_url", "execute_url", "mcp")
 
 READ_ONLY_WORD, CHECK_WORD = "read-only", "check"
-# A rule covers a command with any arguments, so none of these has an option that names a program to run. That rules
-# out find, sed, awk, xargs, rg (--pre), sort (--compress-program) and git grep (-O). It also leaves out tree, uniq
-# and file, which can write a file, and git's commands that both list and change, such as branch and tag.
-READ_ONLY_COMMANDS = (
-    *("ls", "pwd", "stat", "du", "cat", "head", "tail", "nl", "wc", "cut", "grep", "diff"),
-    *("git status", "git ls-files", "git ls-tree", "git rev-parse", "git log", "git show", "git diff", "git blame"),
-)
-READ_ONLY = tuple(f"command({command})" for command in READ_ONLY_COMMANDS)
+READ_ONLY = tuple(f"command({command})" for command in SHELL.readers)
 # Git's history cannot be read without commands that take --output, which writes a file, and two options that run
 # the user's own diff helpers. A pattern matches one word, so each position of the option needs a rule.
 GUARDED_POSITIONS = 20
+_GUARDED = {"git (log|show|diff|blame)": "--(output|output=.*|ext-diff|textconv)"}
+if SHELL is POWERSHELL:  # There any argument may be an expression or a script block, which can do anything.
+    _GUARDED |= dict.fromkeys((f"({'|'.join(CMDLETS)})", f"git ({'|'.join(GIT_READERS)})"), r".*[\x28\x7b].*")
 READ_ONLY_DENIALS = tuple(
-    f"command(regex:git (log|show|diff|blame) {'.* ' * skipped}--(output|output=.*|ext-diff|textconv))"
+    f"command(regex:{start} {'.* ' * skipped}{argument})"
+    for start, argument in _GUARDED.items()
     for skipped in range(GUARDED_POSITIONS)
 )
 _LISTING_COMMANDS = ("ls", "find", "tree", "fd", "rg", "rg --files", "dir", "Get-ChildItem", "git", "git ls-files")
+_PLAIN_WORDS = r"(?!regex:)[\w ./\\:=-]+"
 _CHAIN = r"&&|\|\||[;|]"
 _REDIRECTION = r"[<>`]|\$\("
 
@@ -93,6 +93,13 @@ def is_in_read_only_set(rule: Permission) -> bool:
     return all(read_only.permit(part.target) for part in _parts(rule))
 
 
+def in_every_form(rules: Sequence[str]) -> list[str]:
+    """In PowerShell a plain rule has been seen to miss, and Google advises a pattern. So both are sent."""
+    plain = (rule for rule in parsed(rules) if rule.action == "command" and re.fullmatch(_PLAIN_WORDS, rule.target))
+    patterns = [f"command({as_pattern(rule.target)})" for rule in plain] if SHELL is POWERSHELL else []
+    return [*rules, *patterns]
+
+
 class Commands(NamedTuple):
     """The shell commands of one run, as the targets of its rules."""
 
@@ -117,7 +124,8 @@ class Commands(NamedTuple):
 
     @property
     def can_list_files(self) -> bool:
-        return any(map(self.permit, _LISTING_COMMANDS))
+        """Never for certain in PowerShell, where rules have been seen to miss."""
+        return SHELL is not POWERSHELL and any(map(self.permit, _LISTING_COMMANDS))
 
     def permit(self, command: str) -> bool:
         barred = any(_begins(command, target) for target in (*self.asked, *self.denied))

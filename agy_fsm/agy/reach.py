@@ -11,6 +11,7 @@ from typing import Any
 from ..machine.facts import ToolStep
 from ..masking import mask
 from .command_lines import redirect_targets
+from .shells import POWERSHELL, SHELL
 from .targets import LONGEST_PATH, target_of
 from .values import as_text
 
@@ -39,6 +40,8 @@ class Reach:
 def _place(word: str, start: str) -> str:
     """agy has our environment, so its shell expands a word as we do."""
     word = word.replace("\0", "")[:LONGEST_PATH]
+    if SHELL is POWERSHELL:
+        word = re.sub(r"(?i)\$env:(\w+)", r"${\1}", re.sub(r"(?i)^\$HOME\b", "~", word))
     expanded = os.path.expanduser(os.path.expandvars(re.sub(r"\$PWD\b|\$\{PWD\}", ".", word)))
     return os.path.realpath(os.path.join(start.replace("\0", ""), expanded))
 

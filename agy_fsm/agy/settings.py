@@ -3,15 +3,16 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
 from ..frozen import Frozen
 from ..machine.terms import Posture
 from .host import state_folder
-from .permissions import READ_ONLY_DENIALS, READ_ONLY_WORD, Commands, expanded
-from .values import as_list, as_text
+from .permissions import READ_ONLY_DENIALS, READ_ONLY_WORD, Commands, expanded, in_every_form
+from .rule_mistakes import mistake_in
+from .values import as_list, as_object, as_text
 
 RULE_LISTS = ("allow", "ask", "deny")
 
@@ -22,14 +23,15 @@ class Saved(Frozen):
     trusted: tuple[str, ...] = ()
     unreadable: str = ""  # why
     model_provider: str = ""
+    shared: dict[str, Any] = field(default_factory=dict)  # the rules of `shared_file`, which agy adds by itself
 
     @property
     def always_proceeds(self) -> bool:
         return self.tool_permission == "always-proceed"
 
     def rules(self, name: str) -> list[Any]:
-        """One of the `RULE_LISTS`."""
-        return self.permissions.get(name) or []
+        """One of the `RULE_LISTS`, from both files."""
+        return [*as_list(self.permissions.get(name)), *as_list(self.shared.get(name))]
 
     def commands(self, posture: Posture) -> Commands:
         """The shell commands that a run may use, by its own rules and the saved ones."""
@@ -37,7 +39,8 @@ class Saved(Frozen):
             return Commands.of(["command(*)"], [], self.rules("deny"))
         if posture.sandbox and self.tool_permission == "proceed-in-sandbox":
             return Commands.of(["command(*)"], self.rules("ask"), self.rules("deny"))
-        allow = [] if self.tool_permission == "strict" else [*expanded(posture.allow), *self.rules("allow")]
+        working = (rule for rule in self.rules("allow") if not mistake_in(rule))
+        allow = [] if self.tool_permission == "strict" else [*expanded(posture.allow), *working]
         return Commands.of(allow, self.rules("ask"), self.rules("deny"))
 
     def trusts(self, directory: Path) -> bool:
@@ -51,9 +54,9 @@ class Saved(Frozen):
         """A value for `--settings`. It carries the saved rules too, since it may replace them."""
         permissions = dict(self.permissions)
         denials = READ_ONLY_DENIALS if READ_ONLY_WORD in allow else ()
-        for name, rules in (("allow", expanded(allow)), ("deny", (*deny, *denials))):
+        for name, rules in (("allow", in_every_form(expanded(allow))), ("deny", (*deny, *denials))):
             if rules:
-                saved = self.rules(name)
+                saved = self.permissions.get(name) or []
                 permissions[name] = [*saved, *(rule for rule in rules if rule not in saved)]
         return json.dumps({"permissions": permissions}, separators=(",", ":"))
 
@@ -62,7 +65,26 @@ def settings_file() -> Path:
     return state_folder() / "settings.json"
 
 
+def shared_file() -> Path:
+    """The settings that agy shares with Antigravity's desktop app."""
+    return state_folder().parent / "config" / "config.json"
+
+
 def load() -> Saved:
+    return replace(_own_settings(), shared=_shared_rules())
+
+
+def _shared_rules() -> dict[str, Any]:
+    """Their shape is not documented. Nothing that we send replaces them, so a file that cannot be read is skipped."""
+    try:
+        settings = as_object(json.loads(shared_file().read_bytes()))
+    except (OSError, ValueError, RecursionError):
+        return {}
+    grants = as_object(settings.get("userSettings")).get("globalPermissionGrants")
+    return as_object(grants) or {"allow": grants}
+
+
+def _own_settings() -> Saved:
     try:
         settings = json.loads(settings_file().read_bytes().strip() or b"{}")
         permissions = settings.get("permissions") or {}

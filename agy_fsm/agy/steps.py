@@ -10,9 +10,12 @@ from urllib.parse import urlsplit
 from ..machine.facts import Phase, ToolStep
 from ..masking import learn_from_command, mask
 from ..masking.known import known
+from ..paths import mentions
 from . import wording
 from .command_lines import only_reads
 from .reach import Reach
+from .rule_mistakes import mistake_in
+from .shells import as_pattern
 from .targets import LONGEST_PATH, folders_of, for_the_record, target_of
 from .values import as_int, as_object, as_text
 
@@ -35,7 +38,7 @@ class ToolSteps:
         """`original` is the workspace that an isolated run must leave alone; `exposed` is what agy was given."""
         self.cwd = ""  # as agy reports it
         self._exposed, self._reach = exposed, Reach(exposed, hidden)
-        self._original = json.dumps(original)[1:-1]
+        self._original = original
         self._last: ToolStep | None = None
         self._open: dict[int, _Asked] = {}
         # For each permission: the last step that needed it; and the last since the model spoke that showed no output.
@@ -147,7 +150,8 @@ class ToolSteps:
         return target or refused
 
     def _names_original(self, parameters: dict[str, Any]) -> bool:
-        return self._original in json.dumps([value for value in parameters.values() if type(value) is str])
+        text = "\n".join(as_text(value) for value in parameters.values())
+        return self._original in text or bool(mentions(self._original, text.replace("\0", "")))
 
 
 def _need_behind(action: str) -> str:
@@ -172,4 +176,6 @@ def _narrow_rule(action: str, target: str) -> str:
     broad = target in ("", "*", "/") or target.startswith("regex:") or (action == "mcp" and target.endswith(("/", "*")))
     if broad or len(target) > _LONGEST_RULE or not target.isprintable() or mask(target) != target:
         return action
-    return f"{action}({target})"
+    if mistake_in(rule := f"{action}({target})"):  # It has a star, which `--allow` would take for a wildcard.
+        return f"{action}({as_pattern(target)})" if _need_behind(action) == "command" else action
+    return rule

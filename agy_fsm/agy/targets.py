@@ -21,10 +21,12 @@ def target_of(step: dict[str, Any], parameters: dict[str, Any]) -> str:
             return target[: 4 * LONGEST_PATH]
     if server := as_text(parameters.get("ServerName")):
         return f"{server}/{as_text(parameters.get('ToolName'))}"[:LONGEST_PATH]
-    if "subagent_info" not in step:
-        return ""
     names = (as_text(agent.get("role")) or as_text(agent.get("type_name")) for agent in _subagents(step))
-    return ", ".join(filter(None, names))[:LONGEST_PATH]
+    if launched := ", ".join(filter(None, names)):
+        return launched[:LONGEST_PATH]
+    values = (parameters.get(key) for key in wording.AGENT_PARAMETERS)
+    words = (as_text(value) or ", ".join(map(as_text, as_list(value)[:_MOST_SUBAGENTS])) for value in values)
+    return " ".join(filter(None, words))[:LONGEST_PATH]
 
 
 def for_the_record(target: str, limit: int = LONGEST_TARGET) -> str:

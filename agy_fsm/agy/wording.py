@@ -102,7 +102,8 @@ TOOL_REFUSALS = (
     (Phase.VETOED, re.compile(r"^permission check failed")),
 )
 REFUSED_ACTION = re.compile(r'permission check failed for (\w{1,40}) ("(?:[^"\\]|\\.)*+")')
-EXIT_CODE = re.compile(r"\s*Command exited with code (-?\d{1,10})\b")
+# With an API key, lines such as `Created At:` come first.
+EXIT_CODE = re.compile(r"(?:\s*\w+ At: [^\n]*\n){0,5}\s*Command exited with code (-?\d{1,10})\b")
 DENIED_ACTION = re.compile(r'required the "(\w+)" permission')
 QUOTA_RESET = re.compile(r"[Rr]esets? (?:in|at|after|on) [^\s\"]*[^\s\".]")
 
@@ -118,6 +119,8 @@ FILE_WRITERS = {
     *("write_file", "edit_file"),
 }
 TARGET_PARAMETERS = ("CommandLine", "TargetFile", "Path", "AbsolutePath", "DirectoryPath", "SearchPath", "Url", "Query")
+# Together they are the target of a step that starts, messages, lists or kills sub-agents or tasks.
+AGENT_PARAMETERS = ("Action", "Role", "Recipient", "ConversationIds")
 # The permission that each tool asks for.
 ACTIONS = {
     "run_command": "command",

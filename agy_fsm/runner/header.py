@@ -46,7 +46,7 @@ def _given(request: Request) -> Iterator[Grant]:
 
 def _saved(request: Request, saved: Saved) -> Iterator[Grant]:
     """What agy's own settings grant, under the names of the options that would grant the same."""
-    rules = saved.permissions.get("allow") or []
+    rules = saved.rules("allow")
     for rule in rules[:MOST_SAVED_RULES]:
         yield Grant("allow", mask(str(rule))[:LONGEST_SAVED_RULE], "saved")
     if len(rules) > MOST_SAVED_RULES:

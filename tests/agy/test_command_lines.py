@@ -1,6 +1,7 @@
 import pytest
 
 from agy_fsm.agy.command_lines import only_reads, redirect_targets
+from agy_fsm.agy.shells import SH
 
 
 @pytest.mark.parametrize(
@@ -13,13 +14,13 @@ from agy_fsm.agy.command_lines import only_reads, redirect_targets
         'grep "end$" a.txt || ls $HOME',
         "cat < a.txt # > b.txt",
         "git diff --output-indicator-new=+",
-        pytest.param("ls missing 2>/dev/null", marks=pytest.mark.posix),
-        pytest.param(r"grep a\>b x", marks=pytest.mark.posix),
+        "ls missing 2>/dev/null",
+        r"grep a\>b x",
     ],
 )
 def test_a_line_of_the_read_only_set_only_reads(line):
-    assert only_reads(line)
-    assert redirect_targets(line) == []
+    assert only_reads(line, SH)
+    assert redirect_targets(line, SH) == []
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_a_line_of_the_read_only_set_only_reads(line):
     ],
 )
 def test_any_other_line_may_write(line):
-    assert not only_reads(line)
+    assert not only_reads(line, SH)
 
 
 @pytest.mark.parametrize(
@@ -68,4 +69,4 @@ def test_any_other_line_may_write(line):
     ],
 )
 def test_redirects_name_the_files_that_they_write(line, targets):
-    assert redirect_targets(line) == targets
+    assert redirect_targets(line, SH) == targets

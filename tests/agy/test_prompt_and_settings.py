@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from agy_fsm.agy import plans, probe_cache, prompt, sign_in, startup
-from agy_fsm.agy.permissions import READ_ONLY_COMMANDS, Permission
+from agy_fsm.agy.permissions import Permission
 from agy_fsm.agy.settings import Saved
+from agy_fsm.agy.shells import POWERSHELL, SH, SHELL
 from agy_fsm.machine.terms import Posture
 
 from ..files import lay_out
@@ -34,7 +35,7 @@ def told(posture, saved=Saved(), **parts):  # noqa: B008 (it is frozen)
 @pytest.mark.parametrize(
     ("command", "decision"),
     [
-        *((line, ALLOW) for line in ("ls -R src", "grep -rn x . | head", "git log -p -3", "git diff --stat HEAD~1")),
+        *((line, ALLOW) for line in ("ls -R src", "cat a | cat", "git log -p -3", "git diff --stat HEAD~1")),
         *((line, ASK) for line in ("find .", "sed -n 1p a", "awk 1 a", "rg x", "sort a", "tree", "lsof", "ls; rm a")),
         *(
             (line, ASK)
@@ -74,7 +75,7 @@ def test_the_prompt_names_the_commands_of_the_run_and_of_the_saved_rules():
 )
 def test_the_prompt_follows_the_posture(posture, saved, words, lists):
     assert words in told(posture, saved)
-    assert saved.commands(posture).can_list_files is lists
+    assert saved.commands(posture).can_list_files is (lists and SHELL is SH)
 
 
 def test_many_rules_and_files_leave_the_prompt_short():
@@ -160,9 +161,11 @@ def test_a_plan_is_never_read_through_a_link(home):
 
 def test_the_docs_list_the_read_only_commands():
     page = (ROOT / "docs/permissions-and-recovery.md").read_text("utf-8")
-    table = page.partition("| Purpose | Commands |")[2].partition("\n\n")[0]
+    table = page.partition("| Purpose | Everywhere |")[2].partition("\n\n")[0]
+    rows = [row.split("|")[2:5] for row in table.splitlines()[2:]]
 
-    assert sorted(re.findall("`(.+?)`", table)) == sorted(READ_ONLY_COMMANDS)
+    for column, shell in ((1, SH), (2, POWERSHELL)):
+        assert sorted(re.findall("`(.+?)`", "".join(row[0] + row[column] for row in rows))) == sorted(shell.readers)
 
 
 @pytest.mark.parametrize(

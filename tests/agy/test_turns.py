@@ -278,3 +278,28 @@ def test_no_event_holds_a_secret_or_a_sign_in_link():
     assert played.streamed == played.answer.response == "Use [secret] or else s"
     assert json.loads(played.answer.structured) == {"keys": ["[secret]"]}
     assert "Hq7Z" not in repr(played.events)
+
+
+@pytest.mark.parametrize(
+    ("output", "code"),
+    [
+        ("Created At: 2026-11-21T02:42:36Z\nCompleted At: 2026-11-21T02:42:36Z\nCommand exited with code 2.\n", 2),
+        ("\r\nCompleted At: noon\r\n\r\nCommand exited with code -1.", -1),
+        ("Created At: noon\nCommand output:\nCommand exited with code 2.", None),
+    ],
+)
+def test_the_exit_code_may_follow_timestamps_but_never_the_commands_own_output(output, code):
+    assert Played(command("make", output=output)).tools[0].exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "target"),
+    [
+        ("send_message", {"Recipient": "c1", "Message": "Go on."}, "c1"),
+        ("manage_subagents", {"Action": "list"}, "list"),
+        ("manage_subagents", {"ConversationIds": ["c1", "c2"], "Action": "kill"}, "kill c1, c2"),
+        ("invoke_subagent", {"Role": "Scout", "Prompt": "Look."}, "Scout"),
+    ],
+)
+def test_a_step_about_a_subagent_has_a_target(name, parameters, target):
+    assert Played(tool(name, parameters)).tools[0].target == target

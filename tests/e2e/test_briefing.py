@@ -48,6 +48,7 @@ def test_plan_mode_grants_no_command_and_gives_a_map_without_ignored_files(host)
     assert "allow" not in host.launches[0]["settings"]["permissions"]
 
 
+@pytest.mark.posix
 @pytest.mark.git
 @pytest.mark.usefixtures("project")
 @pytest.mark.parametrize("options", [(), ("--mode", "plan", "--allow", "command(ls)")])

@@ -21,6 +21,8 @@ EXPECTED_WORDS = {
     "cut-nine-times": {"handoff": r"## Response \(partial\)", "next": r" resume "},
     "cut-then-answered": {"handoff": r"## Response\n\n```text\nFinished\."},
     "init-only": {"handoff": "sends it again", "next": r" resume "},
+    "command-timestamps": {"receipt": r'"phase":"done".*"exit_code":0'},
+    "resume-subagent-message": {"receipt": r'(?s)"target":"list".*"target":"0d882488-'},
     "denied-command": {"next": r"--allow'? 'command\(printf denied-probe > [^']*'$"},
     "denied-redirect": {"handoff": "Tools: 0 completed", "next": r"'command\(echo hi > in-workspace.txt\)'$"},
     "subagent-worktree": {"handoff": r"`subagent_worktree`.*worktrees/72c3ee5b.*-13808e26"},
@@ -38,7 +40,10 @@ def test_a_recording_gives_its_expected_status(host, name):
     assert {"status": reply["status"], "launches": len(host.launches)} == case["expect"]
     assert host.call("audit", reply["run_id"], "--sha256", reply["receipt_sha256"]).code == 0
     for key, words in EXPECTED_WORDS.get(name.rstrip("-.0123456789"), {}).items():
-        assert re.search(words, reply.handoff if key == "handoff" else reply.get(key, "")), (key, reply)
+        assert re.search(words, getattr(reply, key) if key in ("handoff", "receipt") else reply.get(key, "")), (
+            key,
+            reply,
+        )
     assert "{" not in reply["reason"] or name.startswith("cut-nine-times")
     assert ("question_unanswered" in reply.warnings) == name.startswith("question")
     assert ("subagent_worktree" in reply.warnings) == name.startswith("subagent-worktree")

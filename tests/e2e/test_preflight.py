@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -96,6 +97,7 @@ def test_rules_for_one_run_carry_the_saved_ones(host):
     host.call("Do it.", "--allow", "command(pytest)", "--mode", "plan")
 
     allow, deny = ["command(ls)", "command(pytest)"], ["command(rm)", f"write_file({host.workspace})"]
+    allow += ["command(regex:pytest)"] if sys.platform == "win32" else []
     assert settings_sent(host) == [{"permissions": {"allow": allow, "ask": ["command(git)"], "deny": deny}}]
     assert json.loads(file.read_text()) == saved
 

@@ -93,9 +93,7 @@ class Session:
         return answer() if callable(answer) else answer
 
     async def _list_roots(self, context):
-        """A root that is given as text is sent as it is."""
-        uris = [root if isinstance(root, str) else root.as_uri() for root in self.roots]
-        return types.ListRootsResult(roots=[types.Root.model_construct(uri=uri) for uri in uris])
+        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in self.roots])
 
     async def _note_progress(self, progress, total, message):
         self.progress.append((progress, message))

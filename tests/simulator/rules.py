@@ -21,6 +21,9 @@ class Rules:
         saved = os.path.expanduser("~/.gemini/antigravity-cli/settings.json")
         settings = (json_or_file(saved) if os.path.exists(saved) else {}) | settings
         self._rules, self._mode = settings.get("permissions", {}), flags.get("mode")
+        if os.path.exists(shared := os.path.expanduser("~/.gemini/config/config.json")):
+            for name, rules in json_or_file(shared).get("userSettings", {}).get("globalPermissionGrants", {}).items():
+                self._rules = self._rules | {name: [*self._rules.get(name, ()), *rules]}
         self._approves_all = (
             "dangerously-skip-permissions" in flags or settings.get("toolPermission") == "always-proceed"
         )

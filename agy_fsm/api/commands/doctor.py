@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...agy import account, host, installation, remedies, settings, sign_in
+from ...agy.rule_mistakes import mistake_in
 from ...isolation.view import support
 from ...machine.status import Status
 from ...machine.terms import Posture
@@ -124,6 +125,10 @@ def _permissions(saved: settings.Saved) -> Keys:
         f"permissions_{name}": shortened(mask(", ".join(map(str, saved.rules(name) or ["none"]))), LONGEST_RULE_LIST)
         for name in settings.RULE_LISTS
     }
+    rules = (rule for name in settings.RULE_LISTS for rule in saved.rules(name))
+    if mistaken := [f"{rule} should be {mistake.right}" for rule in rules if (mistake := mistake_in(rule))]:
+        text = f"These saved rules do not match what they seem to: {'; '.join(mistaken)}"
+        keys["permissions_mistaken"] = shortened(mask(text), LONGEST_RULE_LIST)
     if saved.always_proceeds:
         keys["always_proceed"] = f"This saved setting {AUTO_APPROVAL}"
     return keys
