@@ -17,6 +17,7 @@ TIME_LIMIT = 240
 NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_OPTIONAL_LOCKS": "0"}
 # Without it, Git for Windows passes over a path of more than 260 characters.
 _LONG_PATHS = ("-c", "core.longpaths=true") if os.name == "nt" else ()
+_OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions.
 # The only settings of the user's that we adopt. None names a program.
 _ADOPTED = r"^core\.(excludesfile|attributesfile|ignorecase|precomposeunicode)$"
 
@@ -114,7 +115,9 @@ def _run(argv: list[str | Path], cwd: Path, env: Mapping[str, str], stdin: bytes
             process.kill()
 
     # In a session of its own, since a Ctrl-C is for the machine, and the comparison must outlast it.
-    process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True)
+    process = subprocess.Popen(
+        argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True, creationflags=_OWN_GROUP
+    )
     with process:
         (watch := threading.Thread(target=end_when_late, daemon=True)).start()
         try:
