@@ -19,6 +19,7 @@ While it runs, `stream` turns its bytes into the machine's events, through
 
 Afterwards
     crashes                     how it died
+    citations                   the files and lines that its answer points to
     plans                       an answer that it left in a file
 
 `wording` holds the messages and names that a release of agy may change.

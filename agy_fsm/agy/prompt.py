@@ -10,6 +10,7 @@ from ..machine.events import Baselined
 from ..machine.terms import Posture
 from ..masking import mask, mask_known
 from .permissions import Commands
+from .shells import POWERSHELL, SHELL
 
 # agy silently drops all but the first 192,000 bytes or so of a message. This stays well clear of that.
 INLINE_LIMIT = 60 * 1024
@@ -32,6 +33,10 @@ WAY_OUT = (
 _HOW_RULES_MATCH = (
     "Each may have further arguments. Every part of a chain or a pipe must be allowed, so use no `cd`, no redirection "
     "and no `$(...)`."
+)
+_IN_POWERSHELL = (
+    " The shell is PowerShell. Spell each command as it is here, with no `(` or `{` in its arguments; in a pattern, "
+    "write `\\x28` and `\\x7b` for those."
 )
 
 
@@ -133,7 +138,7 @@ def _shell(commands: Commands, certain: bool) -> str:
     elif commands.allowed:
         lines = [
             f"You may run only these shell commands: {_rules(commands.allowed)}.",
-            _HOW_RULES_MATCH,
+            _HOW_RULES_MATCH + (_IN_POWERSHELL if SHELL is POWERSHELL else ""),
             f"Any other command {cost}. If you need one, name it in your answer instead.",
         ]
     else:

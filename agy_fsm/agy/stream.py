@@ -160,6 +160,8 @@ class Stream:
             actions = (as_text(as_object(entry).get("action"))[:40] for entry in as_list(denied))
             self._denied_actions.update(action for action in actions if action.isidentifier())
         succeeded = status == "SUCCESS"
+        if not succeeded and result.get("response") and (self._text_is_open or self._last_step == "tool"):
+            signs.add(Sign.CUT_SHORT)
         signs = self._diagnostics.read_result(succeeded, error, signs)
         self._end_turn()
         response = self._response.final(as_text(result.get("response")), succeeded)

@@ -64,6 +64,12 @@ CAUSES = (
     (Sign.REJECTED, "error: ", r"error: (empty prompt|unexpected argument|(invalid )?--[a-z]|.{0,20}--json-schema)"),
     (Sign.REJECTED, "safety", r"blocked by content safety"),
 )
+# An error that says that the answer broke off. It may end a line that gives any of the causes above.
+CUT_SHORT = (
+    r"(?i)\bstream (was |has been |is )?(interrupted|cut|closed|ended|broken|aborted|reset)|please continue the task"
+    r"|\b(response|output|answer) (may be|might be|is|was|has been) (truncated|incomplete|partial|cut)"
+    r"|unexpected (eof|end of)|improperly formatted function call|blocked by content safety"
+)
 BAD_MODEL = "invalid model selection"
 ERROR_RECORD = "AGY_ERROR:"
 FATAL_PREFIXES = ("error:", ERROR_RECORD)

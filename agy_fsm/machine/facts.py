@@ -34,6 +34,7 @@ class Sign(StrEnum):
     FORBIDDEN = "forbidden"
     CERTIFICATE = "certificate"
     CRASH = "crash"
+    CUT_SHORT = "cut-short"  # The turn failed in the middle of its text, or before any text followed its last tool.
     EXPIRED = "expired"  # Its keeper ended agy at the hard limit, while the supervisor was not running.
 
 

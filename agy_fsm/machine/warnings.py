@@ -77,6 +77,7 @@ class Warn(Enum):
     HIDDEN_PATH_NAMED = Meaning(
         _TURN, "A step named a hidden path, and there was no view to keep it from reading that."
     )
+    FALSE_CITATION = Meaning(_TURN, "A plan run's answer cites a file or a line that does not exist, which is marked.")
     SUBAGENT_WORKTREE = Meaning(_TURN, "A sub-agent worked in a folder of its own, which is not in the patch.")
     UNPARSED_LINES = Meaning(
         _TURN, "Some of agy's stdout was not an event that we know, and was skipped.", _signed(Sign.UNPARSED)

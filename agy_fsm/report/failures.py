@@ -85,6 +85,14 @@ def crash(history: History) -> Failure | None:
     return Failure(f"agy {description}.", crashes.advice(description)) if description else None
 
 
+def cut_short(history: History) -> bool:
+    """Whether a failed turn's response is not its whole answer, by its stream or by agy's own account."""
+    evidence = history.run.evidence
+    if evidence.status == "SUCCESS" and not evidence.exit_code and Sign.UNFINISHED not in evidence.signs:
+        return False
+    return Sign.CUT_SHORT in evidence.signs or any(re.search(wording.CUT_SHORT, line) for line in said_by_agy(history))
+
+
 def could_not_run(check: Verified | None) -> bool:
     return check is not None and check.code in NO_SUCH_COMMAND
 

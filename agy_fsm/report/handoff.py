@@ -11,6 +11,7 @@ from ..receipt.history import History
 from ..text import Next, bullets, fenced, fenced_in_parts, span
 from .changes import changes
 from .check import of_control
+from .failures import cut_short
 from .outcomes import OUTCOMES, recovery_prompt
 from .recovery import got_the_task, resume_call
 
@@ -28,7 +29,8 @@ def answer_of(status: Status, history: History) -> Answer:
     findings = history.run.findings
     if history.response:
         finished = history.run.evidence.status == "SUCCESS" and status in (Status.INTERRUPTED, Status.ABANDONED)
-        return Answer(history.response, OUTCOMES[status].partial and not finished)
+        broke_off = status is Status.ERROR and cut_short(history)
+        return Answer(history.response, broke_off or (OUTCOMES[status].partial and not finished))
     if findings and findings.structured_output_path and history.result:
         return Answer(history.result.structured)
     if (streamed := history.streamed).strip():
@@ -38,13 +40,19 @@ def answer_of(status: Status, history: History) -> Answer:
 
 
 def render(
-    status: Status, report: Report, history: History, warnings: Mapping[str, str], prompt: str, document: str = ""
+    status: Status,
+    report: Report,
+    history: History,
+    warnings: Mapping[str, str],
+    prompt: str,
+    document: str = "",
+    answer: Answer | None = None,
 ) -> list[str]:
     """The handoff's Markdown, in parts, since joining them would copy a long response.
 
-    `document` is what agy wrote in its own folder in place of a reply.
+    `document` is what agy wrote in its own folder in place of a reply. `answer` stands in for the recorded one.
     """
-    answer = answer_of(status, history)
+    answer = answer or answer_of(status, history)
     response: list[Block] = [answer.note, fenced_in_parts(answer.text) if answer.text else ""]
     if document:
         response += ["agy put the rest in a file of its own:", fenced(document)]

@@ -135,11 +135,13 @@ def after_no_result(history: History) -> Next:
 
 def after_error(history: History) -> Next:
     run = history.run
-    if history.response:
+    if history.response and not failures.cut_short(history):
         return Next("Read the answer at output_path, and check it yourself before you rely on it.")
     if failure := failures.lasting(history):
         return Next(failure.next)
-    return resume(history) if run.evidence.worked or run.retried else Next(TELL_THE_USER)
+    if history.response and (run.terms.resumes or run.repairs):  # agy may repeat an earlier turn's error for ever.
+        return resume(history, first="Unless the answer at output_path is whole, and the error an old one:")
+    return resume(history) if history.response or run.evidence.worked or run.retried else Next(TELL_THE_USER)
 
 
 def _longer(limit: int) -> str:

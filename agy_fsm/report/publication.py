@@ -36,6 +36,7 @@ class Publication(Frozen):
     artifacts: tuple[Artifact, ...] = ()
     raw_output: str = ""
     document: str = ""  # what agy wrote in its own folder in place of a reply
+    marked_answer: str = ""  # the answer, if any of its citations had to be marked
 
     def report(self) -> Report:
         """All that can be said without writing a file."""
@@ -72,7 +73,9 @@ class Publication(Frozen):
         """Writes the handoff to `output`; or, by default or if that fails, into the store."""
         path = Path(output) if output else self._beside_handoffs("handoff.md")
         report = replace(self.report(), output_path=str(path), prompt_file_path=self._keep_staged_prompt(prompt))
-        text = handoff.render(self.status, report, self.history, self._warnings(), prompt, self.document)
+        text = handoff.render(
+            self.status, report, self.history, self._warnings(), prompt, self.document, self._answer()
+        )
         try:
             written = write_artifact("handoff", path, text, replace=force or not output)
         except OSError as error:
@@ -88,8 +91,12 @@ class Publication(Frozen):
             found[Warn.SUBAGENT_WORKTREE.code] = f"A sub-agent's work is not in the patch, but in {sample(folders)}."
         return found
 
-    def _response(self) -> str:
+    def _answer(self) -> handoff.Answer:
         answer = handoff.answer_of(self.status, self.history)
+        return answer._replace(text=self.marked_answer or answer.text)
+
+    def _response(self) -> str:
+        answer = self._answer()
         parts = ["[Partial: agy did not finish.]" if answer.partial else "", answer.text, self.document]
         whole = "\n\n".join(part[: RESPONSE_LIMIT + 1] for part in parts if part)
         kept = whole

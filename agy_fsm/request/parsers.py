@@ -42,9 +42,14 @@ def mode(given: Given) -> str:
 
 
 def rule(given: Given) -> str:
+    from ..agy.rule_mistakes import mistake_in
+
     # agy would drop any other without a word.
     if given.text not in ("read-only", "check") and not re.fullmatch(r"(?s)[a-z_]+\(.+\)", given.text):
         raise invalid(f"{given.flag} needs read-only, check or a rule such as command(pytest), not '{given.text}'.")
+    if mistake := mistake_in(given.text):
+        reason = f"{given.flag} {given.text} would not match what it seems to: {mistake.why}."
+        raise invalid(reason, f"If the user agrees to all that it covers, give this rule instead: {mistake.right}")
     return given.text
 
 
@@ -67,9 +72,9 @@ def directory(given: Given) -> str:
 
 def path_to_hide(given: Given) -> str:
     """A relative one is sought in the workspace, then where we are. A mistyped one must not pass for hidden."""
-    name = os.path.expanduser(given.text)
+    name = paths.typed(given.text)
     places = Path(given.workspace, name), Path(name)
-    path = os.path.realpath(next(filter(os.path.exists, places), places[0]))
+    path = str(paths.real(next(filter(os.path.exists, places), places[0])))
     if not (os.path.isfile(path) or os.path.isdir(path)):
         raise invalid(f"{given.flag} {path} is no file or folder. It takes one path, and no pattern.")
     return path

@@ -240,6 +240,10 @@ class Performer:
                 self._artifacts[artifact.path] = artifact
         publication = replace(self._publication(), document=document_of(self._history))
         text, request = mask(self._probe.briefing.prompt), self._request
+        if request.terms.posture.read_only:
+            from .citations import with_citations_checked
+
+            publication = with_citations_checked(publication, text)
         return Published(publication.status, publication.write(text, request.output, request.force))
 
     def _publication(self) -> "Publication":

@@ -76,6 +76,29 @@ def test_a_rejected_key_is_named_on_its_route(host):
     assert "sign in" not in reply["next"]
 
 
+INTERRUPTED = "The stream was interrupted. Please continue the task you were working on."
+
+
+@pytest.mark.parametrize(
+    ("steps", "error", "is_partial"),
+    [
+        ([("say", "The bug is in")], INTERRUPTED, True),
+        ([("say", "The bug is in"), ("stderr", "error: it broke (response may be truncated)")], "it broke", True),
+        ([("deltas", "The bug is in", 1)], "it broke", True),
+        ([("say", "The bug is in"), ("tool", "read_file", {"Path": "a"})], "it broke", True),
+        ([("say", "The bug is in a.py.")], "API error (attempt 1)", False),
+    ],
+    ids=["by its error", "by stderr", "in mid-text", "after a tool", "whole"],
+)
+def test_an_answer_that_broke_off_is_partial_and_resumed(host, steps, error, is_partial):
+    ending = ("result", {"status": "ERROR", "error": error, "response": "The bug is in"})
+
+    reply = host.run([*TAKEN, *steps, ending, ("exit", 3)])
+
+    assert reply["status"] == "ERROR"
+    assert ("## Response (partial)" in reply.handoff, "resume" in reply["next"]) == (is_partial, is_partial)
+
+
 # Permissions
 
 
