@@ -28,6 +28,8 @@ class Citation(NamedTuple):
 
 def citations_in(text: str, folders: Sequence[str] = ()) -> Iterator[Citation]:
     """Those outside code blocks and URLs. A path that begins with one of the folders may have that folder's spaces."""
+    if not re.search(r"[\d/(]", text):  # The pattern takes longer to compile than such a text deserves.
+        return
     start = "".join(f"{re.escape(folder)}|" for folder in folders)
     pattern = rf"""{_FENCE}
         |(?P<before>\b{_LINES}\ (?:of|in)\ \**)?
