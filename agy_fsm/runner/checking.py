@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from ..checks import outputs, python
-from ..checks.alterations import Alterations, Edit
+from ..checks.alterations import Alteration, Alterations
 from ..checks.reads import Watch
 from ..isolation.copy.redirection import Redirection
 from ..isolation.site import Site
@@ -40,8 +40,8 @@ class Checking:
         self._folder, self._history, self._isolation = folder, history, isolation
         self._posture = history.run.terms.posture
         self._changes = Changes()
-        self._edits: list[Edit] = []
-        self._by_check: list[Edit] = []
+        self._edits: list[Alteration] = []
+        self._by_check: list[Alteration] = []
         self._without_copy: set[str] = set()
         self._watched: list[Path] = []
         self._watch = Watch(())
@@ -139,12 +139,12 @@ class Checking:
         data = (file for file in ignored if file.nature is Nature.DATA and not os.path.isabs(file.path))
         return [*filter(may_be_agys, data)]
 
-    def _edit(self, file: FileChange, vault: Vault) -> Edit:
+    def _edit(self, file: FileChange, vault: Vault) -> Alteration:
         """An old version that we have no copy of is blank."""
         if file.before and not file.before.kept:
             self._without_copy.add(file.path)
-            return Edit(file.path, Content(file.before.mode, b""), self._after(file, vault))
-        return Edit(file.path, vault.content(file.before), self._after(file, vault))
+            return Alteration(file.path, Content(file.before.mode, b""), self._after(file, vault))
+        return Alteration(file.path, vault.content(file.before), self._after(file, vault))
 
     def _after(self, file: FileChange, vault: Vault) -> Content | None:
         if not file.after or file.after.kept:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ...files import is_folder
 from ...paths import Spellings
 from ..changes import FileChange
 from ..private_git import outermost
@@ -20,7 +21,6 @@ from ..versions import (
     Vault,
     Version,
     git_mode,
-    is_folder,
     lies_in,
     reserved_name,
     same,

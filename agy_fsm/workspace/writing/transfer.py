@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from ...files import is_linkless
+from ...files import is_folder
 from ...paths import Spellings, is_link, real, unlimited
 from ..changes import FileChange
 from ..git import Uncomparable
@@ -111,7 +111,7 @@ class Plan:
         record, pending = self._record, self.pending
         if record.folders_before is None:
             around = {folder for path in self._edits for folder in (path, *parents(path))}
-            record.folders_before = {folder for folder in around if self._is_folder(folder)}
+            record.folders_before = {folder for folder in around if is_folder(self._root / folder)}
         with explained(str(record.folder)):
             for path in pending:
                 record.add(self._changes[path], self._edits[path], self._owner(path))
@@ -219,7 +219,7 @@ class Plan:
         """The paths that cannot be files while this one is: those above it, and those below it."""
         path = self._spellings.of(path)
         yield from parents(path)
-        if self._is_folder(path):
+        if is_folder(self._root / path):
             yield from (
                 f"{path}/{inner.relative_to(self._root / path).as_posix()}" for inner in (self._root / path).rglob("*")
             )
@@ -230,9 +230,6 @@ class Plan:
             return bool(self._edits[path].new)
         place = self._root / path
         return bool(self._status(path)) or (os.path.isdir(place) and is_link(os.lstat(place)))
-
-    def _is_folder(self, path: str) -> bool:
-        return (self._root / path).is_dir() and is_linkless(self._root / path)
 
     def _now(self, path: str) -> Content | None:
         status = self._status(path) if self._is_its_own(path) else None
