@@ -2,19 +2,15 @@
 
 from pathlib import Path
 
-from ..files import is_linkless, remove_tree
+from ..files import is_folder, remove_tree
 
 
 def folders_in(parent: Path) -> list[Path]:
-    return [] if parent.is_symlink() else [path for path in parent.glob("*") if _is_real_folder(path)]
+    return [] if parent.is_symlink() else [path for path in parent.glob("*") if is_folder(path)]
 
 
 def remove(path: Path) -> None:
-    if _is_real_folder(path):
+    if is_folder(path):
         remove_tree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-def _is_real_folder(path: Path) -> bool:
-    return path.is_dir() and is_linkless(path)

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from agy_fsm.checks.alterations import Alterations, Edit
+from agy_fsm.checks.alterations import Alteration, Alterations
 from agy_fsm.workspace.versions import Content
 
 from ..files import lay_out
@@ -28,7 +28,7 @@ def left_out(tmp_path, request):
     def find(*edits, check="true", beside=()):
         root = tmp_path.resolve()
         lay_out(root, {**dict(beside), **{path: content(new).data for path, _, new in edits if new is not None}})
-        edits = [Edit(path, content(old), content(new)) for path, old, new in edits]
+        edits = [Alteration(path, content(old), content(new)) for path, old, new in edits]
         found = Alterations(edits, check, root, root, {}).left_out
         return {path: old and old.data.decode("utf-8-sig").replace("\r\n", "\n") for path, old in found.items()}
 

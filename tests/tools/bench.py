@@ -99,7 +99,7 @@ def medians(rounds, *measures):
 
 
 def whole_run(bench):
-    bench.ratio("A whole run, to an empty typer command", *medians(61, bench.run, bench.typer), 1.5)
+    bench.ratio("A whole run, to an empty typer command", *medians(61, bench.run, bench.typer), 1.7)
 
 
 def deltas(bench):

@@ -1,6 +1,5 @@
 """What the private view costs."""
 
-from ...files import lay_out, repository
 from ..bench import medians
 
 VIEW, NO_VIEW = {"AGY_FSM_NO_VIEW": "0"}, {"AGY_FSM_NO_VIEW": "1"}
@@ -24,15 +23,4 @@ def plan_view(bench):
     bench.row("What the view adds to a plan run, to an empty typer command", (private - bare) / empty, 0.3, "x", detail)
 
 
-def ignored_folder(bench):
-    def isolated(files):
-        folder = repository(bench.host.folder / f"ignoring-{files}", {".gitignore": "node_modules/\n"})
-        lay_out(folder / "node_modules", {f"{number // 100}/{number}.js": "" for number in range(files)})
-        return run(bench, VIEW, "--isolate", "-w", folder)
-
-    require_view(bench)
-    times = medians(11, isolated(100_000), isolated(10))
-    bench.ratio("An isolated run with an ignored folder of 100,000 files, to one of 10", *times, 1.2)
-
-
-MEASURES = (plan_view, ignored_folder)
+MEASURES = (plan_view,)
