@@ -1,7 +1,6 @@
 """The layout of one run's files."""
 
 import re
-import shutil
 import tempfile
 import zlib
 from pathlib import Path
@@ -98,7 +97,7 @@ class RunFolder(Frozen):
 
     def discard_snapshots(self) -> None:
         for snapshot in (self.changes, self.original, self.control):
-            shutil.rmtree(snapshot, ignore_errors=True)
+            files.clear(snapshot)
 
     @property
     def shelf(self) -> Shelf:

@@ -12,6 +12,7 @@ from agy_fsm.isolation.copy.redirection import Redirection
 from agy_fsm.isolation.copy.repositories import copy_to, survey
 
 from ..files import git, lay_out, repository
+from ..workspace.faults import show_links_as_junctions
 
 pytestmark = [pytest.mark.git, pytest.mark.posix]
 RULES = ".env\n*.log\ndist/\nnode_modules/\n__pycache__/\n*.bin\n"
@@ -134,3 +135,15 @@ def test_the_environment_is_redirected_but_for_what_agy_itself_needs(workspace, 
     env = kept | {"PATH": f"{workspace}/.venv/bin:/bin", "PYTHONPATH": f"{workspace}/src"}
     moved = kept | {"PATH": f"{copy}/.venv/bin:/bin", "PYTHONPATH": f"{copy}/src"}
     assert Redirection({str(workspace): copy}).environment(env) == moved
+
+
+@pytest.mark.links
+def test_a_junction_to_a_package_of_the_workspace_leads_to_the_copys_own(workspace, copy, monkeypatch):
+    lay_out(workspace, {"node_modules/other.js": ""})
+    (workspace / "node_modules/ours").symlink_to(workspace / "src")
+    show_links_as_junctions(monkeypatch)
+    monkeypatch.setattr("agy_fsm.isolation.copy.repositories._make_junction", os.symlink)
+
+    turn(workspace, copy, view=True)
+
+    assert os.readlink(copy / "node_modules/ours") == str(copy / "src")

@@ -18,6 +18,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...files import is_linkless, write_private
+from ...paths import is_link, is_real_folder
 from ...workspace.git import as_input, git, git_in, make_git_dir, names
 from ...workspace.natures import Nature, nature_of_folder
 from ...workspace.private_git import open_private_git
@@ -74,7 +75,7 @@ class Furnishing:
             source = self._original.root / path
             doomed = any(_lies_in_match(source, pattern) for pattern in removed)
             try:
-                if doomed or not _is_folder(source):  # A file that is lent is read-only, so any that fits is copied.
+                if doomed or not is_real_folder(source):  # A lent file is read-only, so any that fits is copied.
                     size = self._size_within(path, room)
                 elif path in lent_before or os.path.exists(source / "pyvenv.cfg"):
                     size = None  # A later turn may lack the view, and a copied venv would then import the original.
@@ -129,11 +130,11 @@ class Furnishing:
         """The folders that are `opened` are real, so that what a tool adds or removes there stays in the copy."""
         source, place = self._original.root / path, self._copy / path
         place.parent.mkdir(parents=True, exist_ok=True)
-        if opened and _is_folder(source):
+        if opened and is_real_folder(source):
             for name in os.listdir(source):
                 if nature_of_folder(name) is not Nature.CACHE:
                     self._borrow(f"{path}/{name}", opened=bool(_AROUND_PACKAGES.fullmatch(name)))
-        elif _is_folder(source) or source.lstat().st_size > SMALL_FOLDER.bytes:
+        elif is_real_folder(source) or source.lstat().st_size > SMALL_FOLDER.bytes:
             try:
                 place.symlink_to(source)
             except OSError:  # Windows allows few users a link.
@@ -157,7 +158,7 @@ class Furnishing:
             return []
         asked = {}
         for path in filter(lambda path: is_linkless((self._copy / path).parent), paths):
-            ending = "/" if _is_folder(self._original.root / path) and not (self._copy / path).is_symlink() else ""
+            ending = "/" if is_real_folder(self._original.root / path) and not (self._copy / path).is_symlink() else ""
             asked[f"./{path.removeprefix(part.prefix)}{ending}"] = path
         with tempfile.TemporaryDirectory(dir=self._copy.parent) as scratch:
             private, _ = open_private_git(top, Path(scratch, "git"), nested=True)
@@ -201,26 +202,26 @@ class Furnishing:
         top = self._original.root / path
         if any(path in parents(own) for own in self._original.ours):
             return None
-        size, pending = Size(1, top.lstat().st_size), [top] if _is_folder(top) else []
+        size, pending = Size(1, top.lstat().st_size), [top] if is_real_folder(top) else []
         while pending and limit.holds(size):
             with os.scandir(pending.pop()) as entries:
                 for entry in entries:
                     size = Size(size.entries + 1, size.bytes + entry.stat(follow_symlinks=False).st_size)
                     if not limit.holds(size):
                         break
-                    if entry.is_dir(follow_symlinks=False):
+                    if entry.is_dir(follow_symlinks=False) and is_real_folder(entry.path):
                         pending.append(Path(entry.path))
         return size if limit.holds(size) else None
 
     def _bring(self, path: str) -> None:
         """Sockets, pipes and devices stay behind."""
         source = self._original.root / path
-        mode = source.lstat().st_mode
-        if stat.S_ISDIR(mode):
-            (self._copy / path).mkdir(stat.S_IMODE(mode) | stat.S_IRWXU, parents=True)
+        mode = (status := source.lstat()).st_mode
+        if stat.S_ISDIR(mode) and not is_link(status):
+            (self._copy / path).mkdir(stat.S_IMODE(mode) | stat.S_IRWXU, parents=True, exist_ok=True)
             for name in os.listdir(source):
                 self._bring(f"{path}/{name}")
-        elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+        elif stat.S_ISREG(mode) or is_link(status):
             copy_file(self._original.root, self._copy, path)
 
     def _make_placeholder(self, path: str) -> None:
@@ -241,10 +242,6 @@ class Furnishing:
 
     def _save(self) -> None:
         write_private(self._file, json.dumps(asdict(self._ledger)))
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
 
 
 def _is_tied_to_its_path(folder: Path) -> bool:

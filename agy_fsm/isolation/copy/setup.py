@@ -1,12 +1,12 @@
 """The copy that an isolated run works in, made ready for a turn with a view or without one."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...agy.host import state_folder
 from ...checks.demands import Demands, demands_of
+from ...files import clear
 from ...problem import invalid
 from ...request.values import Request
 from ...store.folders import RunFolder
@@ -91,7 +91,7 @@ class IsolatedCopy:
 
     def discard_if_new(self) -> None:
         if not self._request.copy:
-            shutil.rmtree(self._root.parent, ignore_errors=True)
+            clear(self._root.parent)
 
 
 def _agys_state_in(workspace: Path) -> list[Path]:
