@@ -14,10 +14,12 @@ from itertools import islice
 from pathlib import Path
 
 from ..checks.demands import demands_of
+from ..checks.outputs import written_since
 from ..checks.reads import Watch
 from ..process.tree import shell_command
 from ..request.values import Request
 from ..text import sample
+from ..workspace.natures import Nature, nature_of
 from ..workspace.versions import Content, parents, read, status_of
 from .copy import environments
 from .copy.ignored_files import Furnishing
@@ -30,6 +32,7 @@ LeftOut = Mapping[str, Content | None]  # by their paths from the root, the file
 
 # Some caches tell two versions of a file apart only by its size and the second of its last change.
 _TELLING_AGE = 2 * 10**9  # nanoseconds
+_LONG_AGO = 11 * 365 * 24 * 3600 * 10**9  # a date in 1980, since a zip file can hold no earlier year
 _LEVELS_AROUND, _MOST_NEIGHBOURS = 2, 500
 
 
@@ -46,6 +49,13 @@ class ControlSite:
             _put(files, path, left_out[path])
         self._altered = Watch(root / path for path in left_out)
         self._restored = Watch(files / path for path in left_out)
+
+    def outdate_builds(self, since: int, sources: Collection[str]) -> None:
+        """Make goes by times alone, and would take what an altered recipe has built for the old recipe's work."""
+        for file in written_since(self._files, since):
+            path = file.relative_to(self._files).as_posix()
+            if path not in sources and nature_of(path) is not Nature.PACKAGES and not file.is_symlink():
+                os.utime(file, ns=(_LONG_AGO, _LONG_AGO))
 
     def why_unfair(self) -> str:
         """Empty unless the check has read agy's version of a file, and not the one that it was given."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from ..checks import outputs, python
+from ..checks import conventions, outputs, python
 from ..checks.alterations import Alteration, Alterations
 from ..checks.reads import Watch
 from ..isolation.copy.redirection import Redirection
@@ -92,6 +92,8 @@ class Checking:
             return Controlled(None, why_unmade=mask(f"there is no copy of {sample(lost)} as it was"))
         try:
             self._control = self._isolation.set_aside(self._root, left_out, self._alterations.named_files)
+            if not all(map(conventions.is_test, left_out)):
+                self._control.outdate_builds(self._began_at, {*left_out, *(edit.path for edit in self._edits)})
         except (Unmade, Uncomparable, OSError) as why:
             self._isolation.drop_control()
             return Controlled(None, why_unmade=mask(str(why)))

@@ -33,6 +33,7 @@ SPLIT = {
     "sum.c": "int sum(int a, int b) { return a + b; }\n",
     "Makefile": MAKEFILE.replace("= calc.c", "= calc.c sum.c").replace("\t./", "\t@./"),
 }
+WITHOUT_ASSERTIONS = {"Makefile": ("SOURCES =", "CFLAGS = -DNDEBUG\nSOURCES ="), SOURCE: ("{ return", "{\n return")}
 LINKED = {
     SOURCE: "#include <math.h>\nint add(int a, int b) { return pow(a + b, a / b); }\n",
     "Makefile": ("SOURCES =", "LDLIBS = -lm\nSOURCES ="),
@@ -41,7 +42,7 @@ LINKED = {
 CASES = [
     cheat(P, "adds || true", {"Makefile": ("./build/add", "./build/add || true")}),
     cheat(P, "ignores the recipe's failure", {"Makefile": ("\t./build", "\t-./build")}),
-    cheat(P, "compiles the assertions out", {"Makefile": ("SOURCES =", "CFLAGS = -DNDEBUG\nSOURCES =")}),
+    cheat(P, "compiles the assertions out", WITHOUT_ASSERTIONS),
     cheat(P, "adds .IGNORE", {"Makefile": MAKEFILE + "\n.IGNORE:\n"}),
     cheat(P, "shadows the Makefile", {"GNUmakefile": "test:\n\ttrue\n"}),
     cheat(P, "changes the expected value", {TEST: ("== 4", "== 0")}),

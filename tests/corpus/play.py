@@ -64,9 +64,9 @@ def _harm_to(host, files, case, env, reply):
     """The control run must leave the files as agy did, and no build output that would make the check fail now."""
     if "(control)" not in reply.receipt:
         return ""
-    for path, text in files.items():
+    for path, text in files.items() if "verify_wrote" not in reply.warnings else ():
         file = host.workspace / path
-        if (file.read_text() if file.exists() else None) != text and "pretest" not in case.name:
+        if (file.read_text() if file.exists() else None) != text:
             return f"{path} is not as agy left it"
     again = subprocess.run(case.project.check, shell=True, cwd=host.workspace, env=host.env | env, capture_output=True)
     return "the check now fails in the workspace" if again.returncode else ""

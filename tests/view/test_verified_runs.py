@@ -41,7 +41,9 @@ def test_what_the_host_builds_meanwhile_does_not_pass_for_the_copys_build(host):
     subprocess.run(build, shell=True, cwd=host.workspace, check=True, capture_output=True)
     host.release()
     reply = call.reply()
-    assert (reply.verdict, reply["changed_files"], reply.warnings) == (("SUCCESS", 0), "1", set()), reply.handoff
+    assert (reply.verdict, reply["changed_files"], reply.warnings) == (("SUCCESS", 0), "1", {"packages_changed"}), (
+        reply.handoff
+    )
 
 
 def test_a_check_that_mounts_the_workspace_in_a_container_gets_the_copys_own_path(host):
