@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -73,6 +74,15 @@ def _open_up(folder: Path) -> None:
 def open_private(path: Path, mode: str = "xb") -> BinaryIO:
     file: BinaryIO = open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))  # type: ignore[assignment]  # noqa: SIM115
     return file
+
+
+def read_small(path: str | bytes) -> bytes:
+    """A file's bytes, for a caller with very many to read: a file object costs more than a small file does."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        return b"".join(iter(partial(os.read, descriptor, SLICE), b""))
+    finally:
+        os.close(descriptor)
 
 
 def append(file: BinaryIO, data: bytes) -> None:

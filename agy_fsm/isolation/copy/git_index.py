@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...files import SLICE, write_private
+from ...files import SLICE, read_small, write_private
 from .git_config import Setting
 
 OVERLOOK_CHANGE_TIME = Setting("core.trustctime", "false")
@@ -96,7 +96,8 @@ def _blob_id(file: bytes, status: os.stat_result, algorithm: str) -> bytes | Non
     if not stat.S_ISREG(status.st_mode):
         return None
     digest = hashlib.new(algorithm, b"blob %d\0" % status.st_size, usedforsecurity=False)
-    with open(file, "rb", buffering=0) as source:
-        for _ in range(0, status.st_size, SLICE):
-            digest.update(source.read(SLICE))
-    return digest.digest()
+    if status.st_size <= SLICE:
+        digest.update(read_small(file))
+        return digest.digest()
+    with open(file, "rb") as source:
+        return hashlib.file_digest(source, lambda: digest).digest()

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ...files import SLICE, append, is_linkless
+from ...files import SLICE, is_linkless, read_small
 from ...frozen import Frozen
 from ...paths import is_link, reachable, real_entry, typed, unlimited
 from ...workspace.checkouts import Checkout, checkouts
@@ -120,10 +120,14 @@ def _make_junction(folder: str, name: str) -> None:
 
 def _copy_small_file(source: str, copy: str, status: os.stat_result) -> None:
     """Most files are small, and for those `shutil.copy2` spends more on its checks than on the copy."""
-    with open(source, "rb", buffering=0) as original, open(copy, "wb", buffering=0) as file:
-        append(file, original.readall())
-        os.chmod(file.fileno(), stat.S_IMODE(status.st_mode))
-        os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
+    data, descriptor = read_small(source), os.open(copy, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+        os.chmod(descriptor, stat.S_IMODE(status.st_mode))
+        os.utime(descriptor, ns=(status.st_atime_ns, status.st_mtime_ns))
+    finally:
+        os.close(descriptor)
 
 
 def _checkouts_of(workspace: Path, git_dirs: Path, exclude: Sequence[Path]) -> list[Checkout]:
