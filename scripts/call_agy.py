@@ -13,6 +13,7 @@ ROOT = os.path.dirname(os.path.dirname(SELF))
 LIBRARIES = os.path.join(ROOT, "lib")  # in an installed skill
 MARK = os.path.join(ROOT, ".agy-fsm-python")  # there too: the interpreter that they suit, and its kind
 LOCK = os.path.join(ROOT, "requirements.lock")
+SERVER_LOCK = os.path.join(ROOT, "scripts", "mcp.lock")  # the same, and what the MCP server needs
 VENV = os.path.join(ROOT, ".venv")
 VENV_BIN = os.path.join(VENV, "Scripts" if os.name == "nt" else "bin")
 VENV_PYTHON = os.path.join(VENV_BIN, "python.exe" if os.name == "nt" else "python")
@@ -20,25 +21,49 @@ STAMP = os.path.join(VENV, "requirements.lock")  # what the environment was set 
 TURNS = VENV + ".lock"
 OTHER_PYTHONS = ("python3", "python", "python3.14", "python3.13", "python3.12", "python3.11")
 NEW_ENOUGH, READY = 10, 11  # answers to `ASK`
-ASK, FINAL, ARGUMENTS = "--call-agy-ask", "--call-agy-final", "CALL_AGY_ARGUMENTS"
+ASK, SET_UP, FINAL = "--call-agy-ask", "--call-agy-set-up", "--call-agy-final"
+ARGUMENTS = "CALL_AGY_ARGUMENTS"
 
 
 def main():
     if ARGUMENTS in os.environ:  # from PowerShell, whose own way of passing them loses quotes
         sys.argv[1:] = json.loads(os.environ.pop(ARGUMENTS))
-    if sys.argv[1:] == [ASK]:
+    errand = sys.argv.pop(1) if sys.argv[1:2] in ([ASK], [SET_UP], [FINAL]) else None
+    if errand == ASK:
         sys.exit(readiness())
-    if sys.argv[1:2] == [FINAL]:
-        del sys.argv[1]
-    elif readiness() != READY:
+    elif errand == SET_UP:
+        set_up_venv()
+    elif errand == FINAL or readiness() == READY:
+        run_here()
+    elif is_serving() and readiness() == NEW_ENOUGH and not venv_is_ready():
+        serve_while_setting_up()
+    else:
         hand_over(find_python())
+
+
+def run_here():
     sys.argv[0] = SELF
-    scripts = os.path.dirname(SELF)
-    ours = [ROOT, LIBRARIES] if libraries_fit() else [ROOT]
-    sys.path[:] = ours + [entry for entry in sys.path if os.path.realpath(entry) != scripts]
+    put_ours_on_the_path()
     from agy_fsm.cli import main as run
 
     run()
+
+
+def is_serving():
+    return sys.argv[1:] == ["mcp"]
+
+
+def serve_while_setting_up():
+    put_ours_on_the_path()
+    from agy_fsm.mcp.stand_in import StandIn
+
+    StandIn(install=[sys.executable, SELF, SET_UP, "mcp"], server=[VENV_PYTHON, SELF, FINAL, "mcp"]).serve()
+
+
+def put_ours_on_the_path():
+    scripts = os.path.dirname(SELF)
+    ours = [ROOT, LIBRARIES] if libraries_fit() else [ROOT]
+    sys.path[:] = ours + [entry for entry in sys.path if os.path.realpath(entry) != scripts]
 
 
 def readiness():
@@ -54,7 +79,15 @@ def libraries_fit():
 
 
 def venv_is_ready():
-    return os.path.exists(VENV_PYTHON) and os.path.exists(STAMP) and read(STAMP) == read(LOCK)
+    is_current = os.path.exists(VENV_PYTHON) and os.path.exists(STAMP) and read(STAMP) == read(LOCK)
+    return is_current and (not is_serving() or venv_has_the_sdk())
+
+
+def venv_has_the_sdk():
+    import glob
+
+    libraries = "Lib" if os.name == "nt" else os.path.join("lib", "*")
+    return bool(glob.glob(os.path.join(glob.escape(VENV), libraries, "site-packages", "mcp-*.dist-info")))
 
 
 def has_dependencies():
@@ -66,7 +99,8 @@ def has_dependencies():
         return [int(number) for number in re.findall(r"\d+", version)]
 
     try:
-        needs = tomllib.loads(read(os.path.join(ROOT, "pyproject.toml")).decode())["project"]["dependencies"]
+        project = tomllib.loads(read(os.path.join(ROOT, "pyproject.toml")).decode())["project"]
+        needs = project["dependencies"] + project["optional-dependencies"]["mcp"] * is_serving()
         return all(numbers(metadata.version(need.split(">=")[0])) >= numbers(need) for need in needs)
     except (FileNotFoundError, metadata.PackageNotFoundError):
         return False
@@ -83,7 +117,8 @@ def find_python():
     for python in (os.path.join(folder, name + suffix) for folder in folders for name in OTHER_PYTHONS):
         if os.path.isfile(python) and os.access(python, os.X_OK):
             with open(os.devnull, "r+") as nothing:
-                answer = subprocess.call([python, SELF, ASK], stdin=nothing, stdout=nothing, stderr=nothing)
+                question = [python, SELF, ASK] + ["mcp"] * is_serving()
+                answer = subprocess.call(question, stdin=nothing, stdout=nothing, stderr=nothing)
             if answer == READY:
                 return python
             usable += [python] * (answer == NEW_ENOUGH)
@@ -102,10 +137,13 @@ def set_up_venv():
             if venv_is_ready():
                 return VENV_PYTHON
             sys.stderr.write("call_agy: setting up " + VENV + ", once.\n")
+            if os.path.exists(STAMP):  # Until pip has finished, nobody may take the environment for whole.
+                os.remove(STAMP)
+            pins = SERVER_LOCK if is_serving() else LOCK
             create = [sys.executable, "-I", "-m", "venv", VENV]
             # No setting of pip's may send the packages elsewhere.
             env = {name: value for name, value in os.environ.items() if name not in ("PIP_TARGET", "PIP_ROOT")}
-            install = [VENV_PYTHON, "-I", "-m", "pip", "install", "--no-user", "--prefix", VENV, "-r", LOCK]
+            install = [VENV_PYTHON, "-I", "-m", "pip", "install", "--no-user", "--prefix", VENV, "-r", pins]
             has_pip = os.path.exists(VENV_PYTHON) and any(name.startswith("pip") for name in os.listdir(VENV_BIN))
             for step in [install] if has_pip else [create, install]:
                 done = subprocess.run(step, env=env, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)

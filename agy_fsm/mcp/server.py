@@ -16,12 +16,11 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.stdio import stdio_server
 
 from .. import __version__
-from .tools import INSTRUCTIONS, TOOLS
+from .tools import INSTRUCTIONS, NAME, TOOLS
 
 if TYPE_CHECKING:
     from .work import Work
 
-NAME = "agy-fsm"
 # Each call in flight holds a thread or two, which mostly sleep.
 MOST_THREADS = 512
 # How many seconds a human has to answer. The SDK's default is ten minutes.
@@ -78,7 +77,7 @@ class _Handlers:
         self._ending.add_done_callback(die)
 
     async def list_tools(self, context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool.listed() for tool in TOOLS.values()])
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool.listed()) for tool in TOOLS.values()])
 
     async def call_tool(
         self, context: Context, call: types.CallToolRequestParams

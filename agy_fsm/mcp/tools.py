@@ -1,4 +1,7 @@
-"""The tools as a client sees them, and the check of a call's arguments. Parameters come from the options' table."""
+"""The tools as a client sees them, and the check of a call's arguments. Parameters come from the options' table.
+
+The stand-in lists them before any library is installed, so importing this module must need none.
+"""
 
 import json
 import re
@@ -6,14 +9,13 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-import mcp_types as types
-
 from ..frozen import Frozen
 from ..problem import invalid
 from ..request.options import BY_NAME, OF_RESUME, Kind
 
 Schema = dict[str, Any]
 
+NAME = "agy-fsm"
 # Codex shows its model only the first 250 characters or so.
 INSTRUCTIONS = (
     "Hands one task to Google's Antigravity CLI (agy). Use it, rather than the shell, when the user names agy or "
@@ -39,15 +41,15 @@ class Tool(Frozen):
         required = list(self.required)
         return {"type": "object", "properties": self.parameters, "required": required, "additionalProperties": False}
 
-    def listed(self) -> types.Tool:
+    def listed(self) -> dict[str, Any]:
         unenforced = self.needs_confinement and not can_confine()
-        hints = types.ToolAnnotations(
-            read_only_hint=self.read_only and not unenforced,
-            destructive_hint=self.destructive or unenforced,
-            idempotent_hint=self.idempotent,
-            open_world_hint=self.open_world,
-        )
-        return types.Tool(name=self.name, description=self.description, input_schema=self.schema, annotations=hints)
+        hints = {
+            "readOnlyHint": self.read_only and not unenforced,
+            "destructiveHint": self.destructive or unenforced,
+            "idempotentHint": self.idempotent,
+            "openWorldHint": self.open_world,
+        }
+        return {"name": self.name, "description": self.description, "inputSchema": self.schema, "annotations": hints}
 
     def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments that were given, in their declared types. Anything else is refused, and never ignored."""

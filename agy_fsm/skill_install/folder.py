@@ -12,7 +12,8 @@ from importlib import metadata
 from pathlib import Path
 
 NAME = "call-agy"
-FILES = ("requirements.lock", "scripts/call_agy.py", "scripts/call_agy.sh", "scripts/call_agy.ps1")
+LAUNCHERS = ("scripts/call_agy.py", "scripts/call_agy.sh", "scripts/call_agy.ps1")
+LOCKS = ("requirements.lock", "scripts/mcp.lock")
 # Names the interpreter that the libraries were installed for, and marks the folder as ours.
 MARK = ".agy-fsm-python"
 # SKILL.md before its paths were filled in, so that an installed skill can install another.
@@ -63,10 +64,10 @@ def with_literal_paths(template: str, target: Path) -> str:
 def _assemble(folder: Path, target: Path) -> None:
     shutil.copytree(_PACKAGE, folder / _PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", "skill"))
     shutil.copytree(SOURCE / "docs", folder / "docs")
-    for name in FILES:
+    for name in (*LAUNCHERS, *LOCKS):
         _copy(SOURCE / name, folder / name)
-    for script in (folder / "scripts").iterdir():
-        script.chmod(0o755)
+    for name in LAUNCHERS:
+        (folder / name).chmod(0o755)
 
     template = SOURCE / TEMPLATE if (SOURCE / TEMPLATE).is_file() else SOURCE / "SKILL.md"
     _copy(template, folder / TEMPLATE)
@@ -74,8 +75,7 @@ def _assemble(folder: Path, target: Path) -> None:
 
     for distribution in _libraries():
         for file in distribution.files or ():
-            # A library may ship a skill of its own, which a host would find here and offer to its model.
-            if file.parts[0] != ".." and file.suffix != ".pyc" and file.name != "SKILL.md":
+            if _is_needed(file):
                 _copy(Path(file.locate()), folder / "lib" / file)
     # Not our own environment's, which may be a clone's or a temporary one.
     base = Path(sys.base_prefix, "python.exe") if sys.platform == "win32" else Path(sys.executable).resolve()
@@ -92,6 +92,11 @@ def _libraries() -> Iterator[metadata.Distribution]:
                 distribution = metadata.distribution(name)
                 yield distribution
                 pending += [needed for needed in distribution.requires or () if "extra" not in needed.partition(";")[2]]
+
+
+def _is_needed(file: metadata.PackagePath) -> bool:
+    """A library may ship its tests; or a skill of its own, which a host would find here and offer to its model."""
+    return {"..", "tests", "benchmarks", "SKILL.md"}.isdisjoint(file.parts) and file.suffix != ".pyc"
 
 
 def _keep_users_files(old: Path, new: Path) -> None:

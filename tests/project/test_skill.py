@@ -45,6 +45,7 @@ def test_the_installed_skill_is_literal_and_whole_in_an_awkward_folder(host):
     assert "$SKILL" not in text
     assert [command for command in commands(text, "sh") if "<<" in command or command.endswith("\\")] == []
     assert [*folder.rglob("SKILL.md")] == [folder / "SKILL.md"]
+    assert [*folder.rglob("tests")] == []
     assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (folder / link).exists()] == []
     assert {page.name for page in folder.glob("docs/*")} == {page.name for page in ROOT.glob("docs/*")}
     [smoke_test] = [command for command in commands(text, "sh") if "Reply exactly" in command]
