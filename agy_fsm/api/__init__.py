@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ..runner.observer import Observer as Observer
     from .commands.apply import apply as apply
     from .commands.audit import audit as audit
+    from .commands.delegate import delegate as delegate
     from .commands.diagram import diagram as diagram
     from .commands.diff import diff as diff
     from .commands.discard import discard as discard
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from .commands.list import list_runs as list_runs
     from .commands.prune import prune as prune
     from .commands.resume import resume as resume
+    from .commands.review import review as review
     from .commands.run import run as run
     from .commands.skill import install_skill as install_skill
     from .commands.status import status as status
@@ -36,6 +38,8 @@ _MODULES = {
     "..runner.observer": ("Observer",),
     ".commands.audit": ("audit",),
     ".commands.run": ("run",),
+    ".commands.review": ("review",),
+    ".commands.delegate": ("delegate",),
     ".commands.diagram": ("diagram",),
     ".commands.doctor": ("doctor",),
     ".commands.export": ("export",),

@@ -19,9 +19,9 @@ from . import output
 EXAMPLES = """\
 Examples:
 
-git diff | agy-fsm "Review this diff" --attach - --mode plan --sandbox --allow read-only
+agy-fsm review --base main
 
-agy-fsm "Fix the test" --mode accept-edits --verify pytest --repair 2 --detach
+agy-fsm delegate "Fix the test" --verify pytest --repair 2 --detach
 
 agy-fsm wait RUN
 
@@ -30,7 +30,7 @@ RUN is a run id, a unique prefix of one, or a receipt's path.
 _SET_UP = "Set up and clean up"
 # For each group of the help: the module of its commands, and their names.
 GROUPS = {
-    "Delegate": ("run_commands", ("run", "resume")),
+    "Delegate": ("run_commands", ("review", "delegate", "run", "resume")),
     "Follow a run": ("follow_commands", ("status", "wait", "cancel", "list", "watch")),
     "Review its changes": ("patch_commands", ("diff", "apply", "undo", "discard")),
     "Audit": ("audit_commands", ("audit", "export", "usage", "diagram")),

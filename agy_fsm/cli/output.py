@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from ..api.reply import Reply
+from ..report.review import LISTS, as_list, indented
 from ..text import one_line, visible
 
 LAST_WORDS_PATIENCE = 5.0
@@ -48,15 +49,22 @@ def write(text: str | bytes, descriptor: int = 1) -> None:
             data = data[count:]
 
 
-def formatted(keys: Mapping[str, Any], as_json: bool) -> str:
-    """One JSON object; or `key=value` lines, without the response, and with a block of lines for each of `runs`."""
+def formatted(keys: Mapping[str, Any], as_json: bool, with_response: bool = False) -> str:
+    """One JSON object; or `key=value` lines, with a block of lines for each of `runs`.
+
+    Findings are indented under their count, and so is the response if it is wanted or is their summary.
+    """
     if as_json:
         return json.dumps(keys) + "\n"
     lines = []
     for key, value in keys.items():
         if key == "runs" and isinstance(value, list):
             lines += [f"{formatted(run, as_json)}\n" for run in value]
-        elif key != "response":
+        elif key in LISTS:
+            lines += [f"{key}={len(value)}\n", as_list(value)]
+        elif key == "response":
+            lines += ["response:\n", indented(value)] if with_response or "findings" in keys else []
+        else:
             lines += [f"{key}={one_line(str(item))}\n" for item in (value if isinstance(value, list) else [value])]
     return "".join(lines)
 

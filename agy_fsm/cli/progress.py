@@ -58,6 +58,14 @@ class ProgressLines:
         pass
 
 
+class WarningLines(ProgressLines):
+    """For a host that pays for each line, and wants only those that it may have to act on."""
+
+    def show(self, event: Event, taken: Step, summary: Summary) -> None:
+        if Effect.WARN_IDLE in taken.effects:
+            super().show(event, taken, summary)
+
+
 def _line(event: Event, taken: Step, summary: Summary) -> str:
     run = taken.run
     if isinstance(event, Identified):

@@ -11,6 +11,7 @@ from .. import api
 from ..problem import invalid
 from ..request import options as table
 from . import parameters as p
+from .brief import BriefTerminal
 from .inputs import read_input
 from .terminal import Terminal
 
@@ -69,6 +70,34 @@ def run_command(
     text, options = read_input(task, tasks, task_files, given, required=True)
     terminal = Terminal(options, as_json)
     return terminal.conclude(api.run(text, options, observer=terminal))
+
+
+@_taking(table.OF_REVIEW)
+def review_command(
+    task: Task = None, tasks: Tasks = None, task_files: TaskFiles = None, *, as_json: p.Json = False, **given: Any
+) -> int:
+    """Have agy review the uncommitted work, a branch, or what a task names.
+
+    It runs with --mode plan --sandbox --allow read-only. Findings on changes are checked against the files.
+    """
+    if task and not given["base"] and re.fullmatch(r"(?a)\w[\w./~^-]*", task):
+        raise invalid(f"'{task}' alone could be a branch or a task.", f"Give --base {task}, or --task {task}.")
+    text, options = read_input(task, tasks, task_files, given, required=False)
+    terminal = BriefTerminal(options, as_json)
+    return terminal.conclude(api.review(text, options, observer=terminal))
+
+
+@_taking(table.OF_DELEGATE)
+def delegate_command(
+    task: Task = None, tasks: Tasks = None, task_files: TaskFiles = None, *, as_json: p.Json = False, **given: Any
+) -> int:
+    """Have agy edit files in the workspace.
+
+    It runs with --mode accept-edits --sandbox --allow read-only; and if --verify is given, with --allow check.
+    """
+    text, options = read_input(task, tasks, task_files, given, required=True)
+    terminal = BriefTerminal(options, as_json)
+    return terminal.conclude(api.delegate(text, options, observer=terminal))
 
 
 @_taking(table.OF_RESUME)

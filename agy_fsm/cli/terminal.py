@@ -22,11 +22,14 @@ DANGER = "--dangerously-skip-permissions auto-approves every tool call, and --sa
 
 
 class Terminal(Observer):
+    _first_key = "receipt_path"  # printed before agy starts
+    _lines = ProgressLines
+
     def __init__(self, options: Mapping[str, Any], as_json: bool) -> None:
-        self._as_json, self._dangerous = as_json, options["dangerously_skip_permissions"]
+        self._as_json, self._dangerous = as_json, options.get("dangerously_skip_permissions")
         self._live = not options["detach"] and os.isatty(2) and os.environ.get("TERM") != "dumb"
         self._stdout, self._stderr = output.Outlet(1), output.Outlet(2)
-        self._progress: Progress = ProgressLines(self._stderr.say)
+        self._progress: Progress = self._lines(self._stderr.say)
         self._announced = False
 
     def may_cancel(self, cancel: Callable[[str], None]) -> None:
@@ -34,7 +37,8 @@ class Terminal(Observer):
 
     def began(self, folder: RunFolder) -> None:
         outlet = self._stderr if self._as_json else self._stdout
-        outlet.say(output.formatted({"receipt_path": folder.receipt}, as_json=False))
+        known = {"receipt_path": folder.receipt, "run_id": folder.run_id}
+        outlet.say(output.formatted({self._first_key: known[self._first_key]}, as_json=False))
         outlet.flush(1)
         self._announced = True
         if self._live:
@@ -57,7 +61,12 @@ class Terminal(Observer):
             self.warned(warning)
         self._progress.close()
         self._stderr.flush(1)
-        keys = {key: value for key, value in reply.keys.items() if self._as_json or key != "receipt_path"}
-        self._stdout.say(output.formatted(keys, self._as_json))
+        self._stdout.say(self._formatted(reply))
         self._stdout.flush(output.LAST_WORDS_PATIENCE)
         return reply.exit_code
+
+    def _formatted(self, reply: Reply) -> str:
+        return output.formatted(self._unannounced(reply.keys), self._as_json)
+
+    def _unannounced(self, keys: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in keys.items() if self._as_json or key != self._first_key}

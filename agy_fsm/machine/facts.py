@@ -102,6 +102,26 @@ class Artifact(Frozen):
     sha256: str
 
 
+class ReviewFinding(Frozen):
+    """A fault that agy reports in a review of changes."""
+
+    severity: str
+    title: str
+    file: str
+    line: int
+    quote: str
+    explanation: str
+    note: str = ""  # ours: what we corrected, where the quote lies, or why it is unconfirmed
+
+
+class Review(Frozen):
+    """Each list has the worst first."""
+
+    summary: str
+    findings: tuple[ReviewFinding, ...] = ()
+    unconfirmed: tuple[ReviewFinding, ...] = ()
+
+
 class Report(Frozen):
     """What the host is told, in the order of the output keys. Empty ones do not apply."""
 
@@ -121,6 +141,7 @@ class Report(Frozen):
     next: str = ""  # what to do, in words that `call` may complete
     call: Call | None = None
     response: str = ""  # its beginning, if it is long
+    review: Review | None = None
     tools_completed: int = 0
     response_chars: int = 0
     artifacts: tuple[Artifact, ...] = ()

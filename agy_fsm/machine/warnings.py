@@ -61,6 +61,7 @@ class Warn(Enum):
     HINT_OUTSIDE = Meaning(_REQUEST, "A `--file` hint lies outside the exposed directories, and grants no access.")
     MANY_HINTS = Meaning(_REQUEST, "More than six hints set no priority.")
     OPTIONS_NOT_REPEATED = Meaning(_REQUEST, "This turn runs without a grant that the earlier one had.")
+    NOT_REVIEWED = Meaning(_REQUEST, "A review's diff leaves out a changed secret file or a nested repository.")
     AGY_NOT_FOUND = Meaning(_REQUEST, "A dry run found no agy.")
 
     ACCOUNT_TERMS = Meaning(_SETTINGS, "agy uses an account's sign-in, on which Google's terms may forbid this use.")

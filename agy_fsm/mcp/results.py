@@ -52,7 +52,7 @@ def _shortened(keys: dict[str, Any], key: str, share: float) -> dict[str, Any]:
     value = keys[key] if isinstance(keys[key], str | list) else _text(keys[key])
     kept = value[: int(len(value) * share)]
     if isinstance(kept, list):
-        return {key: kept, f"{key}_left_out": len(value) - len(kept)}
+        return {key: kept, f"{key}_left_out": keys.get(f"{key}_left_out", 0) + len(value) - len(kept)}
     return {key: kept + CUT.format(where=WHOLE.get(key, ""))}
 
 
@@ -70,6 +70,8 @@ def _step(reply: Reply) -> Next:
     if keys.get("status") != Status.SUCCESS or reply.next.call or "response" not in keys:
         return reply.next
     text = "Read `response`, and output_path for the warnings." if "warnings" in keys else "Read `response`."
+    if "unconfirmed_findings" in keys:
+        text += " Check `unconfirmed_findings` before you pass any on."
     if "patch_path" in keys:
         return Next(f"{text} Review the patch:", call_on("diff", keys["run_id"]))
     return Next(text)

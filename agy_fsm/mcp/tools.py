@@ -11,7 +11,7 @@ from typing import Any
 
 from ..frozen import Frozen
 from ..problem import invalid
-from ..request.options import BY_NAME, OF_RESUME, Kind
+from ..request.options import BY_NAME, OF_DELEGATE, OF_RESUME, OF_REVIEW, Kind
 
 Schema = dict[str, Any]
 
@@ -138,14 +138,9 @@ def _options(*names: str) -> dict[str, Schema]:
 
 
 # No tool takes an option that chooses a program, writes a file of the caller's choice, or names a conversation.
-_OF_REVIEW = (
-    *("workspace", "file", "attach", "json_schema", "repair", "confine", "hide", "model", "effort", "max_tokens"),
-    *("timeout", "wrapper_timeout", "idle_timeout", "idle_grace"),
-)
-_OF_DELEGATE = (
-    *(*_OF_REVIEW, "agent", "scope", "isolate", "verify", "verify_timeout", "no_baseline", "may_alter_check"),
-    *("allow", "add_dir", "trust_workspace", "dangerously_skip_permissions"),
-)
+_NOT_TAKEN = ("agy_binary", "output", "force", "detach", "dry_run")
+_OF_REVIEW = [option.name for option in OF_REVIEW if option.name not in _NOT_TAKEN]
+_OF_DELEGATE = [option.name for option in OF_DELEGATE if option.name not in _NOT_TAKEN]
 _OF_RESUME = [option.name for option in OF_RESUME if option.name in (*_OF_DELEGATE, "mode", "no_verify")]
 _TASK = {"task": _text("One goal with an observable end, its constraints, and what the answer should contain.")}
 _RUN = {"run": _text("A run_id, or a unique prefix of one.")}
@@ -155,12 +150,14 @@ _RETURNS = " Returns the result, or status RUNNING within 50 seconds; then call 
 _ALL = (
     Tool(
         "review",
-        "Have agy read, review or plan. It runs in plan mode, with agy's sandbox and only the read-only set of "
+        "Have agy read, review or plan. With no `task` it reviews the uncommitted work, and with `base` the branch; "
+        "its `findings` are then checked against the files. "
+        "It runs in plan mode, with agy's sandbox and only the read-only set of "
         "commands (list, read, search, git history), and no parameter grants more. Where there is a private view "
         "(Linux), it can neither change the user's files nor read their secrets; elsewhere a write is reported "
         "as READ_ONLY_VIOLATED. What agy reads goes to Google, and spends the user's tokens." + _RETURNS,
-        _TASK | _options(*_OF_REVIEW),
-        required=("task", "workspace"),
+        {"task": _text("What to read and answer, in prose; or with `base`, what to focus on.")} | _options(*_OF_REVIEW),
+        required=("workspace",),
         read_only=True,
         needs_confinement=True,
         open_world=True,
@@ -168,8 +165,8 @@ _ALL = (
     Tool(
         "delegate",
         "Have agy edit files in the workspace. It runs in accept-edits mode, with agy's sandbox and the read-only set "
-        "of commands. Give `verify`, so that success means that a check passed; then read the patch with `diff`."
-        + _RETURNS,
+        "of commands. Give `verify`, so that success means that a check passed; agy may then run it too. Read the "
+        "patch with `diff`." + _RETURNS,
         _TASK | _options(*_OF_DELEGATE),
         required=("task", "workspace"),
         destructive=True,

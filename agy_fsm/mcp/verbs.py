@@ -19,6 +19,7 @@ from ..machine.status import Status
 from ..problem import call_on, invalid
 from ..report.outcomes import exit_code
 from ..request.durations import duration
+from ..request.presets import rules_of_delegate
 from ..request.values import Caller
 from ..store.jobs import job_of
 from ..store.runs import find_run
@@ -46,15 +47,13 @@ class ToolCall:
         return await method(arguments)
 
     async def _review_tool(self, arguments: Arguments) -> Reply:
-        reply = await self._new_run("review", "plan", arguments)
-        if reply.keys.get("status") != Status.WORKSPACE_UNTRUSTED:
-            return reply
-        # The usual advice is to add `trust_workspace`, which this tool does not take.
-        again = call_on("resume", reply.keys["run_id"], ("trust_workspace", ""))
-        return Reply(reply.keys | {"next": Next("To ask the user whether they trust it:", again)}, reply.exit_code)
+        verb = partial(api.review, arguments.pop("task", ""))
+        return await self._run("review", verb, arguments["workspace"], arguments, False, [])
 
     async def _delegate_tool(self, arguments: Arguments) -> Reply:
-        return await self._new_run("delegate", "accept-edits", arguments)
+        verb = partial(api.delegate, arguments.pop("task"))
+        arguments["allow"] = rules_of_delegate(arguments)  # So that the human is asked for those that it adds.
+        return await self._run("delegate", verb, arguments["workspace"], arguments, True, [])
 
     async def _resume_tool(self, arguments: Arguments) -> Reply:
         run, earlier = self._bounds.run(arguments.pop("run"))
@@ -120,11 +119,6 @@ class ToolCall:
         if reply.exit_code == 0:
             self._work.changes.pop(_job_of(run), None)
         return reply
-
-    async def _new_run(self, tool: str, mode: str, arguments: Arguments) -> Reply:
-        verb = partial(api.run, arguments.pop("task"))
-        posture = {"mode": mode, "sandbox": True, "allow": [READ_ONLY_WORD, *arguments.get("allow", ())]}
-        return await self._run(tool, verb, arguments["workspace"], arguments | posture, mode != "plan", [])
 
     async def _run(
         self, tool: str, verb: Callable[..., Reply], folder: str, arguments: Arguments, edits: bool, wider: list[Permit]

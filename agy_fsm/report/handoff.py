@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..machine.check import Showing, showing_of
-from ..machine.facts import Report
+from ..machine.facts import Report, Review, ReviewFinding
 from ..machine.status import Status
 from ..masking import mask
 from ..receipt.history import History
@@ -14,6 +14,7 @@ from .check import of_control
 from .failures import cut_short
 from .outcomes import OUTCOMES, recovery_prompt
 from .recovery import got_the_task, resume_call
+from .review import as_list
 
 Block = str | list[str]  # whole, or in parts
 
@@ -52,12 +53,14 @@ def render(
 
     `document` is what agy wrote in its own folder in place of a reply. `answer` stands in for the recorded one.
     """
-    answer = answer or answer_of(status, history)
+    answer, review = answer or answer_of(status, history), report.review or Review("")
     response: list[Block] = [answer.note, fenced_in_parts(answer.text) if answer.text else ""]
     if document:
         response += ["agy put the rest in a file of its own:", fenced(document)]
     sections: dict[str, Sequence[Block]] = {
         "Response (partial)" if answer.partial else "Response": response,
+        "Findings": _listed(review.findings),
+        "Unconfirmed findings": _listed(review.unconfirmed),
         "Warnings": [bullets(f"`{code}`: {span(text)}" for code, text in warnings.items())],
         "Changes": list(changes(history, report)),
         "Verification": _lines([output] if (output := _check_output(history)) else []),
@@ -170,6 +173,10 @@ def _diagnostics(report: Report, history: History) -> list[str]:
     faults = [failure.reason for failure in history.failures if failure.status is Status.ERROR]
     said = "\n".join([report.reason, *history.diagnostics])
     return [*(text for text in (*error, *faults) if text not in said), *history.diagnostics]
+
+
+def _listed(findings: Sequence[ReviewFinding]) -> list[str]:
+    return [fenced(as_list(map(vars, findings)))] if findings else []
 
 
 def _lines(lines: list[str]) -> list[str]:

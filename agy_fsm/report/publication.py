@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import files
 from ..frozen import Frozen
 from ..machine.check import showing_of
-from ..machine.facts import Artifact, Call, Report
+from ..machine.facts import Artifact, Call, Report, Review
 from ..machine.findings import Findings
 from ..machine.status import Status
 from ..machine.warnings import Warn, warnings_of
@@ -21,10 +21,12 @@ from ..text import Next, sample
 from ..workspace.secret_notes import masked_patch_file
 from . import handoff
 from .outcomes import advise
+from .recovery import resume_call
 
 # As JSON, so that a whole result stays within what the hosts show of a command's output.
 RESPONSE_LIMIT = 16_000
 CUT_MARK = "\n[Cut here. The whole response is at output_path.]"
+_FIX = (("task", "Fix your findings."), ("mode", "accept-edits"))
 
 
 class Publication(Frozen):
@@ -37,12 +39,15 @@ class Publication(Frozen):
     raw_output: str = ""
     document: str = ""  # what agy wrote in its own folder in place of a reply
     marked_answer: str = ""  # the answer, if any of its citations had to be marked
+    review: Review | None = None
 
     def report(self) -> Report:
         """All that can be said without writing a file."""
         history, run = self.history, self.history.run
         findings = run.findings or Findings()
         reason, step = advise(self.status, history)
+        if self.status is Status.SUCCESS and self.review and self.review.findings:
+            step = Next("If the user wants these fixed:", resume_call(history, *_FIX))
         step = _without_secrets(step)
         changed: int | str = "unknown" if findings.changed is None else findings.changed
         return Report(
@@ -60,6 +65,7 @@ class Publication(Frozen):
             next=step.text,
             call=step.call,
             response=self._response(),
+            review=self.review,
             tools_completed=history.tools_completed,
             response_chars=history.response_chars,
             artifacts=(*self.artifacts, *_patch(findings)),
@@ -93,7 +99,7 @@ class Publication(Frozen):
 
     def _answer(self) -> handoff.Answer:
         answer = handoff.answer_of(self.status, self.history)
-        return answer._replace(text=self.marked_answer or answer.text)
+        return answer._replace(text=self.review.summary if self.review else self.marked_answer or answer.text)
 
     def _response(self) -> str:
         answer = self._answer()

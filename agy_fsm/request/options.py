@@ -69,6 +69,8 @@ OPTIONS = (
     Option("attach", LIST, AFRESH, TASK, "Hand over a diff or a log as material; - is stdin.",
            "It is fenced apart from the task, and secrets in it are masked.",
            metavar="PATH", stored_as="attachments", parser=parse.attachment),
+    Option("base", TEXT, NEVER, TASK, "Review the changes since the merge base with this branch or commit.",
+           "Only `review` takes it. See [reviews](reviews.md).", metavar="REF"),
     Option("conversation", TEXT, FIXED, TASK, "Go on in this conversation of agy's.",
            "It begins a new job, which `resume` does not.", metavar="ID"),
     Option("continue", SWITCH, NEVER, TASK, "Go on in agy's latest conversation.",
@@ -142,8 +144,19 @@ OPTIONS = (
 )
 # fmt: on
 BY_NAME = {option.name: option for option in OPTIONS}
-OF_RUN = tuple(option for option in OPTIONS if option.on_resume is not ONLY)
+OF_RUN = tuple(option for option in OPTIONS if option.on_resume is not ONLY and option.name != "base")
 OF_RESUME = tuple(option for option in OPTIONS if option.on_resume in (CARRIED, AFRESH, ONLY))
+# `review` and `delegate` fix the posture, and begin a conversation.
+_OF_BOTH = {
+    *("workspace", "file", "attach", "json_schema", "repair", "confine", "hide", "model", "effort", "agy_binary"),
+    *("output", "force", "detach", "dry_run", "max_tokens", "timeout", "wrapper_timeout", "idle_timeout", "idle_grace"),
+}
+_OF_EDITS = {
+    *("agent", "scope", "isolate", "verify", "verify_timeout", "no_baseline", "may_alter_check"),
+    *("allow", "add_dir", "trust_workspace", "dangerously_skip_permissions"),
+}
+OF_REVIEW = tuple(option for option in OPTIONS if option.name in {*_OF_BOTH, "base"})
+OF_DELEGATE = tuple(option for option in OPTIONS if option.name in _OF_BOTH | _OF_EDITS)
 
 
 def agy_flags(terms: Terms) -> list[str]:

@@ -24,9 +24,9 @@ WRAPPER_MARGIN = 30 * SECOND
 
 
 def new_request(task: str, options: Options) -> Request:
-    given = _given(options, OF_RUN)
+    given = given_among(options, OF_RUN)
     typed = given.pop("workspace", ".")
-    workspace = _parsed(BY_NAME["workspace"], typed, "")
+    workspace = parsed_value(BY_NAME["workspace"], typed, "")
     request = _request(task, given, {"workspace": workspace})
     return replace(request, workspace_as_typed=os.path.abspath(as_a_path(typed)))
 
@@ -38,10 +38,10 @@ def resumed_request(task: str, options: Options, earlier: Terms, keep_schema: bo
         carried["json_schema"] = earlier.posture.json_schema
     if not os.path.isdir(workspace := earlier.posture.workspace):
         raise invalid(f"The workspace {workspace} no longer exists.", "Start a new run with the whole task.")
-    return _request(task, _given(options, OF_RESUME), carried)
+    return _request(task, given_among(options, OF_RESUME), carried)
 
 
-def _given(options: Options, accepted: Sequence[Option]) -> dict[str, Any]:
+def given_among(options: Options, accepted: Sequence[Option]) -> dict[str, Any]:
     if running := os.environ.get(RUN_ID_VARIABLE):
         raise invalid(f"agy is delegating to itself, from run {running}.", "Do the task yourself.")
     given = {name: value for name, value in options.items() if value is not False and value not in (None, [], ())}
@@ -51,7 +51,9 @@ def _given(options: Options, accepted: Sequence[Option]) -> dict[str, Any]:
 
 
 def _request(task: str, given: dict[str, Any], carried: dict[str, Any]) -> Request:
-    parsed = {BY_NAME[name].field: _parsed(BY_NAME[name], value, carried["workspace"]) for name, value in given.items()}
+    parsed = {
+        BY_NAME[name].field: parsed_value(BY_NAME[name], value, carried["workspace"]) for name, value in given.items()
+    }
     values = carried | parsed
     if "timeout" in parsed and "wrapper_timeout" not in parsed:
         values["wrapper_timeout"] = parsed["timeout"] + WRAPPER_MARGIN
@@ -67,7 +69,7 @@ def _part(kind: type, values: dict[str, Any]) -> dict[str, Any]:
     return {field.name: values[field.name] for field in fields(kind) if field.name in values}
 
 
-def _parsed(option: Option, value: Any, workspace: str) -> Any:
+def parsed_value(option: Option, value: Any, workspace: str) -> Any:
     def one(item: Any) -> Any:
         if isinstance(item, Attachment):  # A front end has read it already, from its stdin.
             return item

@@ -240,7 +240,11 @@ class Performer:
                 self._artifacts[artifact.path] = artifact
         publication = replace(self._publication(), document=document_of(self._history))
         text, request = mask(self._probe.briefing.prompt), self._request
-        if request.terms.posture.read_only:
+        if request.terms.posture.json_schema:
+            from ..review.confirmation import review_in
+
+            publication = replace(publication, review=review_in(self._folder, self._history))
+        if request.terms.posture.read_only and not publication.review:
             from .citations import with_citations_checked
 
             publication = with_citations_checked(publication, text)

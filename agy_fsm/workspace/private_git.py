@@ -53,9 +53,9 @@ class PrivateGit(Frozen):
         words = names(done.stdout)
         return {path: raw.split()[2] for raw, path in zip(words[::2], words[1::2], strict=True)}
 
-    def untracked(self) -> list[str]:
+    def untracked(self, apart_from: Sequence[str] = ()) -> list[str]:
         """A nested repository is one entry, which ends in a slash."""
-        return self._others()
+        return self._others(*_all_but(apart_from))
 
     def untracked_and_unlisted(self) -> tuple[list[str], dict[str, str]]:
         """Also the folders that git could not open, and why. It says so only in a warning."""
@@ -88,6 +88,21 @@ class PrivateGit(Frozen):
             self._run("update-index", "-z", "--index-info", stdin=as_input(bait), env=index)
             wanted = (f":(literal){path}" for path in repositories)
             return names(self._run("ls-files", "-z", "--others", "--exclude-standard", *wanted, env=index).stdout)
+
+    def intend_to_add(self, paths: Sequence[str]) -> None:
+        """Makes `diff` show these untracked files. Only the private index changes."""
+        inside, blob = Path(self.folder).relative_to(self.root), self._empty("blob")
+        rows = (f"100644 {blob}\t{(inside / path).as_posix()}" for path in paths)
+        self._run("hash-object", "-w", "--stdin")
+        self._run("update-index", "-z", "--index-info", stdin=as_input(rows))
+
+    def diff(self, commit: str, apart_from: Sequence[str], *options: str) -> bytes:
+        """How the files differ from the commit, or from nothing. Of a submodule, only its commit is looked at."""
+        start = commit or self._empty("tree")
+        return self._git("diff", "--relative", "--ignore-submodules=dirty", *options, start, *_all_but(apart_from))
+
+    def merge_base(self, one: str, other: str) -> str:
+        return self._git("merge-base", one, other).decode().strip()
 
     def entries(self) -> bytes:
         """The index, without what it merely caches."""
@@ -182,6 +197,10 @@ class Listing:
         """The entries whose changes `dirty` would not show, with their modes."""
         found = _UNWATCHED.findall(b"\0" + self._output)
         return {os.fsdecode(path): (mode or submodule).decode() for mode, submodule, path in found}
+
+
+def _all_but(paths: Sequence[str]) -> list[str]:
+    return ["--", ".", *(f":(exclude,literal){path}" for path in paths)] if paths else ["--"]
 
 
 def without_holders(listed: list[str]) -> list[str]:

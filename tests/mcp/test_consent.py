@@ -55,9 +55,11 @@ def test_each_grant_is_shown_verbatim_and_holds_for_one_call(host, connect, gran
     keys = session.finish("delegate", **grants)
     assert (keys["status"], (host.folder / "checked").exists(), len(host.launches)) == ("SUCCESS", True, 1)
     assert all(text in session.questions[-1] for text in (*grants, check, "command(make)", str(extra)))
+    assert "each command of `verify`" in session.questions[-1]
     assert header(keys).host == "a-host 1.2 (MCP)"
     assert how_given(keys) == {
         ("allow", "read-only"): "tool",
+        ("allow", "check"): "human",
         ("allow", "command(make)"): "human",
         ("add_dir", str(extra)): "human",
         ("trust_workspace", ""): "human",
@@ -88,7 +90,7 @@ def test_a_remembered_grant_is_for_those_words_in_that_workspace(host, connect, 
     session, other = connect(), repository(host.workspace / "inner", {"a.txt": "a"})
     session.answers = [ALWAYS]
     session.finish("delegate", verify="true")
-    assert json.loads(grants_file.read_text()) == {str(host.workspace): {"verify": ["true"]}}
+    assert json.loads(grants_file.read_text()) == {str(host.workspace): {"verify": ["true"], "allow": ["check"]}}
     assert grants_file.stat().st_mode & 0o077 == 0
 
     session.answers = [YES]

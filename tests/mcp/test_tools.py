@@ -10,6 +10,7 @@ from agy_fsm.request.options import BY_NAME
 
 from ..files import repository
 from ..host import GOOD, INIT, RESULT, failure, until
+from ..review.answers import answering, finding
 from ..view.conftest import views  # noqa: F401 (a fixture)
 from .session import FIX, YES
 
@@ -62,6 +63,19 @@ def test_a_review_is_one_call_with_the_keys_of_json(host, connect, version):
     [launch] = host.launches
     assert {"--mode=plan", "--sandbox", "--print-timeout=1m30s"} <= set(launch["argv"])
     assert all(text in launch["prompt"] for text in ("Check 日本語.", "error on line 7", "git log"))
+
+
+def test_a_review_of_changes_needs_no_task_and_leads_to_a_fix(host, connect):
+    session = connect()
+    assert "nothing to review" in session.refusal("review", task=None)
+    (host.workspace / "app.py").write_text("worse\n")
+    host.script(answering(finding("app.py", 9, "worse"), finding("app.py", 1, "invented")), FIX)
+
+    keys = session.finish("review", task=None, base="HEAD")
+    fix = session.finish("wait", run=session.follow(keys)["run_id"])
+
+    assert ([each["line"] for each in keys["findings"]], len(keys["unconfirmed_findings"])) == ([1], 1)
+    assert (fix["status"], fix["changed_files"], "findings" in fix) == ("SUCCESS", 1, False)
 
 
 def test_a_call_that_is_not_right_is_refused_by_name(host, connect):

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from agy_fsm.api.commands.status import Standing
 from agy_fsm.cli import app
-from agy_fsm.machine.facts import Report
+from agy_fsm.machine.facts import Report, Review, ReviewFinding
 from agy_fsm.machine.status import Status
 from agy_fsm.report.diagram import run_drawing
 from agy_fsm.report.drawing import mermaid
@@ -98,13 +98,15 @@ def test_the_reference_has_every_command_with_its_own_options():
         [row] = [row for row in rows if f"`{name} " in row or f"`{name}`" in row]
         named = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", row))
         own = [set(p.opts) for p in command.params if p.opts[0].startswith("-") and p.opts != ["--json"]]
-        if name not in ("run", "resume"):
+        if name not in ("review", "delegate", "run", "resume"):
             assert [flags for flags in own if not flags & named] == [], name
             assert named <= {flag for flags in own for flag in flags}, name
 
 
 def test_the_reference_has_every_key_of_a_run():
-    report = Report(**{field.name: field.default or 1 for field in fields(Report)} | {"warnings": ("a",), "call": None})
+    many = (ReviewFinding("low", "title", "file", 1, "quote", "explanation"),) * 1000
+    particular = {"warnings": ("a",), "call": None, "review": Review("summary", many, many)}
+    report = Report(**{field.name: field.default or 1 for field in fields(Report)} | particular)
     standing = Standing(RunFolder(ROOT), "run", Status.SUCCESS, replace(report, next="Go."), 1, "digest", tool="tool")
 
     assert [key for key in standing.reply(with_progress=True).keys if f"`{key}`" not in REFERENCE] == []

@@ -12,6 +12,7 @@ from ...machine.status import Status
 from ...problem import call_on
 from ...receipt.format import FORMAT
 from ...receipt.reader import age_of, digest_of, ending_of, header_of, summary_of
+from ...report import review
 from ...report.outcomes import OUTCOMES, exit_code
 from ...store.folders import RunFolder
 from ...store.runs import find_run
@@ -66,6 +67,7 @@ class Standing(Frozen):
             "repairs": report.repairs or "",
             "tokens": "" if report.tokens is None else report.tokens,
             "response": report.response,
+            **(review.keys_of(report.review) if report.review else {}),
             "warnings": ",".join(report.warnings),
             "job_state": job.place if job else "",
             "reason": f"{report.reason} {job.news}".rstrip() if job else report.reason,

@@ -11,6 +11,7 @@ from ...machine.status import Status
 from ...problem import SANDBOX_ADVICE, Problem, call_on, invalid
 from ...receipt.reader import age_of, ending_of, header_of, summary_of
 from ...report.outcomes import exit_code
+from ...report.review import LISTS
 from ...request.durations import duration
 from ...store.folders import RunFolder
 from ...store.homes import usual_home
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 POLL_INTERVAL = 0.05
 CANCEL_PATIENCE = 100_000
+_OF_THE_ANSWER = {"response", *LISTS, *(f"{name}_left_out" for name in LISTS)}
 
 
 @verb
@@ -36,7 +38,7 @@ def wait(runs: str | Sequence[str], patience: str = "100s") -> Reply:
     replies = [standing.reply(with_progress=standing.state != "done") for standing in standings]
     if len(replies) == 1:
         return replies[0]
-    each = [{key: value for key, value in reply.keys.items() if key != "response"} for reply in replies]
+    each = [{key: value for key, value in reply.keys.items() if key not in _OF_THE_ANSWER} for reply in replies]
     return _of_several(standings, each)
 
 

@@ -18,7 +18,7 @@ GIVERS = {
     "saved": "agy's saved settings",
     "human": "the human's answer",
     "remembered": "an answer that was remembered",
-    "tool": "the MCP tool's fixed posture",
+    "tool": "the fixed posture of review or delegate",
 }
 _POWERS = {
     "allow": "Use what this rule allows",

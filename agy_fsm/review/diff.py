@@ -1,0 +1,95 @@
+"""The diff that is reviewed. A git directory of our own makes it, so no filter, driver or hook of the user's runs."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..masking.secret_files import is_secret_file
+from ..paths import relative
+from ..problem import Problem, invalid
+from ..text import sample
+from ..workspace.git import Repository, Uncomparable, ask_users_git, head_of, locate, names
+from ..workspace.private_git import PrivateGit, open_private_git
+
+SIZE_LIMIT = 2 * 1024**2
+# They say how a file on disk differs from its blob. None names a program.
+_OF_THE_CHECKOUT = r"^core\.(autocrlf|eol|filemode|symlinks)$"
+_BINARY_PROBE = 8000  # bytes, in which git looks for a NUL
+_GIVE_A_TASK = "Give a task without --base, which says what to review."
+
+
+class Diff(NamedTuple):
+    subject: str  # what it is the diff of, in words
+    patch: bytes
+    left_out: list[str]  # changed secret files, and nested repositories that are not tracked
+
+
+def diff_of(workspace: Path, base: str, hidden: Sequence[str | Path]) -> Diff:
+    """From the merge base with `base`, or else from the last commit, to the files as they are. Paths start at the
+    workspace. Raises a `Problem` if the diff is empty or too large, or cannot be made."""
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            private, repository = _open(workspace, Path(scratch, "git"))
+            start = _merge_base(private, repository, base) if base else head_of(repository).decode().strip()
+            unseen = [path for each in hidden if (path := relative(each, workspace))]
+            patch, left_out = _since(start, private, unseen)
+    except Uncomparable as why:
+        raise invalid(f"The changes in {workspace} cannot be read: {why}.", _GIVE_A_TASK) from why
+    if len(patch) > SIZE_LIMIT:
+        raise _too_large("The diff")
+    if not patch:
+        what = f"changes since the merge base with {base}" if base else "uncommitted changes"
+        apart = f", apart from {sample(left_out)}, which a review leaves out" if left_out else ""
+        advice = "Give --base with the branch that this one started from, or a task that says what to review."
+        raise invalid(f"There is nothing to review: {workspace} has no {what}{apart}.", advice)
+    subject = f"the changes since the merge base with {base} ({start[:12]})" if base else "the uncommitted changes"
+    return Diff(subject, patch, left_out)
+
+
+def _open(workspace: Path, git_dir: Path) -> tuple[PrivateGit, Repository]:
+    private, repository = open_private_git(workspace, git_dir) if locate(workspace) else (None, None)
+    if not (private and repository):
+        raise invalid(f"No git repository tracks {workspace}, so it has no changes to review.", _GIVE_A_TASK)
+    with open(git_dir / "info/attributes", "ab") as attributes:
+        attributes.write(b"\n* !diff\n")  # Or a change could have itself shown as binary.
+    found = names(ask_users_git(workspace, "config", "-z", "--get-regexp", _OF_THE_CHECKOUT).stdout)
+    settings = (*private.settings, *(setting.replace("\n", "=", 1) for setting in found), "core.quotepath=false")
+    return replace(private, settings=settings), repository
+
+
+def _merge_base(private: PrivateGit, repository: Repository, base: str) -> str:
+    named = ask_users_git(repository.root, "rev-parse", "--quiet", "--verify", "--end-of-options", base)
+    if named.returncode or not (commit := named.stdout.decode().strip()).isalnum():
+        raise invalid(f"--base {base} is no branch, tag or commit of this repository.", "Correct it, or fetch it.")
+    head = head_of(repository).decode().strip()
+    if not (start := head and private.merge_base(commit, head)):
+        advice = "Give another; or if the clone is shallow, fetch more of its history."
+        raise invalid(f"--base {base} has no commit in common with HEAD.", advice)
+    return start
+
+
+def _since(start: str, private: PrivateGit, unseen: list[str]) -> tuple[bytes, list[str]]:
+    untracked = private.untracked(apart_from=unseen)
+    nested = [path for path in untracked if path.endswith("/")]
+    new = [path for path in untracked if not path.endswith("/")]
+    sizes = {path: _size_as_text(Path(private.folder, path)) for path in new if not is_secret_file(path)}
+    if sum(sizes.values()) > SIZE_LIMIT:  # Known before git reads any of it.
+        raise _too_large(f"The untracked text, of which {max(sizes, key=sizes.__getitem__)} is the largest file,")
+    private.intend_to_add(new)
+    secret = [*filter(is_secret_file, names(private.diff(start, unseen, "--name-only", "--no-renames", "-z")))]
+    return private.diff(start, [*unseen, *secret], "--find-renames"), [*secret, *nested]
+
+
+def _size_as_text(file: Path) -> int:
+    if file.is_symlink() or not os.access(file, os.R_OK):
+        return 0
+    with file.open("rb") as content:
+        return 0 if b"\0" in content.read(_BINARY_PROBE) else file.stat().st_size
+
+
+def _too_large(what: str) -> Problem:
+    advice = "Review a part: give a nearer --base, a folder as --workspace, or --hide for what is generated."
+    return invalid(f"{what} is larger than a review's limit of {SIZE_LIMIT >> 20} MiB.", advice)
