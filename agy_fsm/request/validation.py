@@ -23,10 +23,10 @@ USEFUL_HINTS = 6
 WRAPPER_MARGIN = 30 * SECOND
 
 
-def new_request(task: str, options: Options) -> Request:
-    given = given_among(options, OF_RUN)
+def new_request(task: str, options: Options, accepted: Sequence[Option] = OF_RUN) -> Request:
+    given = given_among(options, accepted)
     typed = given.pop("workspace", ".")
-    workspace = parsed_value(BY_NAME["workspace"], typed, "")
+    workspace = _parsed(BY_NAME["workspace"], typed, "")
     request = _request(task, given, {"workspace": workspace})
     return replace(request, workspace_as_typed=os.path.abspath(as_a_path(typed)))
 
@@ -51,9 +51,7 @@ def given_among(options: Options, accepted: Sequence[Option]) -> dict[str, Any]:
 
 
 def _request(task: str, given: dict[str, Any], carried: dict[str, Any]) -> Request:
-    parsed = {
-        BY_NAME[name].field: parsed_value(BY_NAME[name], value, carried["workspace"]) for name, value in given.items()
-    }
+    parsed = {BY_NAME[name].field: _parsed(BY_NAME[name], value, carried["workspace"]) for name, value in given.items()}
     values = carried | parsed
     if "timeout" in parsed and "wrapper_timeout" not in parsed:
         values["wrapper_timeout"] = parsed["timeout"] + WRAPPER_MARGIN
@@ -69,7 +67,7 @@ def _part(kind: type, values: dict[str, Any]) -> dict[str, Any]:
     return {field.name: values[field.name] for field in fields(kind) if field.name in values}
 
 
-def parsed_value(option: Option, value: Any, workspace: str) -> Any:
+def _parsed(option: Option, value: Any, workspace: str) -> Any:
     def one(item: Any) -> Any:
         if isinstance(item, Attachment):  # A front end has read it already, from its stdin.
             return item

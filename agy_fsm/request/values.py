@@ -11,6 +11,7 @@ class Attachment(Frozen):
 
     name: str
     text: str
+    is_masked: bool = False
 
 
 class Caller(Frozen):
@@ -28,6 +29,7 @@ class Request(Frozen):
     terms: Terms
     hints: tuple[str, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    base: str = ""  # of a review of changes
     output: str = ""
     raw_output: str = ""
     force: bool = False

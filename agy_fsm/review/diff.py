@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..masking import mask
+from ..masking.patches import mask_patch
 from ..masking.secret_files import is_secret_file
 from ..paths import relative
 from ..problem import Problem, invalid
@@ -47,6 +49,12 @@ def diff_of(workspace: Path, base: str, hidden: Sequence[str | Path]) -> Diff:
         raise invalid(f"There is nothing to review: {workspace} has no {what}{apart}.", advice)
     subject = f"the changes since the merge base with {base} ({start[:12]})" if base else "the uncommitted changes"
     return Diff(subject, patch, left_out)
+
+
+def masked(patch: bytes) -> str:
+    """Every line stays. A guess is held to one line, or code between the two ends of a key would go unreviewed."""
+    text = mask_patch(patch, lambda blob: None).decode(errors="replace").replace("\r\n", "\n")
+    return "\n".join(line[:1] + mask(line[1:]) for line in text.split("\n"))
 
 
 def _open(workspace: Path, git_dir: Path) -> tuple[PrivateGit, Repository]:

@@ -3,7 +3,7 @@
 import pytest
 
 from agy_fsm.problem import Problem
-from agy_fsm.review.diff import SIZE_LIMIT, diff_of
+from agy_fsm.review.diff import SIZE_LIMIT, diff_of, masked
 from agy_fsm.review.hunks import hunks_by_file
 
 from ..files import git, lay_out, repository
@@ -78,6 +78,18 @@ def test_no_program_of_the_repository_runs_and_no_attribute_hides_a_change(folde
 
     assert files_in(folder, "HEAD") == {".gitattributes", "a.txt", "src/b.txt", 'q"\t.txt'}
     assert not (folder.parent / "ran").exists()
+
+
+def test_masking_takes_out_a_key_and_no_line_or_code(folder):
+    key = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
+    lines = ["-----BEGIN PRIVATE KEY-----", key, "launch()", "-----END PRIVATE KEY-----", 'password = "hunter2xyz"']
+    lay_out(folder, {"a.txt": "\n".join(lines)})
+    patch = diff_of(folder, "", ()).patch
+
+    text = masked(patch)
+
+    assert (key in text, "hunter2xyz" in text, "\n+launch()\n" in text) == (False, False, True)
+    assert text.count("\n+") == patch.count(b"\n+")
 
 
 def test_secret_files_and_nested_repositories_are_named_and_left_out(folder):

@@ -8,9 +8,8 @@ from ...machine.status import Status
 from ...machine.warnings import Warn
 from ...problem import call_on, invalid
 from ...request import presets
-from ...request.options import BY_NAME, grants
-from ...request.task import checked_task
-from ...request.validation import Options, new_request, parsed_value
+from ...request.options import OPTIONS, grants
+from ...request.validation import Options, new_request
 from ...request.values import Attachment, Caller, Request
 from ...runner.observer import Observer
 from ...text import Next, sample
@@ -24,8 +23,7 @@ def review(
 ) -> Reply:
     """With no task, it reviews the uncommitted work. With `base` it reviews the branch, and a task is its focus."""
     given = presets.of_review(options or {})
-    base = parsed_value(BY_NAME["base"], given.pop("base"), "") if "base" in given else ""
-    request = _of_changes(base, task and checked_task(task), given) if base or not task else new_request(task, given)
+    request = new_request(task, given) if task and "base" not in given else _of_changes(task, given)
     reply = start(request, presets.with_own_rules_noted(caller, {}), observer)
     if reply.keys.get("status") != Status.WORKSPACE_UNTRUSTED:
         return reply
@@ -34,24 +32,23 @@ def review(
     return Reply(reply.keys | {"next": Next("If the user trusts it:", again)}, reply.exit_code)
 
 
-def _of_changes(base: str, focus: str, options: dict[str, Any]) -> Request:
+def _of_changes(focus: str, options: dict[str, Any]) -> Request:
     from ...jobs.secrets import secrets_of_run
-    from ...masking.patches import mask_patch
     from ...review import question
-    from ...review.diff import diff_of
+    from ...review.diff import diff_of, masked
     from ...store.homes import own_folders
 
     if "json_schema" in options:
         raise invalid("A review of changes has a schema of its own.", "Give --json-schema a task, and no --base.")
-    request = new_request("Review the changes.", options | {"json_schema": question.SCHEMA})
+    request = new_request(focus or "Review the changes.", options | {"json_schema": question.SCHEMA}, OPTIONS)
     posture = request.terms.posture
-    diff = diff_of(Path(posture.workspace), base, [*posture.hide, *own_folders()])
-    with secrets_of_run(posture):  # The run masks any attachment, but does not see a secret past the signs of a patch.
-        text = mask_patch(diff.patch, lambda blob: None).decode(errors="replace").replace("\r\n", "\n")
+    diff = diff_of(Path(posture.workspace), request.base, [*posture.hide, *own_folders()])
+    with secrets_of_run(posture):
+        text = masked(diff.patch)
     omission = Warn.NOT_REVIEWED.saying(f"The diff that agy got leaves out {sample(diff.left_out)}.")
     return replace(
         request,
-        task=question.task_for(diff.subject, focus, diff.left_out),
-        attachments=(Attachment("the diff", text), *request.attachments),
+        task=question.task_for(diff.subject, focus and request.task, diff.left_out),
+        attachments=(Attachment("the diff", text, is_masked=True), *request.attachments),
         warnings=(*request.warnings, *([omission] if diff.left_out else [])),
     )
