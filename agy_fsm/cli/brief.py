@@ -12,7 +12,7 @@ from .progress import WarningLines
 from .terminal import Terminal
 
 _NEVER_ACTED_ON = {"receipt_path", "receipt_sha256", "conversation_id", "prompt_file_path", "tokens", "elapsed"}
-_NEEDLESS_AFTER_SUCCESS = {"reason", "patch_path", "structured_output_path", "job_state"}
+_NEEDLESS_AFTER_SUCCESS = {"reason", "patch_path", "job_state"}
 _LEAD_TO_THE_HANDOFF = {"warnings", "findings_left_out", "unconfirmed_findings_left_out"}
 
 
@@ -34,6 +34,8 @@ def briefly(reply: Reply) -> dict[str, Any]:
         step = Next(f"{caution}Check the answer before you rely on it.")
         if "patch_path" in keys:
             step = Next(f"{caution}Review the patch:", call_on("diff", keys["run_id"]))
+    if "findings" in keys:
+        needless.add("structured_output_path")  # That is agy's answer before we checked it.
     if not _has_more_in_the_handoff(keys):
         needless.add("output_path")
     return {key: value for key, value in keys.items() if key not in needless} | {"next": str(step)}

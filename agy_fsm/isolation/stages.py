@@ -82,7 +82,8 @@ class Isolation:
         copy = self._copy
         assert copy
         redirection = copy.without_view(self._why_no_view)
-        self.site = CopyAtOwnPath(copy.directory, self._workspace, redirection, moved=copy.was_seen_in_view)
+        began_in_place = bool(self._request.continues and self._request.terms.conversation and not self._request.copy)
+        self.site = CopyAtOwnPath(copy.directory, self._workspace, redirection, copy.was_seen_in_view or began_in_place)
         return Passed(warnings=self._left_out())
 
     def set_aside(self, root: Path, left_out: "LeftOut", scripts: Collection[str]) -> "ControlSite":

@@ -26,7 +26,7 @@ from .recovery import resume_call
 # As JSON, so that a whole result stays within what the hosts show of a command's output.
 RESPONSE_LIMIT = 16_000
 CUT_MARK = "\n[Cut here. The whole response is at output_path.]"
-_FIX = (("task", "Fix your findings."), ("mode", "accept-edits"))
+_FIX = (("task", "Fix your findings."), ("mode", "accept-edits"), ("isolate", ""))
 
 
 class Publication(Frozen):

@@ -76,6 +76,7 @@ def test_a_review_of_changes_needs_no_task_and_leads_to_a_fix(host, connect):
 
     assert ([each["line"] for each in keys["findings"]], len(keys["unconfirmed_findings"])) == ([1], 1)
     assert (fix["status"], fix["changed_files"], "findings" in fix) == ("SUCCESS", 1, False)
+    assert (fix["job_state"], (host.workspace / "app.py").read_text()) == ("unapplied", "worse\n")
 
 
 def test_a_call_that_is_not_right_is_refused_by_name(host, connect):

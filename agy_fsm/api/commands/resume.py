@@ -59,14 +59,19 @@ def _request(folder: RunFolder, task: str, options: Options) -> Request:
     _refuse_to_drop_the_check(folder, task, options)
     request = resumed_request(text, options, replace(earlier, conversation=conversation), keep_schema=not task)
     worked_last = _last_to_launch(folder)
+    goes_on_from = worked_last or folder
+    job_id, was_isolated = _job_to_continue(goes_on_from), header_of(goes_on_from).posture.isolate
+    if job_id and request.terms.posture.isolate and not was_isolated:
+        _refuse_to_split_the_job(goes_on_from)
+        job_id = ""  # A job has one journal, and that of a copy begins with the run that makes it.
     return replace(
         request,
         attachments=(*attachments, *request.attachments),
         warnings=(*request.warnings, *_dropped_grants(history, request)),
         continues=history.run_id,
         continues_sha256=digest_of(folder),
-        job=_job_to_continue(worked_last or folder),
-        copy=_copy_of(worked_last) if earlier.posture.isolate and worked_last else "",
+        job=job_id,
+        copy=_copy_of(worked_last) if was_isolated and worked_last else "",
     )
 
 
@@ -79,6 +84,15 @@ def _refuse_to_drop_the_check(folder: RunFolder, task: str, options: Options) ->
     call = call_on("resume", folder.run_id, *([("task", task)] if task else []), *given)
     reason = "The job has a check, and this turn would go without it."
     raise Problem(Status.INVALID_REQUEST, reason, "Give --no-verify to drop it on purpose; or else:", call)
+
+
+def _refuse_to_split_the_job(folder: RunFolder) -> None:
+    """Changes that the job has left in the workspace would pass for the user's own in the copy, and go unjudged."""
+    latest = standing_of(jobs.latest(folder))
+    if latest.report.changed_files and latest.job and latest.job.place is not JobPlace.UNAPPLIED:
+        reason = "The job has changed the workspace itself and is not finished, so it cannot move into a copy."
+        advice = "Resume it without --isolate; or first take its changes back:"
+        raise Problem(Status.INVALID_REQUEST, reason, advice, call_on("undo", latest.run_id))
 
 
 def _as_arguments(options: Options) -> Iterator[tuple[str, str]]:
