@@ -388,11 +388,11 @@ def test_a_rollback_leaves_a_file_that_is_only_like_its_own(tmp_path, file_syste
 
 
 def test_a_path_may_be_longer_than_windows_allows_by_default(tmp_path):
-    deep = "/".join(["a folder with a long name" * 2] * 6)
-    scene = Scene(tmp_path, {}, {f"{deep}/a": b"new"})
+    deep = f"{'folder' * 15}/{'file' * 50}"  # Wine cannot tell the real path of a folder that is past the limit itself.
+    scene = Scene(tmp_path, {}, {deep: b"new"})
 
     scene.apply()
-    assert (paths.unlimited(scene.root) / deep / "a").read_bytes() == b"new"
+    assert (paths.unlimited(scene.root) / deep).read_bytes() == b"new"
 
     scene.take_back()
     assert scene.everything() == {}

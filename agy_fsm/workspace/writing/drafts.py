@@ -32,7 +32,7 @@ def hidden_name(path: str, old: Content | None, new: Content | None) -> str:
 
 
 def spare_for_folder(root: Path, folder: str) -> Path:
-    return (root / folder).with_name(f".agy-fsm-{_hash(os.fsencode(folded(folder)))}.folder")
+    return (root / folder).parent / f".agy-fsm-{_hash(os.fsencode(folded(folder)))}.folder"
 
 
 def twin(hidden: Path) -> Path:
