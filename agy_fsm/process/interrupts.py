@@ -90,7 +90,12 @@ else:
         """A named pipe."""
 
         def __init__(self, bell: Path) -> None:
-            os.mkfifo(bell, 0o600)
+            try:
+                os.mkfifo(bell, 0o600)
+            except OSError:
+                if bell.is_file():  # exFAT through FUSE leaves a plain file, which would seem to take a ring.
+                    bell.unlink()
+                raise
             self._bell, self._pipe = bell, os.open(bell, os.O_RDWR)
 
         def wait(self) -> None:
