@@ -11,9 +11,10 @@ from ...workspace.comparing.ignored import BoundedChanges
 from ...workspace.comparing.walk import Walk, row_of, version_in
 from ...workspace.natures import nature_of, usual_name
 from ...workspace.versions import status_of
-from .discarded import is_same, was_replaced
 
 assert sys.platform == "linux"
+
+from .discarded import is_same, was_replaced  # noqa: E402
 
 
 def lent_writes(layers: Path, root: Path) -> list[FileChange]:
