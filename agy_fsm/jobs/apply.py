@@ -121,13 +121,14 @@ class Application:
         ours = files_of(applied)
         beside = with_files(wrote, {path: file for path, file in files_of(wrote).items() if path not in ours})
         self.check_wrote = names_in(left := wrote if code == 0 else beside)
+        self.check_wrote += (f"perhaps {shown(path, wrote)} (not looked through)" for path in wrote.not_looked_at)
         lost_data = [file for file in ignored_changes.losses(left) if file.nature is Nature.DATA]
         self.check_did_more_than_build = bool(left.files or left.git or lost_data)
         self.check_installed = bool(ignored_changes.packages(wrote))
         checked = Checked(job.id, code, stopped_by, tail, for_the_record(names_in(wrote)))
         with suppress(OSError):  # The reply names them all the same.
             checked = replace(checked, rewrites=self._keep_rewrites(applied) if code == 0 else "")
-            if not is_empty(beside):
+            if beside.not_looked_at or not is_empty(beside):
                 name = job.journal.folder.name_for(len(job.journal.entries), "check")
                 beside.save(make_folder(job.journal.folder.place_of(name)))
                 checked = replace(checked, record=name)
@@ -150,7 +151,7 @@ class Application:
                 changes.save(before)
                 with announcements.announced(before, changes.root(self._job.workspace)):
                     return changes
-        return Changes()
+        return Changes(not_looked_at={".": "it could not be compared"})
 
     def _keep_rewrites(self, applied: Changes) -> str:
         """Stores what a formatter, or the user, made of the applied files. Returns the record's name, if any."""

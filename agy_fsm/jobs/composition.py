@@ -130,6 +130,11 @@ def authors(change: FileChange | GitChange) -> list[str]:
     return change.by.split("+")
 
 
+def has_lines(change: FileChange, vault: Vault) -> bool:
+    """Whether it can be told apart from a later edit of the same file."""
+    return _texts(change, change.after, vault) is not None
+
+
 def _start(change: FileChange, now: Version | None, vault: Vault) -> Version | None:
     """What the file would be now without that change. Where both cannot be had, the later edit wins."""
     if same(change.after, now) or same(change.before, now):

@@ -13,7 +13,7 @@ from ..workspace.comparing import git_changes
 from ..workspace.natures import bystanders_place
 from ..workspace.versions import Vault, Version, same, stamp_of, status_of
 from . import ignored_changes
-from .composition import files_of
+from .composition import files_of, has_lines
 from .description import shown, summed_up
 from .ended_run import EndedRun
 from .job import Job, paths_in
@@ -81,10 +81,11 @@ class Leftovers:
             for path, file in files_of(left.changes).items():
                 if path in present:
                     yield f"{self._shown(path)} (it holds a change of run {run_id}'s that had left the job)"
-                elif not (file.after or _goes_on(file, final.get(path)) or self._is_now(file.before, path)):
-                    kept = "" if file.lost else keep_aside(self._job, path, file.before, left.folder)
-                    old = kept and f"; its old content is in {kept}"
-                    yield f"{self._shown(path)} (run {run_id} deleted it, and it was made anew{old})"
+                elif _was_buried(file, final.get(path), left) and not self._is_now(file.before, path):
+                    kept = file.before and file.before.kept and keep_aside(self._job, path, file.before, left.folder)
+                    old = f"; its old content is in {kept}" if kept else ""
+                    fate = f"{file.kind} it, and it was {'edited since' if file.after else 'made anew'}"
+                    yield f"{self._shown(path)} (run {run_id} {fate}{old})"
 
     def _earlier_runs(self) -> list[EndedRun]:
         """Those of a job in the workspace, back to the last time that all of it was undone."""
@@ -128,6 +129,8 @@ class Leftovers:
                 if self._is_now(file.after, file.path):
                     yield f"{self._shown(file.path)} (it changed during apply --verify)"
             yield from map(str, git_changes.still_changed(self._job.root, changes.git))
+            for folder in changes.not_looked_at:
+                yield f"{self._shown(folder)}: it could not be looked through after apply --verify"
 
     def _check_records(self) -> list[Changes]:
         events = [entry.event for entry in self._job.journal.entries if entry.event.job == self._job.id]
@@ -142,8 +145,11 @@ class Leftovers:
         return shown(path, self._job.last.job_changes.changes)
 
 
-def _goes_on(earlier: FileChange, final: FileChange | None) -> bool:
-    return final is not None and same(final.before, earlier.before)
+def _was_buried(earlier: FileChange, final: FileChange | None, stored: StoredChanges) -> bool:
+    """Whether the change left the job under a later edit from which it could not be told apart."""
+    if final and same(final.before, earlier.before):
+        return False
+    return not earlier.after or bool(final and final.before and not has_lines(earlier, Vault(stored.folder)))
 
 
 def is_as_left(file: FileChange, root: Path) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, given, settings
 
-from .cases import Case, Command, Deed, Save, Turn, Workspace
+from .cases import Case, Check, Command, Deed, Save, Turn, Workspace
 
 pytestmark = pytest.mark.git
 
@@ -32,6 +32,25 @@ PINNED = {
         Workspace(tight=("entries",)),
         "isolated",
         (Turn(tuple(Deed("append", f"data/{number}.csv") for number in range(30))), Command("apply")),
+    ),
+    "the check of an apply writes to such a folder": Case(
+        Workspace(data_files=30, tight=("entries",)),
+        "isolated",
+        (
+            Turn((Deed("append", "a.txt"),)),
+            Command("apply", check=Check(passes=False, deeds=(Deed("append", "data/9.csv"),))),
+            UNDO,
+        ),
+    ),
+    "the user edits a binary file between two turns that write it": Case(
+        Workspace(),
+        "edits",
+        (
+            Turn((Deed("overwrite", "image.bin"),), is_cut_off=True),
+            Save((Deed("append", "image.bin"),)),
+            Turn((Deed("append", "image.bin"),)),
+            UNDO,
+        ),
     ),
 }
 
