@@ -31,6 +31,8 @@ docs: $(READY)  ## Needs Graphviz
 	$(BIN)/python -m tests.tools.machine_page
 	$(BIN)/python -m tests.tools.job_machine_page
 	$(BIN)/python -m tests.tools.reference_page
+	$(BIN)/python -m tests.tools.walkthrough_page
+	$(BIN)/python -m tests.tools.codex_skill
 
 lock: $(READY)
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -81,7 +81,8 @@ class Agent:
 
 
 class Claude(Agent):
-    def __init__(self, model):
+    def __init__(self, model, from_plugin):
+        self._prefix = "mcp__plugin_agy_agy__" if from_plugin else "mcp__agy__"
         streams = ["--verbose", "--input-format", "stream-json", "--output-format", "stream-json"]
         prompts = ["--permission-mode", "default", "--permission-prompt-tool", "stdio"]
         super().__init__(model, ["claude", "-p", *streams, *prompts])
@@ -118,9 +119,9 @@ class Claude(Agent):
     def tool(self, name, **arguments):
         """For `yield from` in a script: calls a tool of ours, and gives the keys that the model is shown."""
         if not self._looked_up:
-            yield "ToolSearch", {"query": f"select:{','.join(f'mcp__agy__{tool}' for tool in TOOLS)}"}
+            yield "ToolSearch", {"query": f"select:{','.join(self._prefix + tool for tool in TOOLS)}"}
             self._looked_up = True
-        return json.loads((yield f"mcp__agy__{name}", arguments))
+        return json.loads((yield self._prefix + name, arguments))
 
     def shell(self, command, escalate=False):
         """For `yield from` in a script: runs a command, and gives its output."""

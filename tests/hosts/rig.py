@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -25,7 +26,8 @@ from ..needs import need, program
 from .agents import Claude, Codex
 from .model import Model
 
-PROGRAMS = Path(os.environ.get("AGY_FSM_TOOLS", "/opt/agy-fsm-ci"), "hosts/node_modules/.bin")
+CI_TOOLS = Path(os.environ.get("AGY_FSM_TOOLS", "/opt/agy-fsm-ci"))
+PROGRAMS = CI_TOOLS / "hosts/node_modules/.bin"
 # A scenario's folder is mounted here. Codex's sandbox may write the temp directory, so HOME must not be in it.
 SCRATCH = Path("/srv")
 FIX = [INIT, ("write", "src/app.py", "fixed\n"), *GOOD[1:]]
@@ -63,7 +65,8 @@ def in_each_host(scenario):
         inside = f'ip link set lo up && mount --bind "$0" {SCRATCH} && "$@"; exit $?'
         python = [sys.executable, "-u", "-m", __name__, scenario.__module__, scenario.__name__, name]
         command = [*namespaces, "bash", "-c", inside, tmp_path, *python]
-        done = subprocess.run(command, cwd=ROOT, env={"PATH": path}, stdin=subprocess.DEVNULL, timeout=900)
+        env = {"PATH": path, "AGY_FSM_TOOLS": str(CI_TOOLS)}
+        done = subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, timeout=900)
         assert done.returncode == 0, "the scenario failed; its transcript and traceback are in the captured output"
 
     test.scenario, test.__doc__ = scenario, scenario.__doc__
@@ -112,7 +115,11 @@ class Rig(Host):
         (self.home / ".local/bin/agy").chmod(0o755)
         self.save_settings({"modelProvider": "gemini"})
         repository(self.workspace, {"src/app.py": "broken\n", "Makefile": "test:\n\tgrep fixed src/app.py\n"})
-        self.installed = self.ours("skill", "install", "--host", name, "--json")
+
+    @cached_property
+    def installed(self):
+        """What `skill install` printed."""
+        return self.ours("skill", "install", "--host", self.name, "--json")
 
     def ours(self, *arguments):
         """Our command, as the user runs it in a terminal."""
@@ -134,8 +141,8 @@ class Rig(Host):
         else:
             lay_out(file.parent, {file.name: "\n".join(rules) + "\n"})
 
-    def agent(self):
-        return {"claude": Claude, "codex": Codex}[self.name](self.model)
+    def agent(self, from_plugin=False):
+        return Claude(self.model, from_plugin) if self.name == "claude" else Codex(self.model)
 
     def header(self, keys):
         return header_of(RunFolder(Path(keys["receipt_path"])))

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from ..host import GOOD, Reply
+from ..review.answers import answering
 from .rig import FIX, in_each_host
 
 PROMPT = "Use $call-agy for this."
@@ -24,17 +25,16 @@ def test_every_command_runs_as_written(rig):
     agent.turn(agent.load_skill(), PROMPT)
     assert "Never acknowledge for them" in json.dumps(rig.model.requests[-1])
 
-    rig.script(GOOD, GOOD, FIX)  # The smoke test, the review and the fix.
+    rig.script(answering(), FIX)
     seen, run = [], {}
     for command in commands:
         reply = shell(agent, command.replace("RUN", run.get("run_id", "")), escalate=True)
-        run = reply if "receipt_path" in reply else run
-        seen.append((reply.get("status") or reply.stdout.splitlines()[-1], app.read_text() == "fixed\n"))
+        run = reply if "run_id" in reply else run
+        seen.append(reply.get("status") or reply.stdout.splitlines()[-1])
 
-    outcomes, fixed = zip(*seen, strict=True)
-    assert outcomes == ("READY", "SUCCESS", "RUNNING", "SUCCESS", "RUNNING", "SUCCESS", "+fixed", "APPLIED", "UNDONE")
-    assert [outcome for outcome, is_fixed in zip(outcomes, fixed, strict=True) if is_fixed] == ["APPLIED"]
-    assert "+broken, and being reviewed" in rig.launches[1]["prompt"]
+    assert seen == ["READY", "RUNNING", "SUCCESS", "RUNNING", "SUCCESS", "+fixed"]
+    assert (run["check"], app.read_text()) == ("fixed", "fixed\n")
+    assert "+broken, and being reviewed" in rig.launches[0]["prompt"]
     assert rig.name in rig.header(run).host
 
 

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shlex
 import sys
 from dataclasses import fields, replace
 
 import pytest
 from typer.main import get_command
 
+from agy_fsm import api
 from agy_fsm.api.commands.status import Standing
 from agy_fsm.cli import app
 from agy_fsm.machine.facts import Report, Review, ReviewFinding
@@ -19,10 +21,12 @@ from agy_fsm.store.folders import RunFolder
 from ..files import repository
 from ..host import GOOD, INIT, ROOT
 from ..needs import need
-from ..tools import job_machine_page, machine_page, reference_page
+from ..review.answers import answering
+from ..tools import job_machine_page, machine_page, reference_page, walkthrough_page
 
 pytestmark = pytest.mark.posix
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+FIX = [INIT, ("write", "src/app.py", "fixed\n"), *GOOD[1:]]
 REFERENCE = (ROOT / "docs/cli.md").read_text()
 
 
@@ -51,7 +55,7 @@ def project(host):
 
 
 def act_as_asked(host, command):
-    host.script([INIT, ("write", "src/app.py", "fixed\n"), *GOOD[1:]] if "accept-edits" in command else GOOD)
+    host.script(FIX if " delegate " in command else answering() if " review" in command else GOOD)
 
 
 @pytest.mark.usefixtures("project")
@@ -66,16 +70,55 @@ def test_the_commands_of_the_readme(host, clone):
     (host.workspace / "src/app.py").write_text("still broken\n")
 
     for command in commands("README.md"):
-        if command.startswith(("agy-fsm ", "git diff ")):
-            if "--mode" in command:
-                act_as_asked(host, command)
+        if command.startswith("agy-fsm "):
+            act_as_asked(host, command)
             run_as_written(host, command)
-        elif command.split()[:2] != ["make", "test"]:  # That is what is running.
+        elif not command.startswith(
+            ("make test", "claude ", "codex ")
+        ):  # This is the first; tests/hosts has the others.
             run_as_written(host, command, cwd=clone)
 
     assert len(host.launches) == 2
     assert (host.workspace / "src/app.py").read_text() == "still broken\n"
     assert (host.folder / "evidence/report.html").exists()
+
+
+@pytest.mark.usefixtures("project")
+def test_the_commands_that_a_host_reads_on_demand(host):
+    host.script(GOOD, FIX)
+    seen, run = [], ""
+    for command in commands("docs/delegating.md"):
+        reply = host.call(*shlex.split(command.replace("RUN", run))[1:])
+        run = reply.get("run_id", run)
+        seen.append((reply["status"], (host.workspace / "src/app.py").read_text() == "fixed\n"))
+
+    assert seen == [("SUCCESS", False), ("RUNNING", False), ("SUCCESS", False), ("APPLIED", True), ("UNDONE", False)]
+
+
+@pytest.mark.usefixtures("project")
+def test_the_page_on_the_api(host):
+    host.script(FIX)
+    [program] = blocks("docs/api.md", "python")
+
+    printed = host.call(command=[sys.executable, "-c", program]).stdout
+
+    assert printed.startswith("SUCCESS fixed\n")
+    assert "-broken\n+fixed\n" in printed
+    table = (ROOT / "docs/api.md").read_text().partition("## Functions")[2].partition("`run` is")[0]
+    functions = {name for names in api._MODULES.values() for name in names if name.islower()}
+    assert set(re.findall(r"`(\w+)\(", table)) == functions
+
+
+def test_the_walk_through_has_the_real_output(host):
+    page = walkthrough_page.PAGE.read_text()
+
+    assert walkthrough_page.refreshed(page, host) == page, "run `make docs`"
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().partition("## Docs")[2]
+
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in table] == []
 
 
 def test_the_pages_of_the_machines_are_not_stale():

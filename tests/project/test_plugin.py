@@ -13,6 +13,7 @@ from agy_fsm.mcp.tools import INSTRUCTIONS, TOOLS
 from agy_fsm.skill_install.hosts import PASSED_ON
 
 from ..host import COMMAND, ROOT
+from ..tools import codex_skill
 from .test_launchers import bare_python
 
 pytestmark = pytest.mark.posix
@@ -47,6 +48,11 @@ def gate(host):
 def test_the_manifests_follow_the_product():
     assert {manifest(f".{name}-plugin/plugin.json")["version"] for name in ("claude", "codex")} == {__version__}
     assert set(PASSED_ON) <= set(manifest(".codex-plugin/mcp.json")["mcpServers"]["agy"]["env_vars"])
+
+
+def test_codex_has_the_same_skill():
+    assert codex_skill.COPY.read_text() == codex_skill.text(), "run `make docs`"
+    assert "`$SKILL` is `../../..`" in codex_skill.text()
 
 
 def test_the_servers_pins_are_the_tested_ones():

@@ -31,10 +31,11 @@ def install(host, *arguments, **env):
 
 def test_the_skill_is_short_and_names_only_what_exists():
     of_other_commands = {"--task", "--task-file", "--turn", "--acknowledge-terms"}
+    taught = SKILL + (ROOT / "docs/delegating.md").read_text()
 
-    assert len(SKILL.splitlines()) < 150
-    assert set(re.findall(r"--[a-z][a-z-]+", SKILL)) - {option.flag for option in OPTIONS} == of_other_commands
-    assert [name for name in TOOLS if f"`{name}`" not in SKILL] == []
+    assert len(SKILL.encode()) <= 5000
+    assert set(re.findall(r"(?<!#)--[a-z][a-z-]+", taught)) - {option.flag for option in OPTIONS} == of_other_commands
+    assert [name for name in TOOLS if f"`{name}`" not in taught] == []
 
 
 def test_the_installed_skill_is_literal_and_whole_in_an_awkward_folder(host):
@@ -48,8 +49,7 @@ def test_the_installed_skill_is_literal_and_whole_in_an_awkward_folder(host):
     assert [*folder.rglob("tests")] == []
     assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (folder / link).exists()] == []
     assert {page.name for page in folder.glob("docs/*")} == {page.name for page in ROOT.glob("docs/*")}
-    [smoke_test] = [command for command in commands(text, "sh") if "Reply exactly" in command]
-    assert host.call(command=["sh", "-c", smoke_test]).verdict == ("SUCCESS", 0)
+    assert host.call(command=["sh", "-c", commands(text, "sh")[0]]).verdict == ("READY", 0)
     [review] = commands(text, "powershell")
     quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
     assert host.call("-NoProfile", "-Command", review, command=[program("pwsh")], env=quiet)["status"] == "SUCCESS"
