@@ -52,7 +52,7 @@ def usage_command(
 def diagram_command(
     run: p.OptionalRun = None,
     language: Annotated[Literal["mermaid", "dot"], Option("--format")] = "mermaid",
-    stages: Annotated[bool, Option("--stages", help="Also draw the stages of finalizing.")] = False,
+    stages: Annotated[bool, Option("--stages", help="Also draw the stages of probe and finalizing.")] = False,
     job: Annotated[bool, Option("--job", help="Draw the job's machine: apply, undo and discard.")] = False,
     as_json: p.Json = False,
 ) -> int:
