@@ -12,30 +12,60 @@ SELF = os.path.realpath(__file__)
 ROOT = os.path.dirname(os.path.dirname(SELF))
 LIBRARIES = os.path.join(ROOT, "lib")  # in an installed skill
 MARK = os.path.join(ROOT, ".agy-fsm-python")  # there too: the interpreter that they suit, and its kind
-LOCK = os.path.join(ROOT, "requirements.lock")
-SERVER_LOCK = os.path.join(ROOT, "scripts", "mcp.lock")  # the same, and what the MCP server needs
-VENV = os.path.join(ROOT, ".venv")
-VENV_BIN = os.path.join(VENV, "Scripts" if os.name == "nt" else "bin")
-VENV_PYTHON = os.path.join(VENV_BIN, "python.exe" if os.name == "nt" else "python")
-STAMP = os.path.join(VENV, "requirements.lock")  # what the environment was set up from
-TURNS = VENV + ".lock"
 OTHER_PYTHONS = ("python3", "python", "python3.14", "python3.13", "python3.12", "python3.11")
 NEW_ENOUGH, READY = 10, 11  # answers to `ASK`
 ASK, SET_UP, FINAL = "--call-agy-ask", "--call-agy-set-up", "--call-agy-final"
 ARGUMENTS = "CALL_AGY_ARGUMENTS"
 
 
+class Environment:
+    """A virtual environment that we set up from a lock file."""
+
+    def __init__(self, folder, lock):
+        self.folder, self.lock = folder, lock
+        self.bin = os.path.join(folder, "Scripts" if os.name == "nt" else "bin")
+        self.python = os.path.join(self.bin, "python.exe" if os.name == "nt" else "python")
+        self.stamp = os.path.join(folder, "requirements.lock")  # what it was set up from
+        self.turns = folder + ".lock"
+
+    def is_ready(self):
+        return os.path.exists(self.python) and os.path.exists(self.stamp) and read(self.stamp) == read(self.lock)
+
+    def is_in_use(self):
+        """One that we never set up is judged like any other environment."""
+        is_ours = os.path.exists(self.stamp) or os.path.exists(self.turns)
+        return is_ours and os.path.realpath(sys.prefix) == os.path.realpath(self.folder)
+
+
+def servers_environment():
+    """It is kept outside this folder, which Codex replaces even while a plugin's server runs."""
+    import zlib
+
+    lock = os.path.join(ROOT, "scripts", "mcp.lock")
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    name = "python%d.%d-%08x" % (sys.version_info[0], sys.version_info[1], zlib.crc32(read(lock)))
+    return Environment(os.path.join(cache, "agy-fsm", name), lock)
+
+
+def needed_environment():
+    if is_serving():
+        return servers_environment()
+    return Environment(os.path.join(ROOT, ".venv"), os.path.join(ROOT, "requirements.lock"))
+
+
 def main():
     if ARGUMENTS in os.environ:  # from PowerShell, whose own way of passing them loses quotes
         sys.argv[1:] = json.loads(os.environ.pop(ARGUMENTS))
     errand = sys.argv.pop(1) if sys.argv[1:2] in ([ASK], [SET_UP], [FINAL]) else None
+    if is_serving() and os.path.samefile(os.curdir, ROOT):
+        os.chdir(os.sep)  # Codex starts a plugin's server in the folder that it may be about to replace.
     if errand == ASK:
         sys.exit(readiness())
     elif errand == SET_UP:
-        set_up_venv()
+        set_up(needed_environment())
     elif errand == FINAL or readiness() == READY:
         run_here()
-    elif is_serving() and readiness() == NEW_ENOUGH and not venv_is_ready():
+    elif is_serving() and readiness() == NEW_ENOUGH and not servers_environment().is_ready():
         serve_while_setting_up()
     else:
         hand_over(find_python())
@@ -57,7 +87,8 @@ def serve_while_setting_up():
     put_ours_on_the_path()
     from agy_fsm.mcp.stand_in import StandIn
 
-    StandIn(install=[sys.executable, SELF, SET_UP, "mcp"], server=[VENV_PYTHON, SELF, FINAL, "mcp"]).serve()
+    server = [servers_environment().python, SELF, FINAL, "mcp"]
+    StandIn([sys.executable, SELF, SET_UP, "mcp"], server).serve()
 
 
 def put_ours_on_the_path():
@@ -69,25 +100,14 @@ def put_ours_on_the_path():
 def readiness():
     if sys.version_info < (3, 11):
         return 0
-    # A .venv that we never set up is judged like any other environment.
-    in_our_venv = os.path.realpath(sys.prefix) == os.path.realpath(VENV) and any(map(os.path.exists, (STAMP, TURNS)))
-    return READY if libraries_fit() or (venv_is_ready() if in_our_venv else has_dependencies()) else NEW_ENOUGH
+    if libraries_fit():
+        return READY
+    venv = needed_environment()
+    return READY if (venv.is_ready() if venv.is_in_use() else has_dependencies()) else NEW_ENOUGH
 
 
 def libraries_fit():
     return os.path.exists(MARK) and read(MARK).splitlines()[1:] == [sys.implementation.cache_tag.encode()]
-
-
-def venv_is_ready():
-    is_current = os.path.exists(VENV_PYTHON) and os.path.exists(STAMP) and read(STAMP) == read(LOCK)
-    return is_current and (not is_serving() or venv_has_the_sdk())
-
-
-def venv_has_the_sdk():
-    import glob
-
-    libraries = "Lib" if os.name == "nt" else os.path.join("lib", "*")
-    return bool(glob.glob(os.path.join(glob.escape(VENV), libraries, "site-packages", "mcp-*.dist-info")))
 
 
 def has_dependencies():
@@ -109,8 +129,9 @@ def has_dependencies():
 def find_python():
     import subprocess
 
-    if venv_is_ready():
-        return VENV_PYTHON
+    for venv in (needed_environment(), servers_environment()):
+        if venv.is_ready():
+            return venv.python
     usable = [sys.executable] if readiness() else []
     folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
     suffix = ".exe" if os.name == "nt" else ""
@@ -124,35 +145,33 @@ def find_python():
             usable += [python] * (answer == NEW_ENOUGH)
     if not usable:
         fail("Python 3.11 or newer is needed, and the one found is " + sys.version.split()[0] + ".")
-    return set_up_venv() if usable[0] == sys.executable else hand_over(usable[0], final=False)
+    return set_up(needed_environment()) if usable[0] == sys.executable else hand_over(usable[0], final=False)
 
 
-def set_up_venv():
+def set_up(venv):
     import shutil
     import subprocess
 
     try:
-        with open(TURNS, "w") as lock:
+        os.makedirs(os.path.dirname(venv.folder), exist_ok=True)
+        with open(venv.turns, "w") as lock:
             wait_for_turn(lock)
-            if venv_is_ready():
-                return VENV_PYTHON
-            sys.stderr.write("call_agy: setting up " + VENV + ", once.\n")
-            if os.path.exists(STAMP):  # Until pip has finished, nobody may take the environment for whole.
-                os.remove(STAMP)
-            pins = SERVER_LOCK if is_serving() else LOCK
-            create = [sys.executable, "-I", "-m", "venv", VENV]
+            if venv.is_ready():
+                return venv.python
+            sys.stderr.write("call_agy: setting up " + venv.folder + ", once.\n")
+            create = [sys.executable, "-I", "-m", "venv", venv.folder]
             # No setting of pip's may send the packages elsewhere.
             env = {name: value for name, value in os.environ.items() if name not in ("PIP_TARGET", "PIP_ROOT")}
-            install = [VENV_PYTHON, "-I", "-m", "pip", "install", "--no-user", "--prefix", VENV, "-r", pins]
-            has_pip = os.path.exists(VENV_PYTHON) and any(name.startswith("pip") for name in os.listdir(VENV_BIN))
+            install = [venv.python, "-I", "-m", "pip", "install", "--no-user", "--prefix", venv.folder, "-r", venv.lock]
+            has_pip = os.path.exists(venv.python) and any(name.startswith("pip") for name in os.listdir(venv.bin))
             for step in [install] if has_pip else [create, install]:
                 done = subprocess.run(step, env=env, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
                 if done.returncode:
                     raise OSError(" ".join(done.stdout.decode(errors="replace").split())[-300:])
-            shutil.copyfile(LOCK, STAMP)
+            shutil.copyfile(venv.lock, venv.stamp)
     except OSError as error:
-        fail("setting up " + VENV + " failed; it needs the network and write access, once. " + str(error))
-    return VENV_PYTHON
+        fail("setting up " + venv.folder + " failed; it needs the network and write access, once. " + str(error))
+    return venv.python
 
 
 def wait_for_turn(lock):

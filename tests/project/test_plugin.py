@@ -112,7 +112,7 @@ def test_a_call_waits_for_the_installation_unless_it_is_cancelled(host, gate):
 
 
 def test_each_call_says_why_the_installation_failed(host, clone):
-    (clone / ".venv").touch()
+    (host.home / ".cache").touch()
     host.env |= bare_python(host) | {"PYTHONPATH": ""}
 
     async def session():
@@ -120,5 +120,5 @@ def test_each_call_says_why_the_installation_failed(host, clone):
             return [(await client.call_tool(*review(host))).structured_content for _ in range(2)]
 
     for keys in anyio.run(session):
-        assert (keys["status"], f"setting up {clone / '.venv'} failed" in keys["reason"]) == ("ERROR", True)
+        assert (keys["status"], f"setting up {host.home / '.cache'}" in keys["reason"]) == ("ERROR", True)
     assert host.launches == []
