@@ -121,9 +121,9 @@ class Oracle:
         self._shown, state = keys, keys.get("job_state")
         demand_none("true", {*other_states} - {state, None}, f"diff says {state}, and another command")
         states = {self._place_of(file["path"]): file["state"] for file in keys["files"]}
-        if state in ("applied", "unapplied"):
-            demand_none("true", {path for path in states if states[path] != state}, f"the job is {state}, but not")
         out = {path for path in states if states[path] in ("unapplied", "discarded")}
+        odd = {"applied": out, "unapplied": states.keys() - out, "discarded": states.keys() - out}.get(state)
+        demand_none("true", odd, f"the job is {state}, but not")
         not_restored = self._not_restored()
         if state not in ("unapplied", "discarded"):
             not_restored &= out
