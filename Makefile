@@ -5,10 +5,17 @@ READY := .venv/tests.lock
 override TASK := $(value TASK)
 export TASK
 
-.PHONY: demo test lint test-live fuzz soak bench mutate corpus docs lock
+.PHONY: demo quick test lint test-live fuzz soak bench mutate corpus docs lock
 
 demo: .venv/requirements.lock  ## One whole delegation against the simulator; with TASK=..., against the real agy
 	@$(BIN)/python -m tests.tools.demo
+
+# The rules, the parsers, the docs, and each main job once through the real command.
+QUICK := tests/machine/test_rules.py tests/machine/test_verdict.py tests/machine/job/test_walk.py tests/agy tests/checks \
+	tests/jobs/test_composition.py tests/jobs/test_lines.py tests/project/test_docs.py tests/e2e/test_apply.py
+
+quick: $(READY)  ## The tests to run between edits
+	$(BIN)/python -m pytest -q -n auto $(QUICK) $(ARGS)
 
 test: $(READY)
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
