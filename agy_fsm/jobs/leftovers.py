@@ -126,7 +126,7 @@ class Leftovers:
         """What changed during an `apply --verify` in files that are not the job's, perhaps by the user."""
         for changes in self._check_records():
             for file in (*changes.files, *changes.ignored):
-                if self._is_now(file.after, file.path):
+                if not self._is_now(file.before, file.path):
                     yield f"{self._shown(file.path)} (it changed during apply --verify)"
             yield from map(str, git_changes.still_changed(self._job.root, changes.git))
             for folder in changes.not_looked_at:

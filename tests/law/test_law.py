@@ -52,6 +52,16 @@ PINNED = {
             UNDO,
         ),
     ),
+    "the user edits a file that the check of an apply wrote": Case(
+        Workspace(),
+        "isolated",
+        (
+            Turn((Deed("append", "a.txt"),)),
+            Command("apply", check=Check(deeds=(Deed("append", "notes.txt"),))),
+            Save((Deed("append", "notes.txt"),)),
+            UNDO,
+        ),
+    ),
 }
 
 
