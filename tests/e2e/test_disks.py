@@ -212,7 +212,9 @@ def test_a_job_whose_paths_pass_260_characters_is_applied_and_undone(host):
     before = {f"{deep}/{'b' * (250 - len(str(host.workspace / deep)))}": "old\n"}
     repository(host.workspace, before)
 
-    reply = host.run(doing(("write", *before, "new\n")), *EDITS, "--isolate", **limited)
+    # By a command, since Wine cannot tell the real path of a long one that a tool names.
+    edit = python(f"print('new', file=open({next(iter(before))!r}, 'w'))")
+    reply = host.run(doing(("shell", edit)), *EDITS, "--isolate", **limited)
 
     assert host.call("apply", reply["run_id"], **limited).verdict == APPLIED
     assert everything(host.workspace) == dict.fromkeys(before, "new\n")
