@@ -9,6 +9,7 @@ from ..machine.effects import Effect
 from ..machine.events import Activity, Event, Identified
 from ..machine.facts import Phase
 from ..machine.places import State
+from ..machine.status import soft_denied
 from ..machine.terms import MINUTE
 from ..text import one_line, seconds, shortened
 from .output import notice
@@ -86,7 +87,8 @@ def _line(event: Event, taken: Step, summary: Summary) -> str:
     if Effect.SET_ASIDE in taken.effects:
         return "running --verify without agy's changes to it"
     if run.place is State.RETRYING and run.findings:
-        return f"the check failed; repair {run.repairs + 1} of at most {run.terms.posture.repair}"
+        failure = "a step was refused" if soft_denied(run) else "the check failed"
+        return f"{failure}; repair {run.repairs + 1} of at most {run.terms.posture.repair}"
     return "agy failed before doing any work; retrying once" if run.place is State.RETRYING else ""
 
 

@@ -23,7 +23,7 @@ def completed_writes(folder: RunFolder, history: History) -> list[Path]:
     places = dict.fromkeys(_real_place(path, folder, history) for path in named)
     own_notes = real(state_folder() / "brain")  # agy keeps its plans and task lists there, in every mode.
     paths = [path for path in places if not path.is_relative_to(own_notes)]
-    if not history.denials and Sign.DENIED not in history.run.evidence.signs:
+    if not history.denials and history.run.evidence.signs.isdisjoint({Sign.DENIED, Sign.TOOL_DENIED}):
         return paths
     # agy may show a step that it refused as done, so here the disk must agree.
     began = folder.supervisor_lock.stat().st_mtime

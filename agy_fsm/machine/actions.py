@@ -22,6 +22,7 @@ from .events import (
 from .facts import Phase, Sign, Usage
 from .findings import Findings
 from .run import PROGRESS_INTERVAL, CheckResults, Evidence, Origin, Run, Turn
+from .status import soft_denied
 
 # agy's reply to our own SIGTERM says nothing about the turn.
 ECHOES_OF_OUR_SIGNAL = frozenset({Sign.INTERRUPTED, Sign.FATAL})
@@ -58,10 +59,11 @@ def begin_retry(run: Run, event: Event) -> Run:
 
 def begin_repair(run: Run, event: Event) -> Run:
     """Begin a turn in the same conversation that is told of the failure, with what is left of `--timeout`."""
-    earlier = run.evidence
-    kept = Evidence(signs=earlier.signs & OUTLAST_A_REPAIR, may_have_written=earlier.may_have_written)
+    earlier, denied = run.evidence, soft_denied(run)
+    signs = earlier.signs | {Sign.TOOL_DENIED} if denied else earlier.signs
+    kept = Evidence(signs=signs & OUTLAST_A_REPAIR, may_have_written=earlier.may_have_written)
     run = replace(run, verified=False, check=CheckResults(run.check.passed_before))
-    return _begin(run, event, Origin.REPAIR, run.conversation, kept)
+    return _begin(run, event, Origin.REPAIR, run.conversation, kept, denied)
 
 
 # What agy says and does
@@ -164,8 +166,8 @@ def note_survivors(run: Run, event: Event) -> Run:
 def note_findings(run: Run, event: Inspected) -> Run:
     """Note the findings, and whether a repair left all as it was."""
     before, after = run.findings, event.findings
-    stalled = before is not None and after.changed is not None and _outcome(before) == _outcome(after)
-    return replace(run, findings=after, stalled=stalled)
+    same = before is not None and after.changed is not None and _outcome(before) == _outcome(after)
+    return replace(run, findings=after, stalled=same and not (run.turn.after_denial or soft_denied(run)))
 
 
 def note_later_findings(run: Run, event: Inspected) -> Run:
@@ -199,9 +201,9 @@ def note_lost_control(run: Run, event: Event) -> Run:
     return note_survivors(note_no_control(run, event), event)
 
 
-def _begin(run: Run, event: Event, origin: Origin, resumes: str, evidence: Evidence) -> Run:
+def _begin(run: Run, event: Event, origin: Origin, resumes: str, evidence: Evidence, after_denial: bool = False) -> Run:
     budget = max(1, run.time_left(event.at))  # agy takes zero for no limit.
-    turns = (*run.turns, Turn(origin, budget, resumes))
+    turns = (*run.turns, Turn(origin, budget, resumes, after_denial=after_denial))
     return replace(run, turns=turns, evidence=evidence, signalled=False, progress_due=None)
 
 

@@ -150,9 +150,14 @@ def owes_verification(run: Run, event: Inspected) -> bool:
     return judge(replace(run, findings=event.findings)) is Status.VERIFY_FAILED
 
 
+def denial_repairable(run: Run, event: Inspected) -> bool:
+    """the verdict would be `HEADLESS_PERMISSION_BLOCKED`, and a repair is allowed: `--repair` is not used up, the last
+    one has not stalled, no process is left, nobody cancelled, and time remains"""
+    return _repairable(actions.note_findings(run, event), event, Status.HEADLESS_PERMISSION_BLOCKED)
+
+
 def output_repairable(run: Run, event: Inspected) -> bool:
-    """the verdict would be `SCHEMA_MISMATCH`, and a repair is allowed: `--repair` is not used up, the last one
-    changed something, no process is left, nobody cancelled, and time remains"""
+    """the verdict would be `SCHEMA_MISMATCH`, and a repair is allowed, as above"""
     return _repairable(actions.note_findings(run, event), event, Status.SCHEMA_MISMATCH)
 
 

@@ -41,7 +41,8 @@ A few facts hold across places. Each is a small machine of its own, kept as a fl
                                    and "interrupted" are echoes of our signal, and no evidence. A new turn clears it.
     survivors  no -> yes           A process may have outlived its clean-up. No further turn begins beside it.
     verified   no <-> yes          The `--verify` command exited 0. A repair clears it.
-    stalled    no <-> yes          The latest repair changed nothing, so another would only spend tokens.
+    stalled    no <-> yes          The latest repair changed nothing, so another would only spend tokens. A turn that
+                                   ended on a denial, or that followed one, was no such attempt.
 
 This table builds the `transitions` machine, the diagrams and the auditors' page, and it is what the tests walk.
 """
@@ -82,7 +83,7 @@ from .terms import MINUTE, SECOND
 # Names the machine's behaviour in each receipt, so that `audit` replays a receipt only through the rules that wrote
 # it. It is a digest of what the machine does on the exhaustive walk; a test fails, and gives the new value, when that
 # changes. No name enters it, so a rename leaves it alone.
-DIGEST = "8517339a"
+DIGEST = "58f56528"
 
 
 class Named(Enum):
@@ -227,6 +228,7 @@ RULES = (
     # Gathering the evidence
     Rule("verify",           (INSPECT,),     Inspected,  when.worth_verifying, VERIFY, do.note_findings),
     Rule("skip-verify",      (INSPECT,),     Inspected,  when.owes_verification, PUBLISH, do.note_findings, Status.INTERRUPTED),
+    Rule("repair-denial",    (INSPECT,),     Inspected,  when.denial_repairable, RETRYING, do.note_findings),
     Rule("repair-output",    (INSPECT,),     Inspected,  when.output_repairable, RETRYING, do.note_findings),
     Rule("publish",          (INSPECT,),     Inspected,  to=PUBLISH, note=do.note_findings),
     Rule("verify-limit",     (VERIFY,),      Tick,       when.due, ABORT_VERIFY),

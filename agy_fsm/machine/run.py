@@ -28,6 +28,7 @@ class Turn(Frozen):
     budget: int = 0  # what was left of `--timeout`
     resumes: str = ""  # the conversation that agy was asked to go on in
     conversation: str = ""  # the one that it named
+    after_denial: bool = False  # It is the repair of a turn that ended on a soft denial.
 
 
 class Evidence(Frozen):

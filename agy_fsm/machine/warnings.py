@@ -70,7 +70,9 @@ class Warn(Enum):
     MODE_DROPPED = Meaning(_SETTINGS, "agy warned that it did not apply `--mode`.", _signed(Sign.MODE_DROPPED))
 
     TOOL_DENIED = Meaning(
-        _TURN, "A deny rule or a hook refused a tool, and agy carried on without it.", _carried_on_after_a_denial
+        _TURN,
+        "A rule, a hook or a missing permission refused a tool, and agy went on without it.",
+        _carried_on_after_a_denial,
     )
     QUESTION_UNANSWERED = Meaning(
         _TURN, "agy asked a question that nobody could answer, and went on without.", _signed(Sign.QUESTION)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING
 
 from ..agy.prompt import WAY_OUT
 from ..machine.facts import Call, Sign
 from ..machine.run import Run
+from ..machine.status import soft_denied
 from ..problem import call_on
 from .check import changes_to_it, of_control
 
@@ -42,7 +44,21 @@ def of_altered_check(history: History) -> str:
     )
 
 
+def of_denial(history: History) -> str:
+    refused = "".join(dict.fromkeys(f"\n- {json.dumps(tool.denied, ensure_ascii=False)}" for tool in history.denials))
+    return (
+        "Your previous turn stopped at a step that needs a permission which you do not have. It stays refused, and so "
+        "does any other way to the same end: another such step would end this turn too. Go on without it, or say why "
+        f"the task cannot be done without it. {_GO_ON}" + (refused and f"\n\nRefused so far:{refused}")
+    )
+
+
 def of_repair(history: History) -> str:
+    """What the repair that has just begun is told."""
+    return of_denial(history) if history.run.turn.after_denial else _of_failure(history)
+
+
+def _of_failure(history: History) -> str:
     findings = history.run.findings
     if findings and findings.schema_error:
         return of_schema_mismatch(history)
@@ -51,7 +67,9 @@ def of_repair(history: History) -> str:
 
 def of_refused_repair(history: History) -> str:
     """What the repair would have been told, if it was one that could not start."""
-    return of_repair(history) if history.run.turns else ""
+    if not history.run.turns:
+        return ""
+    return of_denial(history) if soft_denied(history.run) else _of_failure(history)
 
 
 def got_the_task(run: Run) -> bool:

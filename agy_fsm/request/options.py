@@ -101,8 +101,9 @@ OPTIONS = (
     Option("may_alter_check", SWITCH, AFRESH, EVIDENCE, "Accept a pass that needs agy's changes to the check.",
            "The run is then a `SUCCESS` with the warning `check_altered`.", grants=True),
     Option("no_verify", SWITCH, ONLY, EVIDENCE, "Go on without the job's check."),
-    Option("repair", TEXT, CARRIED, EVIDENCE, "Send a failed --verify or --json-schema back to agy, at most N times.",
-           "All rounds share the run's limits and posture. A round that changes nothing is the last.",
+    Option("repair", TEXT, CARRIED, EVIDENCE, "Send a failed check or schema, or a refusal, back to agy at most N times.",
+           "All rounds share the run's limits and posture, so what was refused stays refused. "
+           "A round that is sent a failure and changes nothing is the last.",
            metavar="N", default="0", parser=parse.repairs),
     Option("scope", LIST, FIXED, EVIDENCE, "Only such paths may change.",
            "In gitignore syntax, from the workspace.", metavar="GLOB", parser=parse.scope_pattern),

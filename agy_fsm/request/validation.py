@@ -96,8 +96,6 @@ def _refuse_conflicts(request: Request, given: dict[str, Any]) -> None:
         raise invalid(reason, "Use `resume RUN` to go on in an isolated run, or give --conversation.")
     if terms.limits.wrapper_timeout <= terms.limits.timeout:
         raise invalid("--wrapper-timeout must exceed --timeout, so that agy can end its turn by itself.")
-    if "repair" in given and posture.repair and not (posture.verify or posture.json_schema):
-        raise invalid("--repair needs --verify or --json-schema, whose failure it sends back.")
     if both := {posture.workspace, *posture.add_dirs}.intersection(posture.hide):
         raise invalid(f"--hide names {min(both)}, which agy is also given to work in.")
     if "no_baseline" in given and not posture.verify:

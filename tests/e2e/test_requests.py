@@ -32,7 +32,6 @@ BAD_INPUT = {
     "output is a folder": (["a b", "-o", ".", "--force"], "not a regular file"),
     "outputs alike": (["a b", "-o", "x", "--raw-output", "x"], "same file"),
     "continue in a new copy": (["a b", "-c", "--isolate"], "conflict"),
-    "nothing to repair": (["a b", "--repair", "2"], "needs --verify"),
     "repairs that are no number": (["a b", "--verify", "true", "--repair", "-1"], "whole number"),
     "no tokens at all": (["a b", "--max-tokens", "0"], "between"),
     "missing attachment": (["a b", "--attach", "nowhere.log"], "cannot be read"),

@@ -91,13 +91,12 @@ def launches_are_few_and_alike(trace):
 
 
 def repairs_are_asked_for(trace):
-    """There are at most `--repair` repairs. Each follows an answered turn whose check or structured output failed,
-    and a new search for start-up files; and goes on in its conversation."""
+    """There are at most `--repair` repairs. Each follows a soft denial, or an answered turn whose check or structured
+    output failed, and a new search for start-up files; and goes on in its conversation."""
     assert trace.account.repairs <= trace.run.terms.posture.repair
     if Effect.LAUNCH in trace.taken.effects and (before := trace.before.account).inspected:
         assert before.after_event(trace.event, trace.run.terms).retrusted
-        assert before.result == "SUCCESS"
-        assert before.rejected
+        assert before.denied or (before.result == "SUCCESS" and before.rejected)
         assert trace.run.turn.resumes == trace.before.run.conversation != ""
 
 

@@ -29,6 +29,10 @@ def on_the_first_turn(guard):
     return {"guard": lambda run, event: guard(replace(run, turns=run.turns[-1:], stalled=False), event)}
 
 
+def repair_denials_for_ever(run, event):
+    return guards.denial_repairable(replace(run, turns=run.turns[-1:]), event)
+
+
 def repair_for_ever(run, event):
     return guards.check_repairable(replace(run, turns=run.turns[:1], stalled=False), event)
 
@@ -77,6 +81,7 @@ FAULTS = [
     ("altered", "set-aside", {"to": Stage.CONTROL}, "control_runs_are_few"),
     ("altered", "set-aside", {"guard": guards.owes_control}, "control_runs_are_few"),
     ("altered", "repair-altered", {"guard": lambda *_: True}, "repairs_are_asked_for"),
+    ("denied", "repair-denial", {"guard": repair_denials_for_ever}, "repairs_are_asked_for"),
     ("budgeted", "over-budget", NEVER, "the_budget_holds"),
 ]
 

@@ -10,13 +10,14 @@ from agy_fsm.machine.events import (
     Baselined,
     Cancelled,
     Controlled,
+    Diagnosed,
     Event,
     Inspected,
     Passed,
     Reaped,
     Verified,
 )
-from agy_fsm.machine.facts import Usage
+from agy_fsm.machine.facts import Phase, Sign, Usage
 from agy_fsm.machine.rules import DIGEST
 from agy_fsm.machine.run import Run
 from agy_fsm.machine.step import Step, begin, step
@@ -28,6 +29,12 @@ ANSWERED_BY_PASSED = {
     *ALWAYS_BEFORE_A_LAUNCH,
     *(Effect.COPY, Effect.OPEN_VIEW, Effect.REDIRECT, Effect.ATTRIBUTE, Effect.RECHECK_TRUST, Effect.SET_ASIDE),
 }
+
+
+def shows_a_soft_denial(event):
+    if isinstance(event, Activity):
+        return bool(event.tool) and event.tool.phase is Phase.SOFT_DENIED
+    return isinstance(event, Answered | Diagnosed) and Sign.DENIED in event.signs
 
 
 class Account(NamedTuple):
@@ -53,6 +60,7 @@ class Account(NamedTuple):
     warned: bool = False
     result: str | None = None
     responded: bool = False
+    denied: bool = False  # softly
     inspected: bool = False
     rejected: bool = False  # its structured output or its check
     verified: bool = False
@@ -65,6 +73,8 @@ class Account(NamedTuple):
     control_passed: bool = False
 
     def after_event(self, event, terms):
+        if shows_a_soft_denial(event):
+            self = self._replace(denied=True)
         match event:
             case Passed():
                 if self.asked is Effect.RECHECK_TRUST:

@@ -74,6 +74,10 @@ WORLDS = {
         (*COMMON, Answered("SUCCESS", structured="{}"), VALID),
     ),
     "repaired": (terms(verify="make test", repair=2), (*ESSENTIAL, EMPTY_ERROR, CHANGED, Verified(1))),
+    "denied": (
+        terms("c", verify="make test", no_baseline=True, repair=2),
+        (Passed(), Identified("c"), said(Sign.DENIED), ANSWER, GONE, UNCHANGED, Verified(1), CANCEL),
+    ),
     "altered": (terms("c", verify="make test", repair=1), (*CHECKED, Identified("c"), CANCEL)),
     "controlled": (
         terms(verify="make test"),
