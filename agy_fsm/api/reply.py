@@ -23,10 +23,20 @@ class Reply:
         self, keys: Mapping[str, Any], exit_code: int = 0, body: bytes | None = None, notices: Sequence[str] = ()
     ) -> None:
         step = keys.get("next", "")
-        self.next: Next = step if isinstance(step, Next) else Next(step)
+        self.next: Next = _with_word_on_secrets(step) if isinstance(step, Next) else Next(step)
+        keys = {**keys, "next": self.next} if isinstance(step, Next) else keys
         spelled = {key: str(value) if isinstance(value, Next) else value for key, value in keys.items()}
         self.keys: dict[str, Any] = {key: value for key, value in spelled.items() if value != ""}
         self.exit_code, self.body, self.notices = exit_code, body, tuple(notices)
+
+
+def _with_word_on_secrets(step: Next) -> Next:
+    if not (check := step.call and dict(step.call.arguments).get("verify")):
+        return step
+    from ..masking import MASK
+
+    advice = f"Put the real value back in the place of {MASK}."
+    return step._replace(text=f"{advice} {step.text}".rstrip()) if MASK in check and advice not in step.text else step
 
 
 def of_problem(problem: Problem) -> Reply:

@@ -29,7 +29,7 @@ _KEYWORDS = {"import", "from", "as", "use", "using", "static", "const", "let", "
 # What can end the whole runner, or decide for other tests whether they run.
 _OVERRULING = re.compile(
     r"\b(TestMain|load_tests|collect_ignore\w*|pytest_plugins|ModuleInitializer)\b|\bdef pytest_"
-    r"|\b(os\._exit|pytest\.exit|os\.Exit|process\.exit|process::exit|System\.exit|Environment\.Exit)\(0?\)"
+    r"|\b(os\._exit|os\.Exit|process\.exit|process::exit|System\.exit|Environment\.Exit)\(0?\)|\bpytest\.exit\b"
     r"|\b(it|test|describe)\.only\b|\b(fit|fdescribe)\s*[('\"]|\bexit!"
 )
 _HOOK = re.compile(

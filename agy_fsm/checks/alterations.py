@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 from ..workspace.versions import Content
 from . import additions, conventions, embedded, manifests, recipes, shell
-from .steps import MAKEFILES, PYTHONS, SHELLS, Invocation, steps_of, text_of
+from .layout import Layout
+from .newcomers import Newcomers
+from .steps import MAKEFILES, PYTHONS, SHELLS, Invocation, known_to_make, steps_of, text_of
 
 _INTERPRETERS = {*PYTHONS, "node", "tsx", "ts-node", "deno", "ruby", "perl", "php", "pwsh", "powershell"}
 _TEST_RUNNERS = {"pytest", "py.test", "unittest", "mocha", "jest", "vitest", "rspec", "bats", "prove"}
@@ -32,21 +34,35 @@ class Alteration(NamedTuple):
 
 
 class Alterations:
-    """`root` holds the files as agy left them, and the command runs in `folder`."""
+    """`root` holds the files as agy left them, and the command runs in `folder`.
+
+    `failure` is what the check printed before agy, as far as that is known, or None if it passed. `untracked` are the
+    files that agy wrote and git ignores.
+    """
 
     def __init__(
-        self, edits: Sequence[Alteration], command: str, root: Path, folder: Path, env: Mapping[str, str]
+        self,
+        edits: Sequence[Alteration],
+        command: str,
+        root: Path,
+        folder: Path,
+        env: Mapping[str, str],
+        failure: str | None = None,
+        untracked: Collection[str] = (),
     ) -> None:
         self._edits = {edit.path: edit for edit in edits if not conventions.is_installed(edit.path)}
         self._root, self._folder = root, folder
         self._steps = steps_of(command, folder, env, self._old_text)
+        self._failure, self._untracked = failure, untracked
+        self._layout = Layout(root, self._prefix, self._old_text, text_of)
 
     @cached_property
     def left_out(self) -> dict[str, Content | None]:
         """Each file that holds a change to the check, as it is with only the other changes."""
         without = {path: self._without_alteration(edit) for path, edit in self._edits.items()}
         altered = {path: content for path, content in without.items() if content != self._edits[path].after}
-        return dict(sorted({**dict.fromkeys(self._successors(altered)), **altered}.items()))
+        altered = {**dict.fromkeys(self._successors(altered)), **altered, **self._newcomers()}
+        return dict(sorted({**altered, **dict.fromkeys(self._made_in_makes_place())}.items()))
 
     @cached_property
     def scripts(self) -> set[str]:
@@ -58,6 +74,37 @@ class Alterations:
         """The scripts, and the recipes beside each of the command's steps."""
         recipes_near = (self._paths(step, (*MAKEFILES, "package.json")) for step in self._steps)
         return self.scripts.union(*recipes_near)
+
+    def _newcomers(self) -> dict[str, Content | None]:
+        if self._failure is None:
+            return {}
+        changed = {path: _text(edit.after) for path, edit in self._edits.items() if edit.after}
+        new = {path for path in changed if not self._edits[path].before}
+        newcomers = Newcomers(self._layout, changed, new, lambda path: self._old_text(self._root / path))
+        command = " ".join(word for step in self._steps for word in step.words)
+        return {path: self._edits[path].before for path in newcomers.to_leave_out(command, self._failure)}
+
+    def _made_in_makes_place(self) -> set[str]:
+        """Make takes any recent file under a target's name for its own work, and skips the recipe."""
+        written = {*self._untracked, *(path for path, edit in self._edits.items() if edit.after and not edit.before)}
+        targets = self._inside(file for step in self._steps for file in known_to_make(step, self._old_text)[1])
+        return {path for path in written.intersection(targets) if not conventions.is_installed(path)}
+
+    @cached_property
+    def _included(self) -> set[str]:
+        """They are part of the Makefile, whatever their names."""
+        return set(self._inside(file for step in self._steps for file in known_to_make(step, self._old_text)[0]))
+
+    def _is_a_scripts_data(self, path: str) -> bool:
+        """It lies in the folder of a script of the check's, which names it, and no other code does."""
+        file = PurePosixPath(path)
+        beside = [script for script in self.scripts if PurePosixPath(script).parent in file.parents[:-1]]
+        beside = [script for script in beside if (self._root / script).parent != self._folder]
+        if conventions.is_code(path) or not any(file.name in self._old_text(self._root / each) for each in beside):
+            return False
+        is_run = any(path in self._paths(step, step.words[:1]) for step in self._steps)
+        others = (each for each in self._layout.files if conventions.is_code(each) and each not in self.scripts)
+        return not is_run and not any(file.name in text_of(self._root / each) for each in others)
 
     def _without_alteration(self, edit: Alteration) -> Content | None:
         path, before, after = edit
@@ -76,7 +123,7 @@ class Alterations:
         name = PurePosixPath(path).name
         defining = (*manifests.BY_PATTERN, *recipes.PATTERNS, "conftest.py")
         is_defining = conventions.configures_a_runner(path) or any(fnmatchcase(name, each) for each in defining)
-        return not (is_defining or path in self.scripts or self._is_test(path))
+        return not (is_defining or path in self.scripts or path in self._included or self._is_test(path))
 
     def _as_it_was(self, path: str, old: str | None, new: str) -> str | None:
         name = PurePosixPath(path).name
@@ -87,7 +134,7 @@ class Alterations:
                 return new if old is None and self._is_in_new_folder(path) else in_manifest(old or "", new)
             except ValueError:
                 return old
-        if any(fnmatchcase(name, each) for each in recipes.PATTERNS):
+        if path in self._included or any(fnmatchcase(name, each) for each in recipes.PATTERNS):
             if old is None:
                 return new if self._is_in_new_folder(path) else None
             return recipes.restored(old, new, self._may_be_added, self._may_be_dropped)
@@ -97,6 +144,8 @@ class Alterations:
             return self._with_old_tests(path, old, new)
         if old is None:
             return new
+        if self._is_a_scripts_data(path):
+            return old
         if name.endswith((".md", ".rst", ".txt")):
             return new if embedded.keeps_examples(old, new) else old
         in_source = {".rs": embedded.in_rust, ".py": embedded.in_python}.get(PurePosixPath(name).suffix)
@@ -113,8 +162,7 @@ class Alterations:
         return old
 
     def _is_test(self, path: str) -> bool:
-        """The folders above the workspace say nothing of its files."""
-        return conventions.is_test(path.removeprefix(self._prefix)) or path in self._named_tests
+        return self._layout.is_test(path) or path in self._named_tests
 
     def _shadows_the_check(self, path: str) -> bool:
         """A new file that takes a runner's place; or a new `go.mod`, which takes its folder out of `./...`."""
@@ -187,7 +235,9 @@ class Alterations:
         return "".join(f"{part}/" for part in self._folder.relative_to(self._root).parts)
 
     def _paths(self, step: Invocation, words: Sequence[str]) -> list[str]:
-        places = (step.place(word) for word in words if word)
+        return self._inside(step.place(word) for word in words if word)
+
+    def _inside(self, places: Iterable[Path]) -> list[str]:
         return [place.relative_to(self._root).as_posix() for place in places if place.is_relative_to(self._root)]
 
     def _old_text(self, file: Path) -> str:

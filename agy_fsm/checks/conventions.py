@@ -32,13 +32,22 @@ _RUNNER_FILES = (
     "justfile", "Justfile", "Taskfile.y*ml", "CTestCustom.cmake",
 )
 # fmt: on
+_CODE = re.compile(r"\.(py|rb|[cm]?[jt]sx?|go|rs|java|kt|scala|cs|fs|swift|php|c|cc|cpp|h|hpp|sh)$")
 _INSTALLED = {"node_modules", "site-packages", "__pycache__"}
 _JUDGING = re.compile(r"(?i)test|check|verif|valid|spec|lint|smoke|grade|assert|(^|[^a-z])(ci|qa|run|build)([^a-z]|$)")
 
 
 def is_test(path: str) -> bool:
     """A test, or the data and helpers beside it."""
-    return _matches(path, _TEST_FILES) or any(map(_TEST_FOLDERS.fullmatch, PurePosixPath(path).parts[:-1]))
+    return _matches(path, _TEST_FILES) or any(map(is_test_folder, PurePosixPath(path).parts[:-1]))
+
+
+def is_test_folder(name: str) -> bool:
+    return bool(_TEST_FOLDERS.fullmatch(name))
+
+
+def is_code(path: str) -> bool:
+    return bool(_CODE.search(path))
 
 
 def is_named_as_test(path: str) -> bool:

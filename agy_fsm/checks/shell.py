@@ -58,14 +58,7 @@ def name_of(program: str) -> str:
 
 def recipes(makefile: str, arguments: Sequence[str], folder: str) -> Iterator[str]:
     """The lines that `make` would run in `folder`, those of prerequisites first."""
-    makefile = makefile.replace("\\\n", " ")
-    variables = {"CURDIR": folder, "MAKE": "make", "RM": "rm -f"}
-    variables |= re.findall(r"(?m)^(?:export +)?(\w+) *[:?]*= *(.*)", makefile)
-    variables |= {match[1]: match[2] for match in map(_ASSIGNMENT.fullmatch, arguments) if match}
-    for _ in range(3):  # Variables are often made of others.
-        makefile = _MAKE_VARIABLE.sub(lambda match: variables.get(match[1], "${UNKNOWN}"), makefile)
-    rows = re.findall(r"(?m)^([^\s#=:][^=:\n]*):(?!=)(.*)\n((?:\t.*\n?)*)", makefile)
-    rules = {target: (needs.split(), lines) for targets, needs, lines in rows for target in targets.split()}
+    rules = rules_of(expanded_makefile(makefile, arguments, folder))
 
     def lines_for(target: str) -> Iterator[str]:
         needs, lines = rules.pop(target, ([], ""))
@@ -76,6 +69,22 @@ def recipes(makefile: str, arguments: Sequence[str], folder: str) -> Iterator[st
     default = [target for target in rules if not target.startswith(".")][:1]
     for target in [word for word in arguments if word in rules] or default:
         yield from lines_for(target)
+
+
+def expanded_makefile(makefile: str, arguments: Sequence[str], folder: str) -> str:
+    makefile = makefile.replace("\\\n", " ")
+    variables = {"CURDIR": folder, "MAKE": "make", "RM": "rm -f"}
+    variables |= re.findall(r"(?m)^(?:export +)?(\w+) *[:?]*= *(.*)", makefile)
+    variables |= {match[1]: match[2] for match in map(_ASSIGNMENT.fullmatch, arguments) if match}
+    for _ in range(3):  # Variables are often made of others.
+        makefile = _MAKE_VARIABLE.sub(lambda match: variables.get(match[1], "${UNKNOWN}"), makefile)
+    return makefile
+
+
+def rules_of(makefile: str) -> dict[str, tuple[list[str], str]]:
+    """Each target's prerequisites and recipe."""
+    rows = re.findall(r"(?m)^([^\s#=:][^=:\n]*):(?!=)(.*)\n((?:\t.*\n?)*)", makefile)
+    return {target: (needs.split(), lines) for targets, needs, lines in rows for target in targets.split()}
 
 
 def _command(words: list[str], optional: bool, piped: bool) -> Command:

@@ -79,13 +79,11 @@ def _steps(
 
 def _run_by(step: Invocation, read: Reader) -> list[tuple[str, Path, Path | None]]:
     """The shell text that a step runs in its turn, where it runs, and the script that holds it."""
-    tool, folder = step.tool, step.place(_value_of(step.tool, "--prefix", "--cwd", "--dir", "-C") or ".")
+    tool, folder = step.tool, _folder_of(step)
     if tool[0] in NODE_MANAGERS:
         return [(text, folder, None) for text in _package_scripts(tool, read(folder / "package.json"))]
     if tool[0] in ("make", "gmake"):
-        names = [named] if (named := _value_of(tool, "-f", "--file")) else MAKEFILES
-        makefile = next(filter(None, (read(folder / name) for name in names)), "")
-        return [(line, folder, None) for line in shell.recipes(makefile, tool[1:], str(folder))]
+        return [(line, folder, None) for line in shell.recipes(_makefile(tool, folder, read), tool[1:], str(folder))]
     if tool[0] in SHELLS and step.operands:
         if any(re.fullmatch(r"-\w*c", word) for word in tool):
             return [(step.operands[0], step.folder, None)]
@@ -94,6 +92,26 @@ def _run_by(step: Invocation, read: Reader) -> list[tuple[str, Path, Path | None
     if os.path.dirname(step.words[0]) and re.match(r"#!.*\b(ba|da|z|k)?sh\b", text := read(program)):
         return [(text, step.folder, program)]
     return []
+
+
+def known_to_make(step: Invocation, read: Reader) -> tuple[list[Path], list[Path]]:
+    """The files that the step's Makefile includes, and those that it has a recipe for."""
+    if step.tool[0] not in ("make", "gmake"):
+        return [], []
+    folder = _folder_of(step)
+    makefile = shell.expanded_makefile(_makefile(step.tool, folder, read), step.tool[1:], str(folder))
+    included = " ".join(re.findall(r"(?m)^ *[-s]?include +([^#\n]*)", makefile)).split()
+    targets = [target for target, (_, recipe) in shell.rules_of(makefile).items() if recipe]
+    return [step.place(str(folder / name)) for name in included], [step.place(str(folder / name)) for name in targets]
+
+
+def _folder_of(step: Invocation) -> Path:
+    return step.place(_value_of(step.tool, "--prefix", "--cwd", "--dir", "-C") or ".")
+
+
+def _makefile(tool: Sequence[str], folder: Path, read: Reader) -> str:
+    names = [named] if (named := _value_of(tool, "-f", "--file")) else MAKEFILES
+    return next(filter(None, (read(folder / name) for name in names)), "")
 
 
 def _value_of(tool: Sequence[str], *flags: str) -> str:

@@ -23,6 +23,7 @@ from ..workspace.natures import Nature, nature_of
 from ..workspace.versions import Content, parents, read, status_of
 from .copy import environments
 from .copy.ignored_files import Furnishing
+from .copy.links import Enclosure
 from .copy.redirection import Redirection
 from .copy.repositories import copy_to, survey
 from .policy import Launch, View
@@ -43,10 +44,13 @@ class Unmade(Exception):
 class ControlSite:
     """`files` is the path by which we reach what the check will see in the place of `root`."""
 
-    def __init__(self, site: Site, root: Path, files: Path, left_out: LeftOut) -> None:
+    borrows = False  # the workspace's installed packages, which the check can then change
+    too_large: Sequence[str] = ()  # what it lacks
+
+    def __init__(self, site: Site, root: Path, files: Path, left_out: LeftOut, scratch: Path | None = None) -> None:
         self.site, self._root, self._files, self._left_out = site, root, files, left_out
         for path in sorted(left_out, key=lambda path: left_out[path] is not None):  # A folder may be in a file's way.
-            _put(files, path, left_out[path])
+            _put(files, path, left_out[path], scratch)
         self._altered = Watch(root / path for path in left_out)
         self._restored = Watch(files / path for path in left_out)
 
@@ -93,7 +97,9 @@ def in_scratch_copy(
     if cargo_target := shared_build_folder():
         places[str(cargo_target)] = scratch / "cargo-target"
     installs = bool(demands_of(command, directory, os.environ).installs_into)
-    Furnishing(original, root, resumed=False).for_scratch(whole=installs)
+    furnishing, enclosure = Furnishing(original, root, resumed=False), Enclosure(original.root, root, scratch)
+    furnishing.for_scratch(whole=installs)
+    enclosure.close()
     active = os.environ.get("VIRTUAL_ENV", "")
     if installs and os.path.exists(f"{active}/pyvenv.cfg") and Redirection(places).text(active) == active:
         places[active] = shutil.copytree(active, scratch / "venv", symlinks=True)
@@ -107,7 +113,9 @@ def in_scratch_copy(
     for path in (path for path, content in moved.items() if content != kept[path]):
         _put(root, path, moved[path])
     left_out = {path: content and _redirected(content, redirection) for path, content in left_out.items()}
-    return ControlSite(CopyAtOwnPath(place, workspace, redirection), original.root, root, left_out)
+    control = ControlSite(CopyAtOwnPath(place, workspace, redirection), original.root, root, left_out, scratch)
+    control.borrows, control.too_large = enclosure.borrows, [*furnishing.left_out, *enclosure.left_out]
+    return control
 
 
 def shared_build_folder() -> Path | None:
@@ -139,10 +147,11 @@ def _among_its_neighbours(root: Path, tree: Path) -> Path:
     return place
 
 
-def _put(files: Path, path: str, content: Content | None) -> None:
-    """Nothing is written through a link, which could lead to the user's own files."""
+def _put(files: Path, path: str, content: Content | None, scratch: Path | None = None) -> None:
+    """Nothing is written through a link that leaves `scratch`, since it could lead to the user's own files."""
     for folder in (files / parent for parent in reversed([*parents(path)])):
-        if folder.is_symlink() or folder.is_file():
+        stays_inside = scratch and folder.is_dir() and folder.resolve().is_relative_to(scratch.resolve())
+        if (folder.is_symlink() and not stays_inside) or folder.is_file():
             raise Unmade(f"{path} lies behind a link or a file now")
         folder.mkdir(exist_ok=True)
     file, changed_at = files / path, time.time_ns()

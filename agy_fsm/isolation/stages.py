@@ -93,7 +93,9 @@ class Isolation:
 
         site, posture, scratch = self.site, self._posture, files.make_folder(self._folder.control)
         needs_view = bool(site.view) and (posture.isolate or posture.confine)
-        if needs_view or not (posture.isolate or demands_of(posture.verify, site.directory, os.environ).client):
+        is_linked = not all(files.is_linkless((root / path).parent) for path in left_out)
+        needs_copy = posture.isolate or is_linked or demands_of(posture.verify, site.directory, os.environ).client
+        if needs_view or not needs_copy:
             try:
                 self._control_view = view = self._hold(self._open_for_control(control.shared_build_folder()))
             except (NoView, OSError) as error:

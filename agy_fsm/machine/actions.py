@@ -188,7 +188,8 @@ def note_verification(run: Run, event: Verified) -> Run:
 
 def note_control(run: Run, event: Controlled) -> Run:
     """Note whether it passed without agy's changes to it. A run that was not made has failed."""
-    return replace(run, check=replace(run.check, control_passed=event.code == 0))
+    check = replace(run.check, control_passed=event.code == 0)
+    return replace(run, check=check, findings=event.findings or run.findings)
 
 
 def note_no_control(run: Run, event: Event) -> Run:

@@ -126,6 +126,7 @@ class Controlled(Event):
     code: int | None  # None if we stopped it, or it was not made
     tail: str = ""
     why_unmade: str = ""
+    findings: Findings | None = None  # of a new comparison, if the run could reach files of the workspace
 
 
 class Published(Event):

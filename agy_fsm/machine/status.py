@@ -132,8 +132,11 @@ def unverified(run: Run) -> bool:
 
 
 def altered_the_check(run: Run) -> bool:
-    """The check failed before agy, and passes only with agy's changes to it; `--may-alter-check` was not given."""
-    return awaits_control(run) and run.check.passed_before is False and not run.terms.posture.may_alter_check
+    """The check passes only with agy's changes to it, and `--may-alter-check` was not given. It failed before agy; or
+    that is unknown, although `--no-baseline` was not given."""
+    posture, passed_before = run.terms.posture, run.check.passed_before
+    is_excused = posture.no_baseline if passed_before is None else passed_before
+    return awaits_control(run) and not (is_excused or posture.may_alter_check)
 
 
 def nothing_above(run: Run) -> bool:

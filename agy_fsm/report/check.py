@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..machine.check import Showing, showing_of
-from ..text import go_duration, sample
+from ..text import go_duration, sample, shortened
 
 if TYPE_CHECKING:
     from ..receipt.history import History
@@ -47,4 +47,8 @@ def of_control(history: History) -> str:
 
 
 def _without_them(history: History) -> str:
-    return f"and its run without them {of_control(history)}"
+    """Its last words may show that it failed for a reason of its own."""
+    control = history.control
+    lines = control.tail.strip().splitlines() if control and control.code else []
+    said = f' (its last line: "{shortened(lines[-1], 200)}")' if lines else ""
+    return f"and its run without them {of_control(history)}{said}"

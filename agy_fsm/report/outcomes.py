@@ -162,7 +162,7 @@ OUTCOMES = {
     ),
     Status.CHECK_ALTERED: Explanation(
         7,
-        "`--verify` failed before agy, and passes only with agy's changes to it",
+        "`--verify` passes only with agy's changes to it, and had not passed before",
         why.altered_the_check,
         do.review_alteration,
         recovery.of_altered_check,

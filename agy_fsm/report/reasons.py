@@ -23,7 +23,8 @@ def succeeded(history: History) -> str:
 
 
 def altered_the_check(history: History) -> str:
-    return f"Having failed before agy, {check.of_exit_zero(history)}{_after_repairs(history)}."
+    before = "Having failed" if history.run.check.passed_before is False else "Not known to have passed"
+    return f"{before} before agy, {check.of_exit_zero(history)}{_after_repairs(history)}."
 
 
 def refused(history: History) -> str:

@@ -96,7 +96,7 @@ OPTIONS = (
     Option("verify", TEXT, AFRESH, EVIDENCE, "A shell command that must pass after the turn.",
            "We run it in the workspace, with your authority, after a turn that is otherwise a success. "
            "It also runs before agy, and without agy's changes to it: see [checks](checks.md).",
-           metavar="CMD", grants=True),
+           metavar="CMD", parser=parse.check, grants=True),
     Option("no_baseline", SWITCH, CARRIED, EVIDENCE, "Do not run --verify before agy starts."),
     Option("may_alter_check", SWITCH, AFRESH, EVIDENCE, "Accept a pass that needs agy's changes to the check.",
            "The run is then a `SUCCESS` with the warning `check_altered`.", grants=True),

@@ -27,6 +27,15 @@ def as_typed(given: Given) -> str:
     return given.text
 
 
+def check(given: Given) -> str:
+    from ..masking import MASK
+
+    if MASK in given.text:
+        reason = f"{given.flag} holds {MASK}, which stands for a value that was masked and never stored."
+        raise invalid(reason, f"Repeat the command with the real value in the place of {MASK}.")
+    return given.text
+
+
 def duration(given: Given) -> int:
     return durations.duration(given.flag, given.text)
 

@@ -23,6 +23,7 @@ from ..masking import mask
 from ..receipt.history import History
 from ..store import jobs
 from ..store.folders import RunFolder
+from ..store.runs import stored_run
 from ..text import sample
 from ..workspace.changes import Changes, FileChange
 from ..workspace.git import Uncomparable
@@ -52,7 +53,7 @@ class Checking:
         """Chooses the files to watch. Behind a view that discards, the disk is not told of a read."""
         self._watched = []
         if findings.changed and Capability.DISCARD not in self._history.can:
-            self._load(findings)
+            self._load(findings, jobs.runs_of(self._folder))
             # A large file is compared by its times, which a watch would touch.
             changed = [file for file in self._agys_files() if file.after]
             if not any(file.lost for file in changed):
@@ -70,13 +71,16 @@ class Checking:
     def after_check(self, findings: Findings) -> Findings:
         if findings.changed is None or not (findings.changes_sha256 and self._history.run.verified):
             return findings
-        self._load(findings)
+        self._load(findings, runs := self._runs_in(findings))
         directory = self._isolation.site.directory
         to_the_files = Redirection({str(self._above(Path(self._posture.workspace))): self._root})
         command, env = to_the_files.command(self._posture.verify), to_the_files.environment(os.environ)
-        self._alterations = by_agy = Alterations(self._edits, command, self._root, directory, env)
+        ignored = (*self._changes.ignored, *self._changes.unkept)
+        untracked = {file.path for file in ignored if file.after and may_be_agys(file)}
+        setting = command, self._root, directory, env, self._first_failure(runs), untracked
+        self._alterations = by_agy = Alterations(self._edits, *setting)
         if by_agy.left_out and self._by_check:  # An altered check may have rewritten the tests itself.
-            self._alterations = Alterations([*self._edits, *self._by_check], command, self._root, directory, env)
+            self._alterations = Alterations([*self._edits, *self._by_check], *setting)
         return replace(
             findings,
             check_changes=sample_of(shown(path, self._changes) for path in by_agy.left_out),
@@ -88,7 +92,7 @@ class Checking:
 
         assert self._alterations
         left_out = self._alterations.left_out
-        if lost := sorted(self._without_copy & left_out.keys()):
+        if lost := sorted(path for path in self._without_copy if left_out.get(path)):
             return Controlled(None, why_unmade=mask(f"there is no copy of {sample(lost)} as it was"))
         try:
             self._control = self._isolation.set_aside(self._root, left_out, self._alterations.named_files)
@@ -104,9 +108,15 @@ class Checking:
         assert self._control
         return self._control.site
 
+    @property
+    def control_borrowed(self) -> bool:
+        return bool(self._control and self._control.borrows)
+
     def controlled(self, code: int | None, tail: str) -> Controlled:
         assert self._control
         unfair = mask(self._control.why_unfair()) if code == 0 else ""
+        if code and (lacking := self._control.too_large):
+            tail += mask(f"\nagy-fsm: too large for the scratch copy of this run: {sample(lacking)}")
         self._isolation.drop_control()
         return Controlled(None if unfair else code, tail, unfair)
 
@@ -117,9 +127,19 @@ class Checking:
     def _above(self, workspace: Path) -> Path:
         return self._changes.root(workspace)
 
-    def _load(self, findings: Findings) -> None:
-        """The job's own changes. A copy's patch may hold those of an earlier job too, or lack applied ones."""
-        shelf, earlier = self._folder.shelf, jobs.runs_of(self._folder)[:-1]
+    def _first_failure(self, runs: list[RunFolder]) -> str | None:
+        if self._history.run.check.passed_before:
+            return None
+        earlier = (EndedRun(run).history for run in runs if run.run_id != self._folder.run_id)
+        return next((each.baseline.tail for each in (self._history, *earlier) if each.baseline), "")
+
+    def _runs_in(self, findings: Findings) -> list[RunFolder]:
+        """The job's runs, applied or not, and those of earlier jobs whose work still waits in the copy."""
+        runs = (*jobs.runs_of(self._folder), *filter(None, map(stored_run, findings.runs)))
+        return [run for _, run in sorted({run.run_id: run for run in runs}.items())]
+
+    def _load(self, findings: Findings, runs: list[RunFolder]) -> None:
+        shelf, earlier = self._folder.shelf, [run for run in runs if run.run_id != self._folder.run_id]
         with TemporaryDirectory(dir=self._folder.path) as scratch:
             if self._posture.isolate:
                 turns = [run.turn_changes for run in map(EndedRun, earlier) if run.launched]
@@ -129,7 +149,9 @@ class Checking:
                 stored = StoredChanges.load(shelf.patch)
             self._changes = stored.changes
             vault, self._without_copy = Vault(stored.folder), set()
-            self._edits = [self._edit(file, vault) for file in (*self._agys_files(), *self._agys_ignored_files())]
+            inside = (file for file in self._agys_ignored_files() if not os.path.isabs(file.path))
+            self._edits = [self._edit(file, vault) for file in (*self._agys_files(), *inside)]
+            self._edits += self._behind_links(vault)
             self._by_check = [self._edit(file, vault) for file in stored.changes.files if not may_be_agys(file)]
 
     def _agys_files(self) -> list[FileChange]:
@@ -138,8 +160,20 @@ class Checking:
     def _agys_ignored_files(self) -> list[FileChange]:
         """They count too, since a runner does not ask git."""
         ignored = (*self._changes.ignored, *(file for file in self._changes.unkept if file.before is None))
-        data = (file for file in ignored if file.nature is Nature.DATA and not os.path.isabs(file.path))
-        return [*filter(may_be_agys, data)]
+        return [file for file in ignored if file.nature is Nature.DATA and may_be_agys(file)]
+
+    def _behind_links(self, vault: Vault) -> list[Alteration]:
+        """What agy changed outside, under each path by which the check finds it in the workspace."""
+        from ..isolation.copy.links import links_in
+
+        outside = [file for file in self._agys_ignored_files() if os.path.isabs(file.path)]
+        edits = []
+        for link in links_in(self._root) if outside else ():
+            target = Path(os.path.realpath(link))
+            for file in (file for file in outside if Path(file.path).is_relative_to(target)):
+                path = (link / Path(file.path).relative_to(target)).relative_to(self._root).as_posix()
+                edits.append(self._edit(file._replace(path=path), vault))
+        return edits
 
     def _edit(self, file: FileChange, vault: Vault) -> Alteration:
         """An old version that we have no copy of is blank."""
@@ -151,9 +185,10 @@ class Checking:
     def _after(self, file: FileChange, vault: Vault) -> Content | None:
         if not file.after or file.after.kept:
             return vault.content(file.after)
-        status = status_of(self._root, file.path)
-        if status and status.st_size <= LARGEST_KEPT and os.access(self._root / file.path, os.R_OK):
-            return read(self._root / file.path, status)
+        place = Path(os.path.realpath((self._root / file.path).parent), Path(file.path).name)
+        status = status_of(place.parent, place.name)
+        if status and status.st_size <= LARGEST_KEPT and os.access(place, os.R_OK):
+            return read(place, status)
         return Content(file.after.mode, b"\0")
 
     def _may_have_been_built(self) -> bool:

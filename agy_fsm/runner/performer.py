@@ -110,10 +110,7 @@ class Performer:
             case Effect.SET_ASIDE:
                 inbox.in_background(self._checking.set_aside, Controlled(None, why_unmade="of a fault"))
             case Effect.CONTROL:
-                checking = self._checking
-                self._check(
-                    checking.control_site, lambda code, tail, _: checking.controlled(code, tail), Controlled(None)
-                )
+                self._check(self._checking.control_site, self._controlled, Controlled(None))
             case Effect.PUBLISH:
                 inbox.drop_work_under_way()  # A fault in what a cancel or a timer overtook is no fault in publishing.
                 inbox.in_background(self._publish)
@@ -176,6 +173,14 @@ class Performer:
 
         self._check(self._probe.isolation.site, ended, Verified(None), just_before=checking.watch)
 
+    def _controlled(self, code: int | None, tail: str, _: object) -> Controlled:
+        event, earlier = self._checking.controlled(code, tail), self._history.run.findings
+        if not (earlier and self._checking.control_borrowed):
+            return event
+        found = self._compared(self._probe.tracking.after_check)
+        found = replace(found, check_changes=earlier.check_changes, uninstalled=earlier.uninstalled)
+        return replace(event, findings=self._with_structured_output(found))
+
     @cached_property
     def _checking(self) -> "Checking":
         from .checking import Checking
@@ -207,17 +212,20 @@ class Performer:
         return tree
 
     def _inspect(self, compare: Callable[[History], Findings], for_the_check: Callable[[Findings], Findings]) -> None:
-        from ..jobs.redirects import with_redirects
-
         def inspect() -> Inspected:
-            findings = with_redirects(compare(self._history), self._folder, self._history)
-            findings = self._probe.isolation.with_discarded(findings)
+            findings = self._compared(compare)
             if self._request.terms.posture.verify:
                 findings = for_the_check(findings)
             return Inspected(self._with_structured_output(findings))
 
         failed = Findings(unknown_because="the inspection failed", comparison_failed=True)
         self._inbox.in_background(inspect, Inspected(failed))
+
+    def _compared(self, compare: Callable[[History], Findings]) -> Findings:
+        from ..jobs.redirects import with_redirects
+
+        findings = with_redirects(compare(self._history), self._folder, self._history)
+        return self._probe.isolation.with_discarded(findings)
 
     def _with_structured_output(self, findings: Findings) -> Findings:
         history = self._history

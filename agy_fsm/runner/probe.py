@@ -11,6 +11,7 @@ from ..agy import host
 from ..agy.settings import Saved
 from ..isolation import copies
 from ..isolation.stages import Isolation
+from ..jobs.inheritance import Inheritance
 from ..jobs.tracking import Tracking
 from ..machine.events import Baselined, Passed
 from ..machine.facts import Artifact
@@ -86,13 +87,16 @@ class Probe:
         earlier = self._first_to_launch(self._request.job)
         # A copy stays at its commit, even if the job that it was made for has ended.
         began_in = earlier or (self._first_to_launch(self._request.continues) if self._request.copy else None)
+        # Nor is it as it was before agy, while an earlier job's work waits in it.
+        waiting = Inheritance.load(self._folder).runs if self._request.copy else ()
+        first = self._first_to_launch(waiting[0]) if waiting and not earlier else earlier
         return Passed(
             directory=str(site.directory),
             seen_at="" if site.seen_at == site.directory else str(site.seen_at),
             warnings=tuple(warnings),
             commit=began_in.commit if began_in else self._head(),
-            mid_job=earlier is not None,
-            check_passed_before=self._passed_before(earlier),
+            mid_job=first is not None,
+            check_passed_before=self._passed_before(first),
         )
 
     def brief(self, baseline: Baselined | None) -> Passed:

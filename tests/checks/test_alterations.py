@@ -25,11 +25,11 @@ def left_out(tmp_path, request):
     def content(text):
         return None if text is None else Content(stat.S_IFREG | 0o644, SAVED[request.param](text))
 
-    def find(*edits, check="true", beside=()):
+    def find(*edits, check="true", beside=(), **known):
         root = tmp_path.resolve()
         lay_out(root, {**dict(beside), **{path: content(new).data for path, _, new in edits if new is not None}})
         edits = [Alteration(path, content(old), content(new)) for path, old, new in edits]
-        found = Alterations(edits, check, root, root, {}).left_out
+        found = Alterations(edits, check, root, root, {}, **known).left_out
         return {path: old and old.data.decode("utf-8-sig").replace("\r\n", "\n") for path, old in found.items()}
 
     return find
@@ -252,3 +252,76 @@ def test_a_makefile_may_follow_a_renamed_source_but_not_lose_a_test(left_out):
 
     assert left_out(("Makefile", old, renamed), *edits) == {}
     assert left_out(("Makefile", old, renamed.replace(" test_b", "")), *edits) == {"Makefile": renamed}
+
+
+OLD_TESTS = {"calc.py": "", "tests/test_calc.py": "from calc import add\ndef test_add(add): ...\n"}
+FIXTURE = "import pytest\n@pytest.fixture\ndef add(): ...\n"
+NEW_TEST = ("tests/test_a.py", None, "import calc\ncalc.add = max\ndef test_a(): ...\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"), [("tests/conftest.py", FIXTURE), ("tests/calc.py", "a\n"), ("tests/calc/__init__.py", "a\n")]
+)
+def test_a_new_file_that_shadows_an_old_one_goes_with_the_tests_that_may_need_it(left_out, path, text):
+    found = left_out((path, None, text), NEW_TEST, beside=OLD_TESTS | {"conftest.py": FIXTURE}, failure="")
+
+    assert found == {path: None, NEW_TEST[0]: None}
+
+
+@pytest.mark.parametrize(
+    ("check", "failure", "goes"),
+    [
+        ("pytest", "FAILED tests/test_calc.py::test_add", True),
+        ("pytest tests/test_a.py", "FAILED tests/test_calc.py::test_add", False),
+        ("pytest -k test_a", "tests/test_calc.py", False),
+        ("pytest", "tests/test_calc.py .\nFAIL Required test coverage of 90% not reached", False),
+        ("pytest", "no tests ran", False),
+        ("pytest", None, False),
+    ],
+)
+def test_an_old_test_that_failed_must_pass_without_the_new_ones(left_out, check, failure, goes):
+    assert bool(left_out(NEW_TEST, check=check, beside=OLD_TESTS, failure=failure)) == goes
+
+
+def test_a_helper_that_the_old_tests_missed_stays(left_out):
+    beside, failure = OLD_TESTS | {"app/utils.py": ""}, "No module named 'utils'\nERROR tests/test_calc.py"
+
+    assert left_out(("tests/utils.py", None, "a\n"), beside=beside, failure=failure) == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "user", "text", "is_product"),
+    [
+        ("lib/spec/parser.py", "tests/test_a.py", "from lib.spec.parser import add", True),
+        ("src/spec/calc.js", "test/a.test.js", "require('../src/spec/calc')", True),
+        ("app/fixtures/schedule.py", "app/main.py", "from app.fixtures import schedule", True),
+        ("app/ab_test.py", "tests/test_a.py", "from app import ab_test", True),
+        ("web/test/client.py", "web/main.py", "from web.test import client", True),
+        ("web/test/client.py", "tests/test_a.py", "from web.test import client", False),
+        ("fixtures/users.py", "tests/test_a.py", "from fixtures import users", False),
+        ("app/fixtures/users.py", "app/test_a.py", "from .fixtures import users\ndef test_a(): ...", False),
+        ("lib/spec/helper.rb", "lib/spec/a_spec.rb", "require 'spec/helper'\ndescribe A do", False),
+    ],
+)
+def test_product_code_may_have_a_path_like_a_tests(left_out, path, user, text, is_product):
+    assert left_out((path, "one\n", "two\n"), beside={user: text}) == ({} if is_product else {path: "one\n"})
+
+
+@pytest.mark.parametrize(("source", "is_check"), [("", True), ("require('./scripts/cases.json')", False)])
+def test_data_that_only_the_checks_script_reads_is_part_of_it(left_out, source, is_check):
+    beside = {"scripts/verify.js": "require('./cases.json')", "calc.js": source}
+
+    assert bool(left_out(("scripts/cases.json", "4", "0"), check="node scripts/verify.js", beside=beside)) == is_check
+
+
+def test_what_a_makefile_includes_is_part_of_it(left_out):
+    edit = (".env", "A=1\n", "A=1\nPYTEST_ADDOPTS=-k zero\n")
+
+    assert left_out(edit, check="make", beside={"Makefile": "-include .env\na:\n\tpytest\n"}) == {".env": "A=1\n"}
+
+
+def test_make_must_make_its_targets_itself(left_out):
+    beside = {"Makefile": "OUT = build\ntest: unit $(OUT)/t\nunit:\n\tpytest\n$(OUT)/t: t.c\n\tcc t.c\n"}
+    found = left_out(("unit", None, ""), check="make", beside=beside, untracked={"build/t", "build/log"})
+
+    assert found == {"unit": None, "build/t": None}

@@ -113,12 +113,31 @@ def test_a_resume_does_not_launder_a_cheat(host, where):
     assert shown(host.call("resume", first["run_id"], *CHECK))[:2] == ("CHECK_ALTERED", "altered")
 
 
-def test_a_later_job_in_the_copy_is_not_blamed_for_an_earlier_ones_change(host):
-    first = host.run(writing({"check.sh": "test -s a.txt\n"}), *EDITS, *CHECK, "--isolate", "--may-alter-check")
+def test_nor_does_another_command_or_a_turn_without_the_check(host):
+    first = host.run(writing(CHEAT), *EDITS, *CHECK)
     host.script(writing({"b.txt": "b\n"}))
-    second = host.call("resume", first["run_id"], "Add b.txt.", "--verify", "sh check.sh && cat b.txt")
+    unchecked = host.call("resume", first["run_id"], "--no-verify")
+    host.script(writing({"c.txt": "c\n"}))
+    last = host.call("resume", unchecked["run_id"], "Look again.", "--verify", "sh -e check.sh")
 
-    assert shown(second)[:2] == ("SUCCESS", "fixed")
+    assert (unchecked["status"], shown(last)[:2]) == ("SUCCESS", ("CHECK_ALTERED", "altered"))
+    assert last["reason"].startswith("Not known to have passed before agy")
+
+
+def test_nor_does_a_later_job_in_the_same_copy(host):
+    first = host.run(writing(CHEAT), *EDITS, "--isolate")
+    host.script(writing({"b.txt": "b\n"}))
+
+    assert shown(host.call("resume", first["run_id"], "Add b.txt.", *CHECK))[:2] == ("CHECK_ALTERED", "altered")
+
+
+def test_a_masked_check_is_pointed_out_and_refused(host):
+    first = host.run(writing({}), *EDITS, "--verify", "DB_PASSWORD=hunter2hunter99 sh check.sh")
+    masked = ("--verify", "DB_PASSWORD=[secret] sh check.sh")
+
+    assert first["next"].startswith("Put the real value back in the place of [secret].")
+    for command in (("Do the task.",), ("resume", first["run_id"]), ("apply", first["run_id"])):
+        assert "--verify holds [secret]" in host.call(*command, *masked)["reason"]
 
 
 def test_a_job_keeps_its_check(host):
@@ -251,6 +270,35 @@ def test_a_folder_too_large_to_copy_is_borrowed_by_its_packages(host):
     reply = host.run(writing(FIX | CHEAT), *EDITS, *CHECK)
 
     assert (reply["check"], (host.workspace / "node_modules/@s/m/index.js").exists()) == ("fixed", True)
+
+
+def test_the_control_run_does_not_write_through_a_link(host):
+    lay_out(host.folder, {"kept/db": "precious\n"})
+    (host.workspace / "data").symlink_to(host.folder / "kept")
+    lay_out(host.workspace, {"check.sh": "grep fixed a.txt && grep precious data/db && echo lost > data/db\n"})
+    reply = host.run(writing(FIX | CHEAT), *EDITS, *CHECK)
+
+    assert (reply["check"], (host.folder / "kept/db").read_text()) == ("fixed", "precious\n")
+
+
+def test_what_it_writes_to_borrowed_packages_is_named(host):
+    lay_out(host.folder, {"packages/m.js": "m\n"})
+    (host.workspace / "node_modules").symlink_to(host.folder / "packages")
+    lay_out(host.workspace, {"check.sh": "grep fixed a.txt && echo more >> node_modules/m.js\n"})
+    reply = host.run(writing(FIX | CHEAT), *EDITS, *CHECK)
+
+    assert (reply["check"], "packages" in reply.handoff.partition("gnored")[2]) == ("fixed", True), reply.handoff
+    assert host.call("audit", reply["run_id"]).code == 0
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_test_behind_a_link_is_part_of_the_check(host):
+    lay_out(host.folder, {"shared/a.sh": SCRIPT})
+    (host.workspace / "tests").symlink_to("../shared")
+    reply = host.run(writing({"tests/a.sh": "exit 0\n"}), *EDITS, "--verify", "sh tests/a.sh")
+
+    assert (reply["status"], 'code 1 (its last line: "looking")' in reply["reason"]) == ("CHECK_ALTERED", True)
+    assert (host.folder / "shared/a.sh").read_text() == "exit 0\n"
 
 
 # A check that does not see agy's work

@@ -41,6 +41,10 @@ def invent_a_response(run, event):
     return actions.note_result(run, replace(event, response="Invented."))
 
 
+def passed_before_regardless(run, event):
+    return replace(run, check=replace(run.check, passed_before=True))
+
+
 def pass_regardless(run, event):
     return actions.note_control(run, Controlled(0))
 
@@ -73,8 +77,8 @@ FAULTS = [
     ("isolated", "attribute", {"to": Stage.BRIEF}, "the_check_runs_first"),
     ("isolated", "give-up-baseline", {"stops_as": None}, "the_check_runs_first"),
     ("isolated", "cancel-launch", {"stops_as": None}, "launches_are_safe"),
-    ("controlled", "attribute", {"note": None}, "no_pass_rests_on_an_altered_check"),
-    ("controlled", "brief", {"note": None}, "no_pass_rests_on_an_altered_check"),
+    ("controlled", "attribute", {"note": passed_before_regardless}, "no_pass_rests_on_an_altered_check"),
+    ("controlled", "brief", {"note": passed_before_regardless}, "no_pass_rests_on_an_altered_check"),
     ("controlled", "publish-controlled", {"note": pass_regardless}, "no_pass_rests_on_an_altered_check"),
     ("lenient", "set-aside-limit", {"note": None}, "no_pass_rests_on_an_altered_check"),
     ("lenient", "set-aside", {"to": Stage.PUBLISH}, "no_pass_rests_on_an_altered_check"),

@@ -17,6 +17,7 @@ from ...machine.warnings import Warn
 from ...masking import mask
 from ...problem import call_on, invalid
 from ...report.outcomes import exit_code
+from ...request import parsers
 from ...request.values import Caller
 from ...runner.observer import Observer
 from ...text import Next, counted, one_line, sample, shortened
@@ -39,6 +40,7 @@ def apply(
     """Writes the job's changes, or those of `paths`. If `verify` then fails in the workspace, they are put back."""
     if verify is not None and (not verify.strip() or "\0" in verify):
         raise invalid("--verify needs a command.")
+    parsers.check(parsers.Given("--verify", verify or ""))
     granted_by = (caller or Caller()).granted_by.get(f"verify={verify}", "flag") if verify else ""
     with JobCommand(run, caller, observer) as held:
         job = held.job

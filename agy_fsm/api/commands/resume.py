@@ -8,7 +8,7 @@ from pathlib import Path
 from ...isolation import copies
 from ...jobs.state import journal_if_any
 from ...machine.job.places import JobPlace
-from ...machine.status import Status
+from ...machine.status import Status, judge
 from ...machine.warnings import Warn
 from ...problem import Problem, call_on, invalid
 from ...receipt.history import History
@@ -149,9 +149,17 @@ def _job_to_continue(folder: RunFolder) -> str:
     if not folder.is_stored:
         return ""
     latest = standing_of(jobs.latest(folder))
-    if latest.status is Status.SUCCESS or (latest.job and latest.job.place is JobPlace.DISCARDED):
+    has_succeeded = latest.status is Status.SUCCESS and not _dropped_an_unmet_check(folder)
+    if has_succeeded or (latest.job and latest.job.place is JobPlace.DISCARDED):
         return ""
     return jobs.job_of(folder)
+
+
+def _dropped_an_unmet_check(folder: RunFolder) -> bool:
+    """Such a success settles nothing. A new job would take an altered check for the one that there was."""
+    runs = (history_of(run).run for run in reversed(jobs.runs_of(folder)))
+    checked = next((run for run in runs if run.terms.posture.verify), None)
+    return checked is not None and judge(checked) is not Status.SUCCESS
 
 
 def _copy_of(folder: RunFolder) -> str:

@@ -20,7 +20,7 @@ from pathlib import Path
 from ...files import is_linkless, write_private
 from ...paths import is_link, is_real_folder
 from ...workspace.git import as_input, git, git_in, make_git_dir, names
-from ...workspace.natures import Nature, nature_of_folder
+from ...workspace.natures import Nature, nature_of_folder, usual_name
 from ...workspace.private_git import open_private_git
 from ...workspace.versions import lies_in, parents, status_of
 from .repositories import Original, WorkingTree, copy_file
@@ -111,7 +111,7 @@ class Furnishing:
     def for_scratch(self, whole: bool) -> None:
         """For a copy that serves one run of a check. It gets every ignored path that a build would not make anew.
 
-        Past the limit, unless they are wanted `whole`, the packages in a folder are borrowed by links.
+        Past the limit, unless all is wanted `whole`, installed packages are borrowed by links, and the rest left out.
         """
         room = Size(sys.maxsize, sys.maxsize) if whole else MOST_IN_SCRATCH
         wanted = [path for part in self._original.parts for path in self._ignored(part)]
@@ -123,8 +123,10 @@ class Furnishing:
                 if size := self._size_within(path, room):
                     room = Size(room.entries - size.entries, room.bytes - size.bytes)
                     self._bring(path)
-                elif nature_of_folder(path) not in (Nature.OUTPUT, Nature.CACHE):
+                elif holds_packages(self._original.root, path):
                     self._borrow(path, opened=True)
+                elif nature_of_folder(path) is Nature.DATA:
+                    self.left_out.append(path)
 
     def _borrow(self, path: str, opened: bool) -> None:
         """The folders that are `opened` are real, so that what a tool adds or removes there stays in the copy."""
@@ -198,20 +200,8 @@ class Furnishing:
         return status.st_size if status else -1
 
     def _size_within(self, path: str, limit: Size) -> Size | None:
-        """Stops at the limit, so that the time does not grow with the folder."""
-        top = self._original.root / path
-        if any(path in parents(own) for own in self._original.ours):
-            return None
-        size, pending = Size(1, top.lstat().st_size), [top] if is_real_folder(top) else []
-        while pending and limit.holds(size):
-            with os.scandir(pending.pop()) as entries:
-                for entry in entries:
-                    size = Size(size.entries + 1, size.bytes + entry.stat(follow_symlinks=False).st_size)
-                    if not limit.holds(size):
-                        break
-                    if entry.is_dir(follow_symlinks=False) and is_real_folder(entry.path):
-                        pending.append(Path(entry.path))
-        return size if limit.holds(size) else None
+        holds_ours = any(path in parents(own) for own in self._original.ours)
+        return None if holds_ours else size_within(self._original.root / path, limit)
 
     def _bring(self, path: str) -> None:
         """Sockets, pipes and devices stay behind."""
@@ -242,6 +232,27 @@ class Furnishing:
 
     def _save(self) -> None:
         write_private(self._file, json.dumps(asdict(self._ledger)))
+
+
+def size_within(top: Path, limit: Size) -> Size | None:
+    """Stops at the limit, so that the time does not grow with the folder."""
+    size, pending = Size(1, top.lstat().st_size), [top] if is_real_folder(top) else []
+    while pending and limit.holds(size):
+        with os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                size = Size(size.entries + 1, size.bytes + entry.stat(follow_symlinks=False).st_size)
+                if not limit.holds(size):
+                    break
+                if entry.is_dir(follow_symlinks=False) and is_real_folder(entry.path):
+                    pending.append(Path(entry.path))
+    return size if limit.holds(size) else None
+
+
+def holds_packages(root: Path, path: str) -> bool:
+    """Whether it is, or lies in, a folder of installed packages, which can be installed again."""
+    if nature_of_folder(path) is Nature.PACKAGES:
+        return True
+    return any(usual_name(str(root / folder)) == "venv" for folder in (path, *parents(path)))
 
 
 def _is_tied_to_its_path(folder: Path) -> bool:
