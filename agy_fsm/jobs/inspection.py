@@ -89,6 +89,7 @@ class Inspection:
             runs=(*self._earlier.runs, self._folder.run_id),
             changed_by_agy=sample_of(changed_by_agy(account.turn if self._earlier.edits_were_allowed else account.job)),
             changed_by_others=sample_of(others),
+            taken_back=sample_of(shown(path, account.job) for path in account.taken_back),
             ignored_by_others=sample_of(beside),
             out_of_scope=sample_of(self._out_of_scope(account)),
             ignored_writes=sample_of([*unseen, *self._left_in_the_copy(account)]),
@@ -181,6 +182,7 @@ class Inspection:
             outside_writes=joined(earlier.outside_writes, findings.outside_writes),
             stray_writes=joined(() if was_allowed else earlier.stray_writes, findings.stray_writes),
             original_writes=joined(earlier.original_writes, findings.original_writes),
+            taken_back=sample_of([*earlier.taken_back, *findings.taken_back]),
             changed_late=sample_of([*earlier.changed_late, *findings.changed_late]),
             late_patch_path=findings.late_patch_path or earlier.late_patch_path,
         )

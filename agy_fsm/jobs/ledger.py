@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..files import make_folder
-from ..workspace.changes import Changes
+from ..workspace.changes import UNSURE, Changes
 from ..workspace.comparing import git_changes
 from ..workspace.comparing.comparison import changes_since
 from ..workspace.versions import Vault
 from . import announcements
 from .authorship import Suspects, attribute
-from .composition import between, brought_up_to_date, followed_by, kept_names
+from .composition import authors, between, brought_up_to_date, files_of, followed_by, kept_names
 from .ignored_changes import still_standing
 from .lent_folders import LentFolders
 
@@ -30,6 +30,7 @@ class Account(NamedTuple):
     late: Changes
     by_others: list[Changes]  # of each entry
     unseen_writes: list[Path]  # by agy's tools, to files that the comparison does not look at
+    taken_back: list[str]  # files with a change that may have been the user's, which a later turn has reverted
 
 
 class Ledger:
@@ -80,7 +81,10 @@ class Ledger:
         entry = self._folder / f"entry-{len(entries):04}-turn-{turn_number}"
         _write_entry(entry, {"seen": now, "turn": turn, "others": others}, finished)
         by_others = [_read(each / "others") for each in (*entries, entry)]
-        return Account(job, turn, shares.late, by_others, [root / path for path in now.unseen_writes])
+        before = [earlier or Changes(), *(_read(each / "turn") for each in entries)]
+        doubted = {file.path for changes in before for file in changes.files if UNSURE in authors(file)}
+        taken_back = sorted(doubted - files_of(job).keys())
+        return Account(job, turn, shares.late, by_others, [root / path for path in now.unseen_writes], taken_back)
 
 
 def _read(folder: Path) -> Changes:

@@ -117,6 +117,8 @@ class Leftovers:
         for path in (*ignored, *outside, *findings.original_writes):
             if (os.path.lexists(path) or not os.path.isabs(path)) and Path(path) not in seen_to:
                 yield f"{path} (agy wrote it where no patch reaches)"
+        for path in findings.taken_back:
+            yield f"{path}: a later turn reverted a change that may have been the user's; see the earlier run's patch"
         for path in findings.changed_late:
             yield f"{path}: it was written after the run had ended"
         for folder in findings.not_looked_at:

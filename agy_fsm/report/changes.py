@@ -43,6 +43,7 @@ def _listed_paths(findings: Findings) -> dict[str, Sequence[str]]:
         "Git's own state, before and after": findings.git_changed,
         "Ignored files, and files behind links": findings.ignored_summary or findings.ignored_changed,
         "Not looked through": findings.not_looked_at,
+        "Reverted by a later turn, though the change may have been the user's": findings.taken_back,
         "Changed by others, and left out": findings.changed_by_others,
         "Ignored files that others changed": findings.ignored_by_others,
         "Touched after the run had ended, and left out, since agy's part cannot be told": findings.changed_late,

@@ -62,6 +62,14 @@ PINNED = {
             UNDO,
         ),
     ),
+    "a later turn reverts what the user saved during an earlier one": Case(
+        Workspace(),
+        "edits",
+        (
+            Turn((Deed("append", "new.txt"),), user=(Deed("append", "a.txt"),), is_cut_off=True),
+            Turn((Deed("revert"),)),
+        ),
+    ),
 }
 
 
