@@ -99,7 +99,7 @@ def _settled(place: JobPlace, last: Operation, journal: StoredJournal, folder: R
     left = " What `undo` could not reverse is in the journal, which `audit` shows." if last.still_changed else ""
     check = header_of(latest(folder)).posture.verify if memory.isolated else ""
     again = Next("`discard` drops them; to write them:", call_for(Apply(job_of(folder), check=check), run))
-    return f"The job's changes are not in the workspace now.{left}", again
+    return f"The job has since been undone.{left}", again
 
 
 def _root_of(folder: RunFolder) -> Path | None:

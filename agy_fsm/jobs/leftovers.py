@@ -44,7 +44,7 @@ class Leftovers:
 
     def not_restored(self, file: FileChange, why: str, stored: StoredChanges) -> str:
         if file.before and file.before.kept:
-            why += f"; its old content is in {stored.folder / 'vault' / file.before.kept}"
+            why += f"; its old content is in {keep_aside(self._job, file.path, file.before, stored.folder)}"
         return f"{self._shown(file.path)} ({why})"
 
     def lines_of_unkept(self) -> list[str]:

@@ -67,6 +67,17 @@ def test_the_report_of_an_undo_that_left_something_says_so_at_the_top(host):
     assert "Undone, but not all is back" in page(host, run)
 
 
+def test_the_old_content_of_what_a_second_undo_passes_over_is_where_it_says(host):
+    run = host.run(doing(("write", "data/d.csv", "agy's\n"), ("write", "a.txt", "agy's\n")))
+    host.call("undo", run["run_id"])
+    lay_out(host.workspace, {"data/d.csv": "mine\n"})
+    host.call("apply", run["run_id"])
+
+    [line] = host.call("undo", run["run_id"], "--json")["still_changed"]
+
+    assert Path(line.partition("its old content is in ")[2].removesuffix(")")).read_text() == "precious\n"
+
+
 def test_no_next_leads_round_in_a_circle(host):
     run = host.run(doing(("write", ".env", "A=2\n")))
     lay_out(host.workspace, {".env": "A=3\n"})
