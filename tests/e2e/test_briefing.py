@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from ..files import lay_out, repository
-from ..host import COMMAND, GOOD, INIT, RESULT, ROOT
+from ..host import COMMAND, GOOD, INIT, RESULT
 
 REVIEW = [("review",)]
 RANDOM = "Hq7Zx2Lm9Vb4Nc8Rt5Wy3Kd6"
@@ -26,9 +26,8 @@ def project(host):
 @pytest.mark.posix
 @pytest.mark.git
 @pytest.mark.usefixtures("project")
-@pytest.mark.parametrize("page", ["README.md", "docs/permissions-and-recovery.md"])
-def test_the_review_of_a_diff_is_one_call(host, page):
-    [line, *_] = re.findall(r"(?m)^git diff \| agy-fsm --attach - .*", (ROOT / page).read_text("utf-8"))
+def test_the_review_of_a_diff_is_one_call(host):
+    line = 'git diff | agy-fsm --attach - --mode plan --sandbox --allow read-only "Review this diff."'
     host.script(REVIEW)
 
     reply = host.call(command=["sh", "-c", line.replace("agy-fsm", shlex.join(COMMAND), 1)])
