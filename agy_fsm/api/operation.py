@@ -160,11 +160,7 @@ class JobCommand:
             reason = f"The {command.kind()} was stopped by {self.check.stopped_by}, and every file is as it was."
             return Problem(Status.INTERRUPTED, reason, "To try again:", call_for(command, run, job.root))
         reason = f"Nothing was changed. {named}"
-        if (
-            isinstance(command, Apply)
-            and not command.merge
-            and set(refusal.obstacles.values()) == {transfer.IN_THE_WAY}
-        ):
+        if isinstance(command, Apply) and isinstance(refusal, transfer.Mergeable):
             advice = "Ask the user; or to write conflict markers and resolve them yourself:"
             return Problem(REFUSED, reason, advice, call_for(Apply(job.id, command.paths, merge=True), run, job.root))
         if isinstance(command, Undo) and refusal.obstacles.keys() <= {file.path for file in changes.files if file.lost}:

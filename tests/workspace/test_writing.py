@@ -8,7 +8,7 @@ import shutil
 import stat
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 
@@ -514,3 +514,24 @@ def test_a_full_store_is_refused_before_any_file_is_written(tmp_path):
 
     assert apply_with_mounts(scene, "--size", "16384", "--tmpfs", scene.store).endswith("record: the disk is full")
     assert scene.everything() == old
+
+
+@pytest.mark.git
+@pytest.mark.parametrize(
+    ("new", "later", "can_merge"),
+    [
+        ({"a": b"theirs\n"}, {}, True),
+        ({"a": b"theirs\n", "folder/b": b"added"}, {"folder": b"a file"}, False),
+        pytest.param({"A": b"theirs\n"}, {}, False, marks=pytest.mark.ignores_case),
+    ],
+)
+def test_a_refusal_says_whether_a_merge_would_work(tmp_path, new, later, can_merge):
+    scene = Scene(tmp_path, {"a": b"old\n"}, new)
+    lay_out(scene.root, {"a": b"mine\n", **later})
+
+    with pytest.raises(Refused) as refusal:
+        scene.plan()
+
+    assert isinstance(refusal.value, transfer.Mergeable) == can_merge
+    with nullcontext() if can_merge else pytest.raises(Refused):
+        scene.apply(merge=True)

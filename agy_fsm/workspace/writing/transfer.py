@@ -28,7 +28,7 @@ from .replace import (
 )
 from .transfer_record import TransferRecord
 
-__all__ = ["IN_THE_WAY", "Plan", "Refused", "Unfinished", "plan"]
+__all__ = ["IN_THE_WAY", "Mergeable", "Plan", "Refused", "Unfinished", "plan"]
 
 IN_THE_WAY = "later edits are in the way"
 UNRESOLVED = "the conflict markers of an earlier apply are in the way"
@@ -62,19 +62,29 @@ def plan(
         caught = drafts.clear_away(root, (file.path for file in files))
     if set_aside := {path: place for path, place in caught.items() if place != root / path}:
         raise Refused(describe_saves(root, set_aside))
-    with explained(str(record)):
-        planned = Plan(root, files, TransferRecord(record, earlier), keep_folders)
-    for file in files:
-        try:
-            with explained(file.path):
-                planned.add(file, vault, forwards, merge, overwrite)
-        except Refused as refusal:
-            obstacles |= refusal.obstacles
-    with explained("."):
-        obstacles = dict(planned.obstacles_to_writing()) | obstacles
-    if obstacles:
-        raise Refused(obstacles)
-    return planned
+
+    def attempt(merge: bool) -> tuple[Plan, dict[str, str]]:
+        found: dict[str, str] = {}
+        with explained(str(record)):
+            planned = Plan(root, files, TransferRecord(record, earlier), keep_folders)
+        for file in files:
+            try:
+                with explained(file.path):
+                    planned.add(file, vault, forwards, merge, overwrite)
+            except Refused as refusal:
+                found |= refusal.obstacles
+        with explained("."):
+            return planned, dict(planned.obstacles_to_writing()) | found
+
+    planned, obstacles = attempt(merge)
+    if not obstacles:
+        return planned
+    may_merge = forwards and not merge and set(obstacles.values()) == {IN_THE_WAY}
+    raise (Mergeable if may_merge and not attempt(merge=True)[1] else Refused)(obstacles)
+
+
+class Mergeable(Refused):
+    """With `merge`, nothing would be in the way."""
 
 
 class Plan:
@@ -166,6 +176,8 @@ class Plan:
             now, new, _ = self._edits[path]
             if new:
                 yield from ((blocker, IN_THE_WAY) for blocker in self._neighbours(path) if self._stays(blocker))
+            if new and (other := self._spellings.of(path)) != path and other in self._edits and self._stays(other):
+                yield path, SAME_NAME.format(other)
             if not os.access(nearest_folder(self._root, path), os.W_OK):
                 yield path, READ_ONLY_FOLDER
             elif os.name == "nt" and now and new and not now.mode & stat.S_IWUSR:
