@@ -11,6 +11,7 @@ import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 _ON_WINDOWS = os.name == "nt"
@@ -107,6 +108,26 @@ def ignores_case(folder: Path) -> bool:
         if other := next((name.swapcase() for name in names if name.isascii() and name != name.swapcase()), ""):
             return other not in names and os.path.lexists(place / other)
     return False
+
+
+def listed_within(place: str, listed: Iterable[str], root: Path) -> dict[str, str]:
+    """Those of the listed paths that are the place or lie in it, each with the rest of its way from there.
+
+    All start at `root`. The list may spell them as the disk once did, as git's does, and they need not exist any more.
+    """
+    if place == ".":
+        return {path: path for path in listed}
+    depth, alike, spellings = place.count("/") + 1, folded(place), Spellings(root)
+
+    @cache
+    def is_the_place(top: str) -> bool:
+        if folded(top) != alike:
+            return False
+        is_gone = not os.path.lexists(root / place)
+        return spellings.of(top) == spellings.of(place) or (is_gone and ignores_case((root / place).parent))
+
+    parts = ((path, path.split("/", depth)) for path in listed)
+    return {path: "".join(names[depth:]) for path, names in parts if is_the_place("/".join(names[:depth]))}
 
 
 class Spellings:

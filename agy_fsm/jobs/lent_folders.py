@@ -1,10 +1,11 @@
 """Comparing the ignored folders that a view lends an isolated copy, whose writes no walk of the copy would find."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ..files import make_folder
+from ..files import make_folder, write_private
 from ..isolation import copies
 from ..workspace.changes import Changes, FileChange
 from .composition import between
@@ -17,8 +18,8 @@ class LentFolders:
     def note(self, layers: Path, root: Path) -> None:
         """Records where the layers are, and what earlier runs left in them. `root` is the original's."""
         place = layers / copies.IN_MEMORY if (layers / copies.IN_MEMORY).is_dir() else layers
-        (make_folder(self._folder) / "layers").symlink_to(place)
-        (self._folder / "root").symlink_to(root)
+        write_private(make_folder(self._folder) / "layers", os.fsencode(place))  # Not every disk has links.
+        write_private(self._folder / "root", os.fsencode(root))
         Changes(unkept=self._writes()).save(self._folder)
 
     def written_earlier(self) -> set[str]:
@@ -28,14 +29,17 @@ class LentFolders:
         """With what has been written since `note`."""
         if (earlier := Changes.load(self._folder)) is None:
             return changes
-        if not (self._folder / "layers").is_dir():
+        if not self._noted("layers").is_dir():
             why = "they were held in memory by a run that was killed"
             return replace(changes, not_looked_at=changes.not_looked_at | {"large ignored folders": why})
         return replace(changes, unkept=[*changes.unkept, *between(earlier, Changes(unkept=self._writes())).unkept])
+
+    def _noted(self, name: str) -> Path:
+        return Path(os.fsdecode((self._folder / name).read_bytes()))
 
     def _writes(self) -> list[FileChange]:
         if sys.platform == "linux":
             from ..isolation.view.lent import lent_writes
 
-            return lent_writes(self._folder / "layers", (self._folder / "root").readlink())
+            return lent_writes(self._noted("layers"), self._noted("root"))
         return []

@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from agy_fsm import paths
+from agy_fsm.isolation.view.policies import _git_dirs_that_track
+from agy_fsm.jobs.lent_folders import LentFolders
+from agy_fsm.workspace.changes import Changes
 
 from ..files import git, lay_out, repository
 from .steps import EDITS, LINES, PLAN, doing, python
@@ -244,3 +247,25 @@ def test_a_copy_with_commits_leaves_nothing_in_the_store_once_it_is_discarded(ho
 
     assert host.call("discard", reply["run_id"]).verdict == ("DISCARDED", 0)
     assert [path for path in host.store.rglob("*") if path.name == "objects"] == []
+
+
+def test_what_is_noted_of_lent_folders_needs_no_link(tmp_path):
+    lent, layers = LentFolders(tmp_path / "snapshot"), tmp_path / "layers"
+    layers.mkdir()
+
+    lent.note(layers, tmp_path)
+
+    assert not any(path.is_symlink() for path in tmp_path.rglob("*"))
+    assert not lent.added_to(Changes()).not_looked_at
+    layers.rmdir()
+    assert lent.added_to(Changes()).not_looked_at
+
+
+@pytest.mark.ignores_case
+def test_a_hidden_folder_counts_as_tracked_however_git_spells_it(tmp_path):
+    folder = repository(tmp_path.resolve() / "repo", BEFORE)
+    for old, new in (("Src", "third"), ("third", "src")):
+        os.rename(folder / old, folder / new)
+
+    assert _git_dirs_that_track([folder / "src/Ui"]) == [folder / ".git"]
+    assert _git_dirs_that_track([folder / "src/other"]) == []

@@ -6,12 +6,14 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from ...agy.host import state_folder
 from ...agy.settings import settings_file
 from ...agy.startup import startup_files
 from ...machine.facts import Capability
+from ...paths import listed_within, relative
 from ...workspace.git import Uncomparable, ask_users_git, git, names
 from ..policy import Policy
 from . import layouts
@@ -64,13 +66,14 @@ def shielded(policy: Policy) -> list[Path]:
 def _git_dirs_that_track(hidden: Sequence[Path]) -> list[Path]:
     """To git a hidden file looks deleted, and the next `git commit -a` would make that so on the user's branch."""
     folders: list[Path] = []
+    # A pathspec would miss a path that the index spells otherwise.
+    tracked = cache(lambda root: names(ask_users_git(root, "-c", "core.fsmonitor=", "ls-files", "-z").stdout))
     for path in hidden:
-        if repository := repository_around(path.parent):
-            listing = ("--literal-pathspecs", "-c", "core.fsmonitor=", "ls-files", "--", path.name)
+        if (repository := repository_around(path.parent)) and (above := relative(path.parent, repository.root)):
+            place = Path(above, path.name).as_posix()
             with suppress(Uncomparable):
-                folders += (
-                    [repository.git_dir, repository.common_dir] if ask_users_git(path.parent, *listing).stdout else []
-                )
+                if listed_within(place, tracked(repository.root), repository.root):
+                    folders += [repository.git_dir, repository.common_dir]
     return outermost(folders)
 
 
