@@ -8,18 +8,28 @@ from contextlib import suppress
 
 from . import MASK, Span, guessed_spans, known_spans, replaced, start_of_beginning
 from .known import known
+from .shapes import LONGEST_SECRET
 
 BINARY_LEFT_OUT = f"GIT binary patch {MASK}\n"
 _BINARY = "\nGIT binary patch\n"
 # Long, with a digit and a letter, and nothing that means something to a shell. A line's sign is no part of it.
-_OPAQUE = r"(?<=[^\n])(?![./~])(?=[\w+/=.-]{0,64}\d)(?=[\w+/=.-]{0,64}[A-Za-z])[\w+/=.-]{16,}"
+_WORD = r"(?![./~])(?=[\w+/=.-]{0,64}\d)(?=[\w+/=.-]{0,64}[A-Za-z])[\w+/=.-]{16,}"
+_OPAQUE = rf"(?<=[^\n]){_WORD}"
+_HEADING = r"(?m)^@@ [^@]* @@ ([^\r\n]+)"
 _SHORTEST_BEGINNING = 6
+_MAY_BE_CUT = 60  # characters of a heading
 
 
 def mask_patch(patch: bytes, blob: Callable[[str], bytes | None]) -> bytes:
-    """`blob` gives the content that has a git id, if that is still kept."""
+    """`blob` gives the content that has a git id, as the patch abbreviates it, if that is still kept."""
     parts = re.split(r"(?m)^(?=diff --git )", _text(patch))
     return "".join(_masked_file(part, blob) for part in parts).encode(errors="surrogateescape")
+
+
+def sides_of_text(patch: str) -> list[str]:
+    """The git ids of the files that the patch has hunks of, before and after."""
+    pairs = re.findall(r"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+).*\n--- ", patch)
+    return [name for pair in pairs for name in pair if name.strip("0")]
 
 
 def searchable(data: bytes) -> str:
@@ -38,7 +48,10 @@ def _text(data: bytes) -> str:
 
 def _masked_file(part: str, blob: Callable[[str], bytes | None]) -> str:
     text, is_binary, payload = part.partition(_BINARY)
-    masked = replaced(text, sorted([*_by_line(text, known_spans(text)), *_sure_guesses(text), *_cut_short(text)]))
+    spans = [*_by_line(text, known_spans(text)), *_sure_guesses(text), *_cut_short(text)]
+    for side in filter(None, map(blob, sides_of_text(text))):
+        spans += _told_by_file(text, _text(side) + "\n")
+    masked = replaced(text, sorted(spans))
     if is_binary:
         contents = [blob(name) for name in re.findall(r"(?:\nindex |\.\.)(?!0{40})([0-9a-f]{40})", text)]
         found = _inflated(payload) if None in contents else filter(None, contents)
@@ -61,11 +74,37 @@ def _sure_guesses(text: str) -> Iterator[Span]:
             yield word.span()
 
 
+def _told_by_file(text: str, side: str) -> Iterator[Span]:
+    """The secrets of which a hunk or its heading shows too little to tell them by. `side` is the whole file."""
+    secret = _lines_of_long_secrets(side)
+    for line in re.finditer(r"(?m)^[ +-]([^\r\n]+)", text) if secret else ():
+        yield from ((line.start(1) + start, line.start(1) + end) for start, end in secret.get(line[1], ()))
+    for heading in re.finditer(_HEADING, text):
+        at, length = heading.start(1), len(heading[1])
+        spans = [span for whole in secret if whole.startswith(heading[1]) for span in secret[whole]]
+        if length >= _MAY_BE_CUT and (found := side.find(heading[1])) >= 0:
+            spans += _sure_guesses(side[found : found + LONGEST_SECRET].partition("\n")[0])
+        yield from ((at + start, at + min(end, length)) for start, end in spans if start < length)
+
+
+def _lines_of_long_secrets(side: str) -> dict[str, set[Span]]:
+    """The lines that hold a piece of a secret of several lines, each with the places of those pieces in it."""
+    guesses = guessed_spans(side) if "-----BEGIN" in side else []
+    found: dict[str, set[Span]] = {}
+    for pattern, spans in ((_WORD, guesses), (r"[^\r\n]+", known_spans(side))):
+        for start, end in spans:
+            for piece in re.compile(pattern).finditer(side, start, end) if "\n" in side[start:end] else ():
+                at = side.rfind("\n", 0, piece.start()) + 1
+                line = side[at : side.index("\n", piece.end())].partition("\r")[0]
+                found.setdefault(line, set()).add((piece.start() - at, piece.end() - at))
+    return found
+
+
 def _cut_short(text: str) -> Iterator[Span]:
     """A hunk's heading quotes an earlier line of the file, which git cuts off, be it in the middle of a secret."""
-    for heading in re.finditer(r"(?m)^@@ [^@]* @@ (.{60,})", text):
+    for heading in re.finditer(_HEADING, text):
         start = min((start_of_beginning(value, heading[1]) for value in known().values), default=len(heading[1]))
-        if len(heading[1]) - start >= _SHORTEST_BEGINNING:
+        if len(heading[1]) >= _MAY_BE_CUT and len(heading[1]) - start >= _SHORTEST_BEGINNING:
             yield heading.start(1) + start, heading.end()
 
 

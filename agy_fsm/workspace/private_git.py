@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ..files import remove_tree, write_private
 from ..frozen import Frozen
+from ..paths import listed_within
 from .git import NO_CONFIG, Repository, Uncomparable, adopted_settings, as_input, git, locate, make_git_dir, names
 from .versions import LARGEST_KEPT
 
@@ -91,10 +92,42 @@ class PrivateGit(Frozen):
 
     def intend_to_add(self, paths: Sequence[str]) -> None:
         """Makes `diff` show these untracked files. Only the private index changes."""
-        inside, blob = Path(self.folder).relative_to(self.root), self._empty("blob")
-        rows = (f"100644 {blob}\t{(inside / path).as_posix()}" for path in paths)
         self._run("hash-object", "-w", "--stdin")
-        self._run("update-index", "-z", "--index-info", stdin=as_input(rows))
+        self._enter(dict.fromkeys(paths, f"100644 {self._empty('blob')}"))
+
+    def keep_contents(self, paths: Sequence[str]) -> None:
+        """Makes `blobs` find these tracked files as they are now."""
+        self._git("update-index", "-z", "--stdin", paths=paths)
+
+    def files_of(self, commit: str) -> dict[str, str]:
+        """The mode, kind and id of each, however the commit spells the folder."""
+        rows = self._rows("ls-tree", "-r", "-z", "--full-tree", commit or self._empty("tree"))
+        return {path: rows[listed] for listed, path in self._inside(rows).items()}
+
+    def tree_of(self, files: Mapping[str, str]) -> str:
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as scratch:
+            self._enter(files, index := {"GIT_INDEX_FILE": os.path.join(scratch, "index")})
+            return self._run("write-tree", "--missing-ok", env=index).stdout.decode().strip()
+
+    def respell_index(self) -> None:
+        """Has the private index spell the folder as the disk does, or git would take its files to lie outside."""
+        rows = self._rows("ls-files", "-z", "--stage", "--full-name", "--", ":/")
+        other = {listed: path for listed, path in self._inside(rows).items() if listed != self._from_root(path)}
+        if other:
+            self._run(
+                "update-index", "-z", "--index-info", stdin=as_input(f"0 {self._empty('blob')}\t{p}" for p in other)
+            )
+            self._enter({path: rows[listed] for listed, path in other.items()})
+
+    def found_again(self, entries: Iterable[str], paths: Sequence[str]) -> set[str]:
+        """Those of the entries of `files_of` that git would take to have been renamed to one of these files."""
+        named = {os.urandom(16).hex(): entry for entry in set(entries) if not entry.endswith(self._empty("blob"))}
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as scratch:
+            index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+            self._enter(dict.fromkeys(paths, f"100644 {self._empty('blob')}"), index)
+            options = ("--relative", "--find-renames", "-l0", "--diff-filter=R", "--name-status", "-z")
+            words = names(self._run("diff", *options, self.tree_of(named), "--", env=index).stdout)
+        return {named[name] for name in words[1::3]}
 
     def diff(self, commit: str, apart_from: Sequence[str], *options: str) -> bytes:
         """How the files differ from the commit, or from nothing. Of a submodule, only its commit is looked at."""
@@ -152,8 +185,9 @@ class PrivateGit(Frozen):
         output = io.BytesIO(self._run("cat-file", "--batch", stdin=asked).stdout)
         found = {}
         while header := output.readline().split():
+            content = output.read(int(header[2]) + 1)[:-1] if header[2:] else b""
             if header[1] == b"blob":
-                found[header[0].decode()] = output.read(int(header[2]) + 1)[:-1]
+                found[header[0].decode()] = content
         return found
 
     def ignores_folder(self) -> bool:
@@ -163,6 +197,21 @@ class PrivateGit(Frozen):
         """The id of the empty blob or tree."""
         algorithm = "sha256" if "sha256" in Path(self.git_dir, "config").read_text() else "sha1"
         return hashlib.new(algorithm, f"{kind} 0\0".encode(), usedforsecurity=False).hexdigest()
+
+    def _from_root(self, path: str) -> str:
+        return path if self.folder == self.root else f"{Path(self.folder).relative_to(self.root).as_posix()}/{path}"
+
+    def _inside(self, listed: Iterable[str]) -> dict[str, str]:
+        """Those of the paths from the root that lie in the folder, each with its path from there."""
+        found = listed_within(Path(self.folder).relative_to(self.root).as_posix(), listed, Path(self.root))
+        return {path: rest for path, rest in found.items() if rest}
+
+    def _rows(self, *arguments: str) -> dict[str, str]:
+        return {path: entry for entry, path in (row.split("\t", 1) for row in names(self._git(*arguments)))}
+
+    def _enter(self, files: Mapping[str, str], env: Mapping[str, str] = {}) -> None:
+        rows = (f"{entry}\t{self._from_root(path)}" for path, entry in files.items())
+        self._run("update-index", "-z", "--index-info", stdin=as_input(rows), env=env)
 
     def _others(self, *options: str) -> list[str]:
         return names(self._git("ls-files", "-z", "--others", "--exclude-standard", *options))

@@ -80,13 +80,13 @@ def recall(folder: Path, workspace: Path) -> None:
 
 
 def shown_patch(patch: bytes, folder: Path) -> bytes:
-    """The patch, masked. The folder's vault has the content of its binary files."""
+    """The patch, masked. The folder's vault has the whole of its files."""
 
     @cache
-    def by_id() -> dict[str, Path]:
-        return {_blob_id(file.read_bytes()): file for file in (folder / "vault").glob("*")}
+    def by_id(length: int) -> dict[str, Path]:
+        return {_blob_id(file.read_bytes())[:length]: file for file in (folder / "vault").glob("*")}
 
-    return mask_patch(patch, lambda name: by_id()[name].read_bytes() if name in by_id() else None)
+    return mask_patch(patch, lambda name: file.read_bytes() if (file := by_id(len(name)).get(name)) else None)
 
 
 def is_secret(file: FileChange, vault: Vault) -> bool:

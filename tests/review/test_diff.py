@@ -1,5 +1,8 @@
 """The diff that a review is given."""
 
+import base64
+import random
+
 import pytest
 
 from agy_fsm.problem import Problem
@@ -84,12 +87,12 @@ def test_masking_takes_out_a_key_and_no_line_or_code(folder):
     key = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
     lines = ["-----BEGIN PRIVATE KEY-----", key, "launch()", "-----END PRIVATE KEY-----", 'password = "hunter2xyz"']
     lay_out(folder, {"a.txt": "\n".join(lines)})
-    patch = diff_of(folder, "", ()).patch
+    diff = diff_of(folder, "", ())
 
-    text = masked(patch)
+    text = masked(diff)
 
     assert (key in text, "hunter2xyz" in text, "\n+launch()\n" in text) == (False, False, True)
-    assert text.count("\n+") == patch.count(b"\n+")
+    assert text.count("\n+") == diff.patch.count(b"\n+")
 
 
 def test_secret_files_and_nested_repositories_are_named_and_left_out(folder):
@@ -109,3 +112,78 @@ def test_a_diff_past_the_limit_is_refused_but_a_large_binary_is_only_named(folde
     lay_out(folder, {name: "a line\n" * (SIZE_LIMIT // 6)})
     with pytest.raises(Problem, match="limit of 2 MiB"):
         files_in(folder)
+
+
+def commit(folder, files):
+    lay_out(folder, files)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "More")
+
+
+def respell(folder, old, new):
+    (folder / old).rename(folder / "between")
+    (folder / "between").rename(folder / new)
+
+
+@pytest.mark.ignores_case
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_path_is_hidden_however_git_spells_it(folder, is_deleted):
+    commit(folder, {"Private/c.txt": "customer\n"})
+    respell(folder, "Private", "private")
+    lay_out(folder, {"private/c.txt": "another\n", "a.txt": "x\n"})
+    if is_deleted:
+        (folder / "private/c.txt").unlink()
+        (folder / "private").rmdir()
+
+    assert files_in(folder, hidden=[folder / "private"]) == {"a.txt"}
+
+
+@pytest.mark.ignores_case
+def test_a_workspace_has_its_own_diff_however_git_spells_it(folder):
+    commit(folder, {"Sub/a.py": "auth()\ngo()\n", "Sub/gone.py": "g\n", "Sub/same.py": "s\n"})
+    respell(folder, "Sub", "sub")
+    lay_out(folder, {"sub/a.py": "go()\n"})
+    (folder / "sub/gone.py").unlink()
+
+    assert files_in(folder / "sub") == {"a.py", "gone.py"}
+    assert b"\n-auth()\n go()\n" in diff_of(folder / "sub", "", ()).patch
+
+
+@pytest.mark.parametrize("target", ["private/c.csv", "private/ignored.log", "../outside/c.csv", ".env"])
+def test_a_file_that_was_moved_out_of_sight_is_not_shown_as_deleted(folder, target):
+    rows = "".join(f"customer {number}\n" for number in range(9))
+    commit(folder, {"c.csv": rows})
+    for name in ("c.csv", "a.txt"):
+        (folder / name).unlink()
+    lay_out(folder, {target: rows + "one more\n"})
+
+    diff = diff_of(folder, "", [folder / "private", folder.parent / "outside"])
+
+    assert (b"customer" in diff.patch, b"\n-one\n" in diff.patch) == (False, True)
+    assert "c.csv (moved out of sight)" in diff.left_out
+
+
+def test_a_change_that_is_only_staged_is_named(folder):
+    lay_out(folder, {"a.txt": "bug\n"})
+    git(folder, "add", "a.txt")
+    lay_out(folder, {"a.txt": "one\n"})
+    with pytest.raises(Problem, match=r"has uncommitted changes only in a.txt \(only staged"):
+        files_in(folder)
+
+    lay_out(folder, {"new.txt": "new\n"})
+    assert diff_of(folder, "", ()).left_out == ["a.txt (only staged)"]
+
+
+@pytest.mark.parametrize("changed", [6, 14])
+def test_a_hunk_without_the_start_of_a_key_is_masked(folder, changed):
+    *key, other = (base64.b64encode(random.Random(seed).randbytes(48)).decode() for seed in range(13))
+    lines = ["-----BEGIN RSA PRIVATE KEY-----", *key, "-----END RSA PRIVATE KEY-----", "end()"]
+    commit(folder, {"src/k.py": "\n".join(lines)})
+    lines[changed] = other if changed < len(key) else "launch()"
+    lay_out(folder, {"src/k.py": "\n".join(lines)})
+
+    text = masked(diff_of(folder / "src", "", ()))
+
+    assert "[secret]" in text
+    assert not [line for line in key if line[2:30] in text]
+    assert other[2:30] not in text

@@ -42,9 +42,9 @@ def _of_changes(focus: str, options: dict[str, Any]) -> Request:
         raise invalid("A review of changes has a schema of its own.", "Give --json-schema a task, and no --base.")
     request = new_request(focus or "Review the changes.", options | {"json_schema": question.SCHEMA}, OPTIONS)
     posture = request.terms.posture
-    diff = diff_of(Path(posture.workspace), request.base, [*posture.hide, *own_folders()])
+    diff = diff_of(Path(posture.workspace), request.base, posture.hide, own_folders())
     with secrets_of_run(posture):
-        text = masked(diff.patch)
+        text = masked(diff)
     omission = Warn.NOT_REVIEWED.saying(f"The diff that agy got leaves out {sample(diff.left_out)}.")
     return replace(
         request,
