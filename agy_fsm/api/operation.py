@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import files
 from ..jobs.advice import call_for, described
+from ..jobs.apply import finish_killed_checks
 from ..jobs.composition import files_of
 from ..jobs.description import shown
 from ..jobs.job import Job, opened, paths_in
@@ -63,9 +64,10 @@ class JobCommand:
             self.job: Job = held.enter_context(opened(self._folder, held=True))
             self.job.journal.refuse_if_damaged()
             if not self.job.last.launched:
-                raise Problem(
-                    REFUSED, f"Run {self.run_id} never started agy, so it has no changes.", "Nothing is left to do."
-                )
+                aside, advice = self._folder.set_aside, "Nothing is left to do."
+                if aside.exists():
+                    advice = f"Tell the user that what its check overwrote or removed is kept in {aside}."
+                raise Problem(REFUSED, f"Run {self.run_id} never started agy, so it has no patch.", advice)
             self._held, self._first_entry = held.pop_all(), len(self.job.journal.entries)
         return self
 
@@ -102,6 +104,7 @@ class JobCommand:
                     with explained(str(job.journal.folder.run.path)):
                         self._patiently(held, lambda: claims.writing(job.journal.folder, job.root))
                         held.enter_context(job.journal.folder.room_kept())
+                        finish_killed_checks(job)
                 carry_out(job, command, effects, user_name(), self._caller.host or host_program())
         except transfer.Refused as refusal:
             raise self._refusal(command, refusal) from refusal

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +15,6 @@ from ..machine.job.rules import JobEffect
 from ..store.homes import own_folders
 from ..workspace.changes import Changes, FileChange
 from ..workspace.comparing.comparison import changes_since
-from ..workspace.comparing.inventory import ROOM_TO_COMPARE
 from ..workspace.comparing.snapshot import snapshot
 from ..workspace.git import Uncomparable
 from ..workspace.natures import Nature
@@ -27,11 +27,14 @@ from .composition import files_of, is_empty, with_files
 from .description import names_in, shown
 from .job import Job, paths_in
 from .left_in_copy import LeftInCopy
+from .set_aside import keep_what_was_destroyed
 from .stored import StoredChanges, added_up
-from .transfers import Effects, Writer, for_the_record
+from .tracking import room_for_copies
+from .transfers import Effects, Writer, for_the_record, set_aside_folder
 
 # Runs the command in the workspace. It gives the exit code, or else who or what stopped it; and the end of the output.
 RunCheck = Callable[[Path], tuple[int | None, str, str]]
+_SNAPSHOT = "snapshot"
 
 
 class Application:
@@ -41,6 +44,7 @@ class Application:
         self._job, self._command, self._run_check = job, command, run_check
         self._is_stopped = is_stopped
         self._changes = job.changes().changes
+        room_for_copies()  # A bad setting is refused before any file is written.
         self.written: list[str] = []
         self.conflicts: dict[str, str] = {}
         self.left_in_copy = LeftInCopy(job)
@@ -50,6 +54,7 @@ class Application:
         self.checked: Checked | None = None
         self.check_wrote: list[str] = []  # what changed during the check, and stays changed
         self.check_did_more_than_build = self.check_installed = False
+        self.destroyed: list[str] = []  # those of them whose old content is set aside
         self.set_aside: list[str] = []  # and what gave way when all was put back
 
     @property
@@ -119,6 +124,9 @@ class Application:
         code, stopped_by, tail = self._run_check(job.workspace)
         wrote, applied = self._changed_since(before), Changes.load(self._forwards.record) or Changes()
         ours = files_of(applied)
+        if before:
+            self.destroyed = keep_what_was_destroyed(wrote, before, set_aside_folder(job), but=ours)
+            shutil.rmtree(before, ignore_errors=True)
         beside = with_files(wrote, {path: file for path, file in files_of(wrote).items() if path not in ours})
         self.check_wrote = names_in(left := wrote if code == 0 else beside)
         self.check_wrote += (f"perhaps {shown(path, wrote)} (not looked through)" for path in wrote.not_looked_at)
@@ -136,11 +144,13 @@ class Application:
         return checked
 
     def _snapshot(self) -> Path | None:
-        """Only to name what the check writes, so a workspace that cannot be compared does without."""
+        """To name and keep what the check overwrites, so a workspace that cannot be compared does without."""
+        journal = self._job.journal
+        folder = journal.folder.place_of(journal.folder.name_for(len(journal.entries), _SNAPSHOT))
         with suppress(OSError, Uncomparable):
-            workspace, folder = self._job.workspace, self._job.scratch() / "snapshot"
-            snapshot(workspace, folder, own_folders(), ROOM_TO_COMPARE)
+            snapshot(self._job.workspace, folder, own_folders(), room_for_copies())
             return folder
+        shutil.rmtree(folder, ignore_errors=True)
         return None
 
     def _changed_since(self, before: Path | None) -> Changes:
@@ -175,6 +185,14 @@ class Application:
         planned = self._writer.planned(set_aside=plan.overwritten)
         self.set_aside = list(planned.set_aside)
         return planned
+
+
+def finish_killed_checks(job: Job) -> None:
+    """Sets aside what a check has overwritten whose command was killed, from the snapshot that it left."""
+    for before in job.journal.folder.run.path.glob(f"operations/*-{_SNAPSHOT}"):
+        with suppress(Uncomparable):  # The check never began if its snapshot is not whole.
+            keep_what_was_destroyed(changes_since(before), before, set_aside_folder(job), but=paths_in(job.pieces))
+        shutil.rmtree(before, ignore_errors=True)
 
 
 def _are_alike(one: Path, other: Path) -> bool:

@@ -1,6 +1,7 @@
 """What the runner calls: a snapshot before agy starts, and the job's findings after each turn and each check."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +29,7 @@ class Tracking:
     def begin(self, directory: Path, ours: Sequence[Path]) -> None:
         """Takes the snapshot, or raises `Uncomparable`. `ours` are our own files, which are never a change."""
         agys = Path(os.path.realpath(state_folder().parent))
-        room = _room()
+        room = room_for_copies()
         try:
             if self._posture.isolate:  # Behind a view the original cannot change, but its secrets must be known.
                 room = min(room, ROOM_TO_COMPARE)
@@ -59,6 +60,8 @@ class Tracking:
         with suppress(Problem):
             if self._is_up_to_date or not self._has_snapshot or not history_of(self._folder).run.turns:
                 self._folder.discard_snapshots()
+            if self._folder.set_aside.exists() and history_of(self._folder).run.turns:  # The patch has it all.
+                shutil.rmtree(self._folder.set_aside, ignore_errors=True)
 
     def _note_lent_folders(self, directory: Path) -> None:
         from .lent_folders import LentFolders
@@ -81,7 +84,7 @@ class Tracking:
         return findings
 
 
-def _room() -> int:
+def room_for_copies() -> int:
     """For the copies of ignored files, in bytes."""
     if not (setting := os.environ.get(ROOM_SETTING, "").strip()):
         return ROOM

@@ -3,13 +3,11 @@
 As for a run: step the machine, append the transition, and only then carry out the effect.
 """
 
-import os
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..files import make_folder, write_private
 from ..machine.job.events import JobEvent, Obstructed, Planned, Transfer, Write
 from ..machine.job.places import SETTLED
 from ..machine.job.rules import JobEffect
@@ -23,6 +21,7 @@ from ..workspace.writing import transfer
 from ..workspace.writing.replace import explained
 from . import announcements
 from .job import Job
+from .set_aside import copy_aside
 from .stored import StoredChanges, digest_of
 
 Effects = Mapping[JobEffect, Callable[[], JobEvent]]
@@ -105,14 +104,4 @@ def set_aside_folder(job: Job) -> Path:
 
 
 def keep_aside(job: Job, path: str, version: Version | None, source: Path) -> Path:
-    """Copies a stored file there, and returns the copy's path. It replaces no other."""
-    content, relative = Vault(source).content(version), Path(path).relative_to(Path(path).anchor)
-    assert content
-    copy, folder = set_aside_folder(job) / relative, set_aside_folder(job)
-    while os.path.lexists(copy) or any(map(Path.is_file, copy.parents)):
-        if copy.is_file() and copy.read_bytes() == content.data:
-            return copy
-        folder /= "later"
-        copy = folder / relative
-    write_private(make_folder(copy.parent) / copy.name, content.data)
-    return copy
+    return copy_aside(set_aside_folder(job), path, version, source)

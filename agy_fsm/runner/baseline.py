@@ -15,6 +15,7 @@ from ..jobs.authorship import Suspects
 from ..jobs.description import sample_of, shown
 from ..jobs.ignored_changes import losses
 from ..jobs.ledger import Ledger
+from ..jobs.set_aside import keep_what_was_destroyed
 from ..machine.events import Baselined, Passed
 from ..machine.facts import Capability
 from ..machine.warnings import Warn
@@ -58,6 +59,8 @@ def attribute(folder: RunFolder, history: History) -> Passed:
         return Passed()
     try:
         wrote = Ledger(folder.changes, Path(history.directory)).enter(0, Suspects(check=True), [], None).turn
+        if not history.run.terms.posture.isolate:
+            keep_what_was_destroyed(wrote, folder.changes, folder.set_aside)
     except (OSError, Uncomparable) as why:
         reason = f"What the first run of --verify wrote cannot be told from agy's work, since {why}."
         raise invalid(reason, "Add --no-baseline, or ask the user to fix that.") from why

@@ -113,6 +113,11 @@ class RunFolder(Frozen):
         return self.late_shelf.path / "findings.json"
 
     @property
+    def set_aside(self) -> Path:
+        """What the first run of the check overwrote, for a run that ends before agy starts."""
+        return self.path / "set-aside"
+
+    @property
     def journal(self) -> Path:
         """Only the first run of a job, or of an isolated copy, has one."""
         return self.path / "journal.md"

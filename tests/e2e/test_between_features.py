@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ..files import git, lay_out, repository
-from ..host import INIT
+from ..host import INIT, until
 from .steps import EDITS, abandon, doing, follow
 
 pytestmark = [pytest.mark.git, pytest.mark.posix]
@@ -76,6 +76,33 @@ def test_the_old_content_of_what_a_second_undo_passes_over_is_where_it_says(host
     [line] = host.call("undo", run["run_id"], "--json")["still_changed"]
 
     assert Path(line.partition("its old content is in ")[2].removesuffix(")")).read_text() == "precious\n"
+
+
+@pytest.mark.parametrize("ending", ["true", "false", "killed"])
+def test_what_the_check_of_an_apply_destroys_is_kept(host, ending):
+    run, started = host.run(doing(("write", "new.txt", "x")), "--isolate"), host.folder / "started"
+    lay_out(host.workspace, {"notes.txt": "mine\n"})
+    then = "sleep 100" if ending == "killed" else ending
+    call = host.start("apply", run["run_id"], "--verify", f"rm -r data notes.txt; touch '{started}'; {then}")
+    if ending == "killed":
+        until(started.exists)
+        call.kill()
+        call.wait()
+        call = host.start("undo", run["run_id"])
+
+    assert "set_aside" in call.reply()
+    [aside] = host.store.glob("runs/*/set-aside-*")
+    assert [(aside / path).read_text() for path in ("data/d.csv", "notes.txt")] == ["precious\n", "mine\n"]
+
+
+def test_what_the_first_check_destroys_is_kept_when_agy_never_starts(host):
+    lay_out(host.workspace, {"a.txt": "uncommitted\n"})
+
+    run = host.run(doing(), "--verify", "rm -r data; echo > a.txt; no-such-program")
+
+    aside = Path(run["receipt_path"]).with_name("set-aside")
+    assert (run["status"], str(aside) in run.handoff) == ("INVALID_REQUEST", True)
+    assert [(aside / path).read_text() for path in ("data/d.csv", "a.txt")] == ["precious\n", "uncommitted\n"]
 
 
 def test_no_next_leads_round_in_a_circle(host):

@@ -84,7 +84,7 @@ def _applied(held: JobCommand, application: Application, command: Apply) -> Repl
         conflict=some([f"{path}: {what}" for path, what in conflicts.items()]),
         left_in_copy=[*map(one_line, application.left_in_copy.lines)] or "",
         warnings=",".join(warning.code for warning, is_due in warnings.items() if is_due),
-        reason=reason + (" What a stopped command had replaced is kept at set_aside." if aside.exists() else ""),
+        reason=reason + (" What was overwritten or removed meanwhile is kept at set_aside." if aside.exists() else ""),
         next=step,
         status="APPLIED",
     )
@@ -118,6 +118,8 @@ def _rolled_back(held: JobCommand, application: Application, checked: Checked, c
     reason = f"In the workspace, the --verify command {ending_of_check(checked)}{said}; {outcome}."
     if application.check_wrote:
         reason += f" Changed during the check, and left so: {sample(application.check_wrote)}."
+    if application.destroyed:
+        reason += " Their old content is kept at set_aside."
     if application.set_aside:
         names = [shown(path, job.last.job_changes.changes) for path in application.set_aside]
         reason += f" What was written to {sample(names)} during the check is kept at set_aside."
