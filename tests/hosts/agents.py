@@ -121,7 +121,8 @@ class Claude(Agent):
         if not self._looked_up:
             yield "ToolSearch", {"query": f"select:{','.join(self._prefix + tool for tool in TOOLS)}"}
             self._looked_up = True
-        return json.loads((yield self._prefix + name, arguments))
+        shown = yield self._prefix + name, arguments
+        return json.JSONDecoder().raw_decode(shown)[0]  # Claude Code may add a reminder of its own.
 
     def shell(self, command, escalate=False):
         """For `yield from` in a script: runs a command, and gives its output."""
