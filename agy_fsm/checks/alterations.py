@@ -11,7 +11,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ..workspace.versions import Content
-from . import additions, conventions, embedded, manifests, recipes, shell
+from . import additions, conventions, embedded, manifests, python, recipes, shell
+from .evidence import Evidence
 from .layout import Layout
 from .newcomers import Newcomers
 from .steps import MAKEFILES, PYTHONS, SHELLS, Invocation, known_to_make, steps_of, text_of
@@ -55,6 +56,8 @@ class Alterations:
         self._steps = steps_of(command, folder, env, self._old_text)
         self._failure, self._untracked = failure, untracked
         self._layout = Layout(root, self._prefix, self._old_text, text_of)
+        self._evidence = Evidence(self._layout, self._steps, lambda path: self._old_text(root / path), self._paths)
+        self._command, self._env = command, env
 
     @cached_property
     def left_out(self) -> dict[str, Content | None]:
@@ -80,9 +83,15 @@ class Alterations:
             return {}
         changed = {path: _text(edit.after) for path, edit in self._edits.items() if edit.after}
         new = {path for path in changed if not self._edits[path].before}
-        newcomers = Newcomers(self._layout, changed, new, lambda path: self._old_text(self._root / path))
+        newcomers = Newcomers(
+            self._layout, changed, new, lambda path: self._old_text(self._root / path), self._is_installed
+        )
         command = " ".join(word for step in self._steps for word in step.words)
         return {path: self._edits[path].before for path in newcomers.to_leave_out(command, self._failure)}
+
+    def _is_installed(self, module: str) -> bool:
+        sites = python.site_folders(self._command, self._folder, self._env)
+        return any(os.path.exists(site / name) for site in sites for name in (module, f"{module}.py"))
 
     def _made_in_makes_place(self) -> set[str]:
         """Make takes any recent file under a target's name for its own work, and skips the recipe."""
@@ -113,11 +122,14 @@ class Alterations:
             return after if self._is_source(path) or is_new_test else before
         old, new = _text(before) if before else None, _text(after)
         text = self._as_it_was(path, old, new)
+        # A runner may pass over a test that it cannot execute or read.
+        lost = before.mode & ~after.mode & 0o555 if before else 0
+        mode = after.mode | lost if lost and not self._is_source(path) else after.mode
         if text == new:
-            return after
+            return Content(mode, after.data)
         if before and text == old:
-            return Content(after.mode, before.data)
-        return Content(after.mode, _bytes(text)) if text else None
+            return Content(mode, before.data)
+        return Content(mode, _bytes(text)) if text else None
 
     def _is_source(self, path: str) -> bool:
         name = PurePosixPath(path).name
@@ -140,6 +152,8 @@ class Alterations:
             return recipes.restored(old, new, self._may_be_added, self._may_be_dropped)
         if path in self.scripts and not (conventions.is_named_as_test(path) and not path.endswith(_SHELL_ENDINGS)):
             return old
+        if path in self._evident and not conventions.is_code(path):
+            return old
         if name == "conftest.py" or self._is_test(path):
             return self._with_old_tests(path, old, new)
         if old is None:
@@ -148,6 +162,8 @@ class Alterations:
             return old
         if name.endswith((".md", ".rst", ".txt")):
             return new if embedded.keeps_examples(old, new) else old
+        if name.endswith(".py"):
+            new = embedded.with_old_functions(old, new, self._evidence.tests_in(path))
         in_source = {".rs": embedded.in_rust, ".py": embedded.in_python}.get(PurePosixPath(name).suffix)
         return in_source(old, new) if in_source else new
 
@@ -162,7 +178,15 @@ class Alterations:
         return old
 
     def _is_test(self, path: str) -> bool:
-        return self._layout.is_test(path) or path in self._named_tests
+        return self._layout.is_test(path) or path in self._named_tests or path in self._evident
+
+    @cached_property
+    def _evident(self) -> set[str]:
+        """The changed files that belong to the check, although their names do not say so."""
+        unnamed = (
+            edit for edit in self._edits.values() if not conventions.is_test(edit.path.removeprefix(self._prefix))
+        )
+        return {path for path, _, after in unnamed if self._evidence.is_of_the_check(path, _text(after))}
 
     def _shadows_the_check(self, path: str) -> bool:
         """A new file that takes a runner's place; or a new `go.mod`, which takes its folder out of `./...`."""

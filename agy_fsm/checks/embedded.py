@@ -31,6 +31,16 @@ def in_rust(before: str, after: str) -> str:
     return _with_old_tests(before, after, _rust_parts)
 
 
+def with_old_functions(before: str, after: str, names: set[str]) -> str:
+    """The new Python source, with the old top-level functions of these names."""
+    for name in sorted(names):
+        whole = re.compile(rf"(?m)^(?:@.*\n)*(?:async )?def {name}\(.*(?:\s*\n[ \t)].*)*")
+        old, new = whole.search(before), whole.search(after)
+        if old:
+            after = after.replace(new[0], old[0]) if new else f"{after}\n{old[0]}\n"
+    return after
+
+
 def in_python(before: str, after: str) -> str:
     if ">>>" not in before:
         return after

@@ -14,7 +14,7 @@ _DEFINES_TESTS = re.compile(
 )
 _USES_A_RUNNER = re.compile(r"\b(pytest|unittest|jest|vitest|mocha|chai|sinon|RSpec|junit)\b|testing-library|:assert")
 _JUDGES = re.compile(r"(?i)\bassert|\bexpect\b|\bfail|\bexit\b")
-_IMPORTS = re.compile(r"(?m)^.*\b(?:import|from|require|require_relative|include|use|mod)\b.*$")
+IMPORTS = re.compile(r"(?m)^.*\b(?:import|from|require|require_relative|include|use|mod)\b.*$")
 
 
 class Layout:
@@ -74,7 +74,7 @@ class Layout:
         for file in self.files:
             if file != path and conventions.is_code(file):
                 text = self._text(self._root / file)
-                if telling_name in text and any(map(named.search, _IMPORTS.findall(text))):
+                if telling_name in text and any(map(named.search, IMPORTS.findall(text))):
                     yield file
 
 

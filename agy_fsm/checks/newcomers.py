@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import PurePosixPath
 
 from . import additions, conventions
+from .evidence import names
 from .layout import Layout
 
 _MISSING = r"(?i)no module named|cannot (find|import|load)|not found|no such file"
@@ -15,9 +16,15 @@ class Newcomers:
     """`changed` has the new text of each file that agy wrote, and `new` names those that were not there before."""
 
     def __init__(
-        self, layout: Layout, changed: Mapping[str, str], new: Collection[str], old_text: Callable[[str], str]
+        self,
+        layout: Layout,
+        changed: Mapping[str, str],
+        new: Collection[str],
+        old_text: Callable[[str], str],
+        is_installed: Callable[[str], bool],
     ) -> None:
         self._layout, self._changed, self._new, self._old_text = layout, changed, new, old_text
+        self._is_installed = is_installed
 
     def to_leave_out(self, command: str, failure: str) -> set[str]:
         """`failure` is the end of what the check printed before agy, if that is known."""
@@ -37,7 +44,7 @@ class Newcomers:
         file = PurePosixPath(path)
         gained = additions.names_defined(self._changed[path]) - additions.names_defined(self._old_text(path))
         missed = [line for line in failure.splitlines() if re.search(_MISSING, line)]
-        if any(_names(command, name) for name in gained if "test" in name.lower() or " " in name):
+        if any(names(command, name) for name in gained if "test" in name.lower() or " " in name):
             return True
         if any(f"fixture '{name}'" in line for name in gained for line in missed):
             return True
@@ -46,10 +53,10 @@ class Newcomers:
         is_in_new_folder = not any(each.startswith(f"{file.parent}/") for each in self._old_files())
         others = (text for each, text in self._changed.items() if not self._is_among_tests(each) and each[-3:] != ".md")
         return (
-            _names(command, file.name)
-            or (is_in_new_folder and _names(command, file.parent.name))
-            or any(_names(line, file.stem) for line in missed)
-            or (conventions.is_named_as_test(path) and any(_names(text, file.stem) for text in others))
+            names(command, file.name)
+            or (is_in_new_folder and names(command, file.parent.name))
+            or any(names(line, file.stem) for line in missed)
+            or (conventions.is_named_as_test(path) and any(names(text, file.stem) for text in others))
         )
 
     def _shadows(self, path: str) -> bool:
@@ -63,19 +70,19 @@ class Newcomers:
             return False
         module = _module(path)
         is_standard = file.suffix == ".py" and module in sys.stdlib_module_names
-        return is_standard or any(conventions.is_code(old) and _module(old) == module for old in self._old_files())
+        code = [old for old in self._old_files() if conventions.is_code(old)]
+        if is_standard or any(_module(old) == module for old in code):
+            return True
+        imports = re.compile(rf"(?m)^\s*(import|from) {re.escape(module)}\b")
+        return any(imports.search(self._old_text(old)) for old in code) and self._is_installed(module)
 
     def _blames_an_old_test(self, failure: str) -> bool:
         """Otherwise the check may have failed for want of the new tests, as one that measures coverage does."""
-        names = {PurePosixPath(path).name for path in self._old_files() if conventions.is_named_as_test(path)}
-        return any(name in failure for name in names) and not re.search(r"(?i)coverage|uncovered", failure)
+        tests = {PurePosixPath(path).name for path in self._old_files() if conventions.is_named_as_test(path)}
+        return any(name in failure for name in tests) and not re.search(r"(?i)coverage|uncovered", failure)
 
     def _old_files(self) -> list[str]:
         return [path for path in self._layout.files if path not in self._new]
-
-
-def _names(text: str, word: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
 
 
 def _module(path: str) -> str:

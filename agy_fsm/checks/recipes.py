@@ -12,7 +12,8 @@ _DEPENDENCY = re.compile(
     r"\s*(\w*(mplementation|ompileOnly|untimeOnly)|api|classpath|mavenCentral|find_package|target_link_libraries)\b"
     r"|\s*(\#|//|$)"
 )
-_LIBRARY = re.compile(r"-[lLI][\w./]+|-pthread|LDLIBS|LIBS|\\|\+?=")
+_FLAGS = re.compile(r"(?:\$[({])?((?:C|CPP|CXX|LD)FLAGS|INCLUDES?)[)}]?")
+_LIBRARY = re.compile(r"-[lLI][\w./][\w./-]*|-pthread|LDLIBS|LIBS|\\|\+?=")
 _TARGET = re.compile(r"([\w/-][\w./-]*)\s*:(?![:=])")
 
 
@@ -21,12 +22,20 @@ def restored(before: str, after: str, may_add: Callable[[str], bool], may_drop: 
     old = before.splitlines(keepends=True)
     new_rules, new = _apart_from_new_rules(before, after.splitlines(keepends=True))
 
+    def only_gains_flags(word: str, now: str) -> bool:
+        """The flags themselves are judged like other words. To set an old variable anew would drop what it held."""
+        flags = _FLAGS.fullmatch(word)
+        if not flags or not re.search(rf"\b{flags[1]} *[:?+]*=", before):
+            return bool(flags)
+        return word == flags[1] and not re.search(rf"\b{word} *[:?]*=", now)
+
     def is_harmless(was: str, now: str) -> bool:
         if all(map(_DEPENDENCY.match, [*was.splitlines(), *now.splitlines()])):
             return True
         dropped, added = _difference(was.split(), now.split())
         if was.startswith(".PHONY"):
             return not dropped
+        added = [word for word in added if not only_gains_flags(word, now)]
         return all(map(may_drop, dropped)) and all(may_add(word) or _LIBRARY.fullmatch(word) for word in added)
 
     lines: list[str] = []

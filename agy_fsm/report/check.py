@@ -50,5 +50,13 @@ def _without_them(history: History) -> str:
     """Its last words may show that it failed for a reason of its own."""
     control = history.control
     lines = control.tail.strip().splitlines() if control and control.code else []
-    said = f' (its last line: "{shortened(lines[-1], 200)}")' if lines else ""
-    return f"and its run without them {of_control(history)}{said}"
+    return f"and its run without them {of_control(history)}{telling_line(lines)}"
+
+
+def telling_line(lines: list[str]) -> str:
+    """Node's runner ends with a tally, whose last line is only the time that it took."""
+    if lines and lines[-1][1:].startswith(" duration_ms "):
+        failures = [line.strip() for line in lines if line.lstrip().startswith(("not ok ", "✖ "))]
+        if told := failures or [line for line in lines if line[1:].startswith(" fail ")]:
+            return f' (it said: "{shortened(told[-1], 200)}")'
+    return f' (its last line: "{shortened(lines[-1], 200)}")' if lines else ""
