@@ -66,7 +66,10 @@ OUTCOMES = {
         75, "Another live run holds the conversation", "Another run is using this conversation.", "Wait for that run."
     ),
     Status.WORKSPACE_BUSY: Explanation(
-        75, "Another live run is editing the workspace", "Another run is editing this workspace.", "Wait for that run."
+        75,
+        "Another live run, or an `apply` or `undo`, is editing the workspace",
+        "Another run is editing this workspace.",
+        "Wait for that run.",
     ),
     Status.CONVERSATION_NOT_FOUND: Explanation(
         1,

@@ -140,6 +140,7 @@ def test_discard_leaves_what_undo_set_aside(host):
     aside = Path(host.call("undo", run["run_id"])["set_aside"], ".env")
 
     assert (host.call("discard", run["run_id"])["status"], aside.read_text()) == ("DISCARDED", "changed\n")
+    assert host.call("prune", "--older-than", "1ms")["removed_set_aside"] == str(aside.parent)
 
 
 @pytest.mark.parametrize("first_applied", [False, True])

@@ -25,7 +25,7 @@ BAD_INPUT = {
     "two resumes": (["a b", "-c", "--conversation", "x"], "conflict"),
     "empty variable": (["a b", "--conversation", ""], "empty value"),
     "bad mode": (["a b", "--mode", "auto"], "plan or accept-edits"),
-    "bad rule": (["a b", "--allow", "pytest"], "action(target)"),
+    "bad rule": (["a b", "--allow", "pytest"], "a rule such as command(pytest)"),
     "bad schema": (["a b", "--json-schema", '{"type": 5}'], "not a valid schema"),
     "unknown option": (["a b", "--frobnicate"], "--frobnicate"),
     "output in no folder": (["a b", "-o", "nowhere/out.md"], "not a directory"),

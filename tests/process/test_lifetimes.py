@@ -133,6 +133,7 @@ def test_the_program_gets_an_environment_larger_than_a_pipe_holds():
 
 def test_a_git_that_hangs_is_ended(tmp_path, monkeypatch):
     monkeypatch.setattr(git, "_program", lambda: sys.executable)
+    monkeypatch.setattr(git, "_LONG_PATHS", ())
     monkeypatch.setattr(git, "TIME_LIMIT", 1)
 
     with pytest.raises(git.Uncomparable, match="more than 1s"):

@@ -45,6 +45,7 @@ class _Sorted:
 def prune(older_than: str, dry_run: bool = False) -> Reply:
     """Removes the jobs that ended longer ago than that, unless they hold isolated work that is not applied."""
     old = _sort(cutoff=time.time() - duration("--older-than", older_than, days=True) / 1000)
+    aside = [str(path) for group in old.to_remove for run in group for path in sorted(run.path.glob("set-aside*"))]
     removed = 0 if dry_run else _remove_all(old)
     for run in old.failed:
         if not os.access(run.path.parent, os.W_OK):
@@ -52,6 +53,7 @@ def prune(older_than: str, dry_run: bool = False) -> Reply:
     keys = {
         "removed": removed,
         "would_remove": _ids([run for group in old.to_remove for run in group]) if dry_run else "",
+        "would_remove_set_aside" if dry_run else "removed_set_aside": bounded(aside, MOST_NAMED) or "",
         "kept_live": _ids(old.live),
         "kept_unapplied": _ids(old.unapplied),
         "kept_job": bounded([f"{run} job_state={state}" for run, state in old.states.items()], MOST_NAMED) or "",
