@@ -105,6 +105,14 @@ def test_what_the_first_check_destroys_is_kept_when_agy_never_starts(host):
     assert [(aside / path).read_text() for path in ("data/d.csv", "a.txt")] == ["precious\n", "uncommitted\n"]
 
 
+def test_undo_restores_an_ignored_file_that_is_too_large_for_a_patch(host):
+    lay_out(host.workspace, {"data/big.db": (content := b"x" * 17_000_000)})
+    run = host.run(doing(("shell", "rm -r data")))
+
+    assert host.call("undo", run["run_id"])["job_state"] == "unapplied"
+    assert (host.workspace / "data/big.db").read_bytes() == content
+
+
 def test_no_next_leads_round_in_a_circle(host):
     run = host.run(doing(("write", ".env", "A=2\n")))
     lay_out(host.workspace, {".env": "A=3\n"})

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...files import make_folder, write_private
 from ..changes import Changes, FileChange
 from ..versions import Content, Vault, Version
-from .replace import Edit, Refused
+from .replace import Edit
 
 
 class TransferRecord:
@@ -30,7 +30,7 @@ class TransferRecord:
         return self._earlier_vault.content(self.files[path].after) if path in self.files else None
 
     def add(self, change: FileChange, edit: Edit, owner: str) -> None:
-        before, after = (self._keep(change.path, content) for content in (edit.now, edit.new))
+        before, after = (self._keep(content) for content in (edit.now, edit.new))
         before = before and before._replace(owner=owner)
         self.files[change.path] = FileChange(change.path, before, after, by=change.by, withheld=change.withheld)
 
@@ -41,11 +41,9 @@ class TransferRecord:
         changes.save(self.folder)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def _keep(self, path: str, content: Content | None) -> Version | None:
-        version = content and Vault(self.folder).keep(content)
-        if version and version.lost:
-            raise Refused({path: f"it is {version.lost}"})
-        return version
+    def _keep(self, content: Content | None) -> Version | None:
+        """Whatever its size: the room for large ignored files was settled when the snapshot kept them."""
+        return content and Vault(self.folder, len(content.data), len(content.data)).keep(content)
 
 
 def conflicts_in(record: Path) -> dict[str, str]:
