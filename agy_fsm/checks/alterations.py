@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ..workspace.versions import Content
+from ..workspace.versions import Content, parents
 from . import additions, conventions, embedded, manifests, python, recipes, shell
 from .evidence import Evidence
 from .layout import Layout
@@ -94,10 +94,16 @@ class Alterations:
         return any(os.path.exists(site / name) for site in sites for name in (module, f"{module}.py"))
 
     def _made_in_makes_place(self) -> set[str]:
-        """Make takes any recent file under a target's name for its own work, and skips the recipe."""
-        written = {*self._untracked, *(path for path, edit in self._edits.items() if edit.after and not edit.before)}
+        """Make takes any recent file or folder under a target's name for its own work, and skips the recipe."""
+        added = {path for path, edit in self._edits.items() if edit.after and not edit.before}
+        written = {*self._untracked, *added, *(folder for path in added for folder in parents(path))}
         targets = self._inside(file for step in self._steps for file in known_to_make(step, self._old_text)[1])
-        return {path for path in written.intersection(targets) if not conventions.is_installed(path)}
+        made = (path for path in written.intersection(targets) if not conventions.is_installed(path))
+        return {path for path in made if self._holds_only(path, {*added, *self._untracked})}
+
+    def _holds_only(self, folder: str, paths: set[str]) -> bool:
+        inside = (file for file in (self._root / folder).rglob("*") if not file.is_dir())
+        return all(file.relative_to(self._root).as_posix() in paths for file in inside)
 
     @cached_property
     def _included(self) -> set[str]:

@@ -95,13 +95,14 @@ def _run_by(step: Invocation, read: Reader) -> list[tuple[str, Path, Path | None
 
 
 def known_to_make(step: Invocation, read: Reader) -> tuple[list[Path], list[Path]]:
-    """The files that the step's Makefile includes, and those that it has a recipe for."""
+    """The files that the step's Makefile includes, and those that it has a recipe for, which is no phony one."""
     if step.tool[0] not in ("make", "gmake"):
         return [], []
     folder = _folder_of(step)
     makefile = shell.expanded_makefile(_makefile(step.tool, folder, read), step.tool[1:], str(folder))
     included = " ".join(re.findall(r"(?m)^ *[-s]?include +([^#\n]*)", makefile)).split()
-    targets = [target for target, (_, recipe) in shell.rules_of(makefile).items() if recipe]
+    phony = " ".join(re.findall(r"(?m)^\.PHONY *:([^#\n]*)", makefile)).split()
+    targets = [target for target, (_, recipe) in shell.rules_of(makefile).items() if recipe and target not in phony]
     return [step.place(str(folder / name)) for name in included], [step.place(str(folder / name)) for name in targets]
 
 

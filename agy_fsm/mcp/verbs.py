@@ -84,7 +84,7 @@ class ToolCall:
         if (change := self._work.changes.get(_job_of(run))) and not change.reply.done():
             change.cancel("the cancel tool")
             reply = await self._waiting.until_done(change.reply, "Stopping the check")
-            return Reply(reply.keys | {"next": reply.next}) if reply else await self._changed(run)
+            return Reply(reply.keys | {"next": reply.next}) if reply else _still_at_work(run)
         reply = await self._waiting.until_done(in_thread(partial(api.cancel, run)), "Stopping agy")
         return reply or await self._waiting.until_ended([run])
 
@@ -181,17 +181,15 @@ class ToolCall:
         if reply := await self._waiting.until_done(change.reply, "Writing the patch, or running its check"):
             self._work.changes.pop(_job_of(run), None)
             return reply
-        keys = {
-            "run_id": run,
-            "job_state": JobPlace.UNFINISHED,
-            "reason": "The patch is still being written or checked.",
-        }
-        return Reply(
-            keys | {"next": Next(call=call_on("wait", run)), "status": Status.RUNNING}, exit_code(Status.RUNNING)
-        )
+        return _still_at_work(run)
 
     def _caller(self, given: Mapping[Permit, str]) -> Caller:
         return Caller(self._client.name, {f"{option}={value}": how for (option, value), how in given.items()})
+
+
+def _still_at_work(run: str) -> Reply:
+    keys = {"run_id": run, "job_state": JobPlace.UNFINISHED, "reason": "The patch is still being written or checked."}
+    return Reply(keys | {"next": Next(call=call_on("wait", run)), "status": Status.RUNNING}, exit_code(Status.RUNNING))
 
 
 def _job_of(run: str) -> str:

@@ -325,3 +325,11 @@ def test_make_must_make_its_targets_itself(left_out):
     found = left_out(("unit", None, ""), check="make", beside=beside, untracked={"build/t", "build/log"})
 
     assert found == {"unit": None, "build/t": None}
+
+
+@pytest.mark.parametrize(("phony", "is_left_out"), [("", True), (".PHONY: test\n", False)])
+def test_a_new_folder_is_no_work_of_makes_either(left_out, phony, is_left_out):
+    beside = {"Makefile": f"{phony}test:\n\tpytest\n"}
+    found = left_out(("test/test_a.py", None, "def test_a(): ...\n"), check="make test", beside=beside)
+
+    assert ("test" in found) is is_left_out

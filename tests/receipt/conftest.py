@@ -19,7 +19,7 @@ def job(tmp_path_factory):
     host.script(*([INIT, ("write", *write), *ending] for write in writes))
     options = "--attach", log, "--json-schema", SCHEMA, "--verify", "git grep -q fixed", "--repair", "1"
     host.first = host.call("Fix a.txt.", "--mode", "accept-edits", *options)
-    host.second = host.call("resume", host.first["run_id"], "Add b.txt.")
+    host.second = host.call("resume", host.first["run_id"], "Add b.txt.", "--no-verify")
     assert (host.first["status"], host.second["status"]) == ("VERIFY_FAILED", "SUCCESS")
     yield host
     host.close()

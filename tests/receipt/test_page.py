@@ -304,7 +304,7 @@ def test_a_job_that_builds_on_an_applied_one_does_not_claim_its_apply(host, page
     host.call("apply", first := stories.isolated_fix(host))
     host.script([INIT, ("write", "total.py", "TAX = 0.07\n"), *GOOD[1:]])
 
-    page.goto(report_of(host, host.call("resume", first, "Make it 7%.")["run_id"]).as_uri())
+    page.goto(report_of(host, host.call("resume", first, "Make it 7%.", "--no-verify")["run_id"]).as_uri())
 
     assert page.locator(".episode h3").all_inner_texts() == ["The run SUCCESS"]
     assert page.inner_text("#standing .status") == "Not applied"

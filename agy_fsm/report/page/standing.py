@@ -71,7 +71,8 @@ def _headline(state: JobPlace, acts: Sequence[Act], changes: ChangeList) -> tupl
             return f"{headline}, but not all is back", "unsure"
         if OUT_OF_REACH in fates:
             return f"{headline}, as far as undo reaches", "unsure"
-        if acts[-1].operation.still_changed:
+        listed = tuple(entry.what for entry in changes.entries)  # Of those, the disk has had the last word.
+        if any(not line.startswith(listed) for line in acts[-1].operation.still_changed):
             return f"{headline}, but not all is back", "unsure"
     if state in (JobPlace.UNAPPLIED, JobPlace.DISCARDED) and remains:
         return f"{headline}, but some of it is there", "unsure"
