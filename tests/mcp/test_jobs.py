@@ -26,6 +26,19 @@ def test_paths_and_discard(host, connect):
     assert host.call("audit", run, "--json")["operations"][0]["host"] == "a-host 1.2 (MCP)"
 
 
+def test_wait_follows_an_apply_of_the_command_line(host, connect):
+    session, started = connect(command=impatient(0.5)), host.folder / "started"
+    host.script(FIX)
+    run = session.finish("delegate", isolate=True)["run_id"]
+    host.start("apply", run, "--verify", f"touch '{started}'; sleep 100")
+    until(started.exists)
+
+    keys = session.call("wait", run=run)
+
+    assert (keys["status"], keys["job_state"]) == ("RUNNING", "unfinished")
+    assert session.finish("cancel", run=run)["job_state"] == "unapplied"
+
+
 @pytest.mark.parametrize("stop", ["the cancel tool", "the host", "SIGTERM"])
 def test_a_check_that_is_stopped_puts_the_files_back(host, connect, stop):
     session, started = connect(command=impatient(60 if stop == "the host" else 0.5)), host.folder / "started"

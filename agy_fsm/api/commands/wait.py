@@ -35,7 +35,7 @@ def wait(runs: str | Sequence[str], patience: str = "100s") -> Reply:
     if not folders:
         raise invalid("No run is given to wait for.")
     standings = _ended_or_late(folders, duration("--for", patience))
-    replies = [standing.reply(with_progress=standing.state != "done") for standing in standings]
+    replies = [each.reply(with_progress=each.state != "done" or each.outcome is Status.RUNNING) for each in standings]
     if len(replies) == 1:
         return replies[0]
     each = [{key: value for key, value in reply.keys.items() if key not in _OF_THE_ANSWER} for reply in replies]
