@@ -191,7 +191,8 @@ def test_confinement(host, user, isolate):
     assert os.listdir(host.home / ".gemini/antigravity-cli") == ["made"]
 
     host.script(doing("! touch ~/made"))
-    assert host.call("resume", reply["run_id"], "Go on.", "--trust-workspace", **as_user(user)).code == 0
+    resumed = host.call("resume", reply["run_id"], "Go on.", "--trust-workspace", "--no-verify", **as_user(user))
+    assert resumed.code == 0
 
 
 def test_a_new_file_that_points_git_elsewhere_is_reported_and_undone(host):

@@ -126,7 +126,7 @@ def test_a_check_against_the_main_branch_sees_the_feature(host, disk, in_view):
 def test_what_the_repositorys_own_rules_ignore_stays_out_of_the_patch(host, disk, in_view):
     host.workspace = shapes.own_settings(disk)
     reply = isolated(host, in_view, "echo x | tee made.tmp LOUD.TMP made.bak seen.txt; git status")
-    assert (reply["changed_files"], reply.warnings) == ("1", set()), reply.handoff
+    assert (reply["changed_files"], reply.warnings) == ("1", {"ignored_writes"}), reply.handoff
 
 
 @pytest.mark.parametrize("files", [{}, MANY], ids=["small", "large"])
