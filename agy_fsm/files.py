@@ -161,7 +161,8 @@ if sys.platform == "win32":
         try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         except OSError as error:
-            if error.errno not in (errno.EACCES, 0):  # Wine sets no error number.
+            # EINVAL is a disk without locks. A held lock is EACCES, but Wine leaves the number of an earlier error.
+            if error.errno == errno.EINVAL:
                 raise
             return False
         return True
