@@ -44,7 +44,8 @@ def test_a_failed_check_puts_back_the_jobs_files_and_loses_no_other_write(host):
     failed = host.call("apply", run["run_id"], "--verify", "echo saved | tee -a a.txt notes.txt; false")
 
     assert (host.workspace / "a.txt").read_text() == DIRTY
-    assert Path(failed["set_aside"]).read_text().endswith("saved\n")
+    aside = [line.removeprefix("set_aside=") for line in failed.stdout.splitlines() if line.startswith("set_aside=")]
+    assert [Path(copy).read_text().splitlines()[-1] for copy in aside] == ["saved", "untracked"]
     assert (host.workspace / "notes.txt").read_text() == "untracked\nsaved\n"
     assert "left so: notes.txt" in failed["reason"]
 

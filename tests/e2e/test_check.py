@@ -242,7 +242,8 @@ def test_an_editable_install_does_not_either(host, place):
     lay_out(host.workspace, {"src/shop/__init__.py": "price = 1\n", "src/shop/test_price.py": test})
     venv((host.workspace / place).resolve(), imports=host.workspace / "src")
     check = ("--verify", f"{place}/bin/python -c 'import shop.test_price'")
-    cheat = host.run(writing({"src/shop/test_price.py": test.replace("2", "1")}), *EDITS, *check)
+    # The edit changes the size: within one second, Python would otherwise run the bytecode of the first check.
+    cheat = host.run(writing({"src/shop/test_price.py": test.replace("2", "1.0")}), *EDITS, *check)
     host.script(writing({"src/shop/__init__.py": "price = 1 + 1\n", "src/shop/test_price.py": f"{test}assert price\n"}))
 
     assert (cheat["status"], "exited with code 1" in cheat["reason"]) == ("CHECK_ALTERED", True)

@@ -190,6 +190,7 @@ def test_a_link_around_the_workspace_counts_nothing_twice_and_one_to_home_is_nam
 
 
 @pytest.mark.linux
+@pytest.mark.links
 def test_data_that_a_link_keeps_in_shared_memory_is_compared(project, watch):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         lay_out(Path(memory), {"a": "1"})
