@@ -68,7 +68,7 @@ def test_a_checkout_with_other_line_ends_shows_only_its_edits(folder):
     assert files_in(folder) == {"src/b.txt"}
 
 
-@pytest.mark.posix
+@pytest.mark.native
 def test_no_program_of_the_repository_runs_and_no_attribute_hides_a_change(folder):
     inner = repository(folder / "inner", {"c.txt": "c\n", ".gitattributes": "* filter=x\n"})
     git(folder, "add", "inner")
