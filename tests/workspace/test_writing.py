@@ -256,6 +256,23 @@ def test_a_save_between_planning_and_writing_stops_everything(scene):
     assert scene.everything() == OLD | {"edited": b"saved"}
 
 
+@pytest.mark.parametrize("old", [{"a": b"old"}, {}], ids=["edited", "added"])
+def test_a_stop_after_a_save_on_top_of_our_write_is_unfinished(tmp_path, old):
+    scene = Scene(tmp_path, old | {"b": b"old"}, {"a": b"new", "b": b"new"})
+    scene.files.sort(key=lambda file: file.path)
+
+    def save_and_stop():
+        if is_written := scene.everything().get("a") == b"new":
+            lay_out(scene.root, {"a": b"new, and saved"})
+        return is_written
+
+    with pytest.raises(Unfinished) as refusal:
+        scene.plan().write(save_and_stop)
+
+    assert refusal.value.obstacles["a"] == "it was saved meanwhile"
+    assert scene.everything() == {"a": b"new, and saved", "b": b"old"}
+
+
 @pytest.mark.linux
 @pytest.mark.links
 def test_of_two_saves_around_a_death_both_are_kept(tmp_path, monkeypatch):

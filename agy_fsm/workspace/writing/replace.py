@@ -140,7 +140,7 @@ class _Step:
         folders = [] if edit.now else [(folder, disk.of(folder)) for folder in reversed(list(parents(path)))]
         self._renamed_folders = {new: old for new, old in folders if old != new and _with_own_case(old) in left}
         self._hidden = nearest_folder(root, path, files_to_be) / drafts.hidden_name(path, edit.now, edit.new)
-        self._begun = False
+        self._begun = self.is_taken = self.was_saved_since = False
         self._made_folders: list[Path] = []
         self._removed_folders: list[tuple[Path, os.stat_result]] = []
 
@@ -164,6 +164,7 @@ class _Step:
             move_to_free_name(self._hidden, self._place)
         elif not same(drafts.content_at(self._displace(replaced=new is not None)), now):
             raise Refused({self.path: SAVED_MEANWHILE})
+        self.is_taken = True
 
     def take_back(self) -> None:
         if not self._begun:
@@ -179,6 +180,8 @@ class _Step:
                 move_to_free_name(hidden[0], self._place)
             elif len(hidden) == 1:
                 swap_in(hidden[0], self._place, drafts.twin(hidden[0]))
+        elif self.is_taken and new:
+            self.was_saved_since = not same(drafts.content_at(self._place), now)
         for folder in reversed(self._made_folders):
             with suppress(OSError):  # Someone has put a file in it.
                 os.rmdir(folder)
@@ -223,7 +226,11 @@ def _roll_back(root: Path, steps: list[_Step], cause: BaseException) -> None:
             with explained(step.path):
                 step.take_back()
         with explained("."):
-            obstacles |= describe_saves(root, drafts.clear_away(root, (step.path for step in steps)))
+            saves = describe_saves(root, drafts.clear_away(root, (step.path for step in steps)))
+        obstacles |= saves
+        # A save on top of our write has our change in it, so that file is not as it was.
+        if kept := [step.path for step in steps if step.was_saved_since or (step.is_taken and step.path in saves)]:
+            raise Refused(dict.fromkeys(kept, SAVED_MEANWHILE))
     except Refused as second_fault:
         if isinstance(cause, Exception):
             raise Unfinished(second_fault.obstacles | obstacles) from cause
