@@ -114,7 +114,7 @@ def our_command(*arguments: str) -> str:
     if called.stem == "call_agy":
         windows = sys.platform == "win32"
         program = [str(called.with_suffix(".ps1"))] if windows else ["sh", str(called.with_suffix(".sh"))]
-    elif called.suffix == ".py":
+    elif called.stem != "agy-fsm":  # Any other program has called us through the API.
         program = [sys.executable, "-m", "agy_fsm"]
     else:
         on_path = shutil.which("agy-fsm")

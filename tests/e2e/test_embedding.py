@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -154,3 +155,13 @@ def test_whole_jobs(host, view):
 
     with mock.patch.dict(os.environ, AGY_FSM_NO_VIEW="1" if view == "none" else ""):
         assert set(in_threads(job, workspaces)) == {("SUCCESS", "APPLIED", "UNDONE", b"")}
+
+
+@pytest.mark.posix
+def test_next_runs_us_and_not_the_program_that_embeds_us(host):
+    run = host.run([INIT, ("result", {"finished_reason": "print_timeout"})])
+    program = f"from agy_fsm import api; print('next=' + api.status({run['run_id']!r}).keys['next'])"
+
+    embedded = host.call(command=[sys.executable, "-c", program])
+
+    assert " -m agy_fsm resume " in embedded["next"]
