@@ -47,44 +47,45 @@ class Walk:
         return sorted(f"{top}/" if is_real_folder(reachable(place)) else top for top, place in places)
 
     def rows(self, top: str) -> Iterator[Row]:
-        """Of one path from `in_order`."""
+        """Of one path from `in_order`. This loop is most of what a run costs beside many ignored files."""
         base, pending = self.place_of(top).removesuffix(top), [top]
-        limit = max(MOST_ENTRIES, self._entries + LEAST_FOR_EACH)
-        while pending:
-            path = pending.pop()
-            if (entries := self._entries + 1) > limit:
-                self.unseen[top[:-1]] = f"the limit of {MOST_ENTRIES:,} entries was reached"
-                return
-            self._entries = entries
+        lstat = os.lstat if os.name == "posix" else lambda place: os.lstat(reachable(place))
+        for count in range(self._entries, max(MOST_ENTRIES, self._entries + LEAST_FOR_EACH)):
+            path, self._entries = pending.pop(), count + 1
             try:
                 if path[-1] == "/":
                     pending += self._inside(base, path)
-                    continue
-                status = os.lstat(reachable(base + path))
+                elif stat.S_ISREG((status := lstat(base + path)).st_mode) or self._is_link(path, status):
+                    if self._newest < status.st_mtime <= self._horizon:
+                        self._newest = status.st_mtime
+                    yield path, row_of(status)
             except (FileNotFoundError, NotADirectoryError):
-                continue
+                pass
             except OSError as error:
                 self.unseen[path.rstrip("/")] = error.strerror or "it cannot be read"
-                continue
-            if not stat.S_ISREG(status.st_mode):
-                if stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):  # The latter is a junction.
-                    self.links.append(path)
-                if not stat.S_ISLNK(status.st_mode):
-                    continue
-            if self._newest < status.st_mtime <= self._horizon:
-                self._newest = status.st_mtime
-            yield path, row_of(status)
+            if not pending:
+                return
+        self.unseen[top[:-1]] = f"the limit of {MOST_ENTRIES:,} entries was reached"
 
     def outwait_a_coarse_clock(self) -> None:
         """On a disk that dates files by the second, as FAT does, a write just after the last would change no row."""
         if self._newest.is_integer():
             time.sleep(max(0.0, self._newest + _COARSEST_TICK - time.time()))
 
+    def _is_link(self, path: str, status: os.stat_result) -> bool:
+        """Notes it if so, and a junction too, which looks like a folder and has no row."""
+        if stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):
+            self.links.append(path)
+        return stat.S_ISLNK(status.st_mode)
+
     def _inside(self, base: str, folder: str) -> list[str]:
         """The last first."""
         with os.scandir(reachable(base + folder)) as entries:
-            listed = ((folder + entry.name, entry) for entry in islice(entries, MOST_ENTRIES + LEAST_FOR_EACH))
-            paths = [f"{path}/" if _is_entered(entry) else path for path, entry in listed if path not in self.skipped]
+            paths = [
+                f"{path}/" if entry.is_dir(follow_symlinks=False) and not _is_junction(entry) else path
+                for entry in islice(entries, MOST_ENTRIES + LEAST_FOR_EACH)
+                if (path := folder + entry.name) not in self.skipped
+            ]
         paths.sort(reverse=True)
         return paths
 
@@ -140,7 +141,7 @@ def _only_gained_or_lost_a_name(old: str, new: str) -> bool:
     return names and not (mode or owner or size or written or inode)
 
 
-def _is_entered(entry: os.DirEntry[str]) -> bool:
-    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
-        return False
-    return entry.is_dir(follow_symlinks=False)
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    if sys.platform == "win32":
+        return entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
