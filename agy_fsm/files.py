@@ -6,13 +6,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from .paths import is_link, is_real_folder, unlimited
 
 SLICE = 64 * 1024
+# For reading a file that may have become a link or a pipe since we looked at it.
+AS_IT_IS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _LOCK_RETRY = 0.002
 
 
@@ -74,15 +75,6 @@ def _open_up(folder: Path) -> None:
 def open_private(path: Path, mode: str = "xb") -> BinaryIO:
     file: BinaryIO = open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))  # type: ignore[assignment]  # noqa: SIM115
     return file
-
-
-def read_small(path: str | bytes) -> bytes:
-    """A file's bytes, for a caller with very many to read: a file object costs more than a small file does."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    try:
-        return b"".join(iter(partial(os.read, descriptor, SLICE), b""))
-    finally:
-        os.close(descriptor)
 
 
 def append(file: BinaryIO, data: bytes) -> None:

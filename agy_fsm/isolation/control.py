@@ -91,7 +91,7 @@ def in_scratch_copy(
     command, workspace = request.terms.posture.verify, Path(request.terms.posture.workspace)
     original = survey(directory, scratch, ours)
     root = _among_its_neighbours(original.root, scratch / "tree")
-    place, depth = copy_to(original, root, directory), len(directory.relative_to(original.root).parts)
+    place, depth = copy_to(original, root, directory).place, len(directory.relative_to(original.root).parts)
     places = {request.workspace_as_typed or str(workspace): place}
     places |= {str(_above(workspace, depth)): root, str(original.root): root}
     if cargo_target := shared_build_folder():

@@ -86,6 +86,11 @@ class Isolation:
         self.site = CopyAtOwnPath(copy.directory, self._workspace, redirection, copy.was_seen_in_view or began_in_place)
         return Passed(warnings=self._left_out())
 
+    def wait_until_ready(self) -> None:
+        """Called before anything may write where agy will work."""
+        if self._copy:
+            self._copy.wait_until_ready()
+
     def set_aside(self, root: Path, left_out: "LeftOut", scripts: Collection[str]) -> "ControlSite":
         """Makes the workspace of a control run. Raises `Unmade`, `Uncomparable` or `OSError`."""
         from ..checks.demands import demands_of

@@ -90,6 +90,7 @@ class Probe:
         # Nor is it as it was before agy, while an earlier job's work waits in it.
         waiting = Inheritance.load(self._folder).runs if self._request.copy else ()
         first = self._first_to_launch(waiting[0]) if waiting and not earlier else earlier
+        self.isolation.wait_until_ready()
         return Passed(
             directory=str(site.directory),
             seen_at="" if site.seen_at == site.directory else str(site.seen_at),

@@ -1,5 +1,6 @@
 """The names of a workspace's files, for a map of it."""
 
+import heapq
 import tempfile
 from pathlib import Path
 
@@ -18,4 +19,4 @@ def list_files(folder: Path, limit: int) -> tuple[list[str], int]:
             paths = private.present()
     except OSError as error:
         raise Uncomparable(f"the files of {folder} cannot be listed: {error}") from error
-    return sorted(paths, key=lambda path: (path.rstrip("/").count("/"), path))[:limit], len(paths)
+    return heapq.nsmallest(limit, paths, key=lambda path: (path.count("/", 0, -1), path)), len(paths)

@@ -19,8 +19,6 @@ KEPT_PER_SCAN = 256 * 1024**2
 TOO_LARGE = "too large to keep a copy of"
 UNREADABLE = "not readable"
 _PIECE = 1024**2
-# A file may have become a link or a pipe since we looked at it.
-_AS_IT_IS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
 class Version(NamedTuple):
@@ -209,7 +207,7 @@ def _reserve(reserve: BinaryIO, place: str, size: int, is_link: bool) -> str:
     """Adds the file, and returns its name in the vault. Empty unless it could be read as it was measured."""
     start = reserve.tell()
     try:
-        source = os.fsencode(os.readlink(place)) if is_link else os.open(reachable(place), _AS_IT_IS)
+        source = os.fsencode(os.readlink(place)) if is_link else os.open(reachable(place), files.AS_IT_IS)
     except OSError:
         return ""
     if isinstance(source, bytes):

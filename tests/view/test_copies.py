@@ -142,7 +142,7 @@ def test_a_junction_to_a_package_of_the_workspace_leads_to_the_copys_own(workspa
     lay_out(workspace, {"node_modules/other.js": ""})
     (workspace / "node_modules/ours").symlink_to(workspace / "src")
     show_links_as_junctions(monkeypatch)
-    monkeypatch.setattr("agy_fsm.isolation.copy.repositories._make_junction", os.symlink)
+    monkeypatch.setattr("agy_fsm.isolation.copy.file_copies._make_junction", os.symlink)
 
     turn(workspace, copy, view=True)
 

@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from ...workspace.git import Repository, git
 from ...workspace.private_git import mirror
 from ..view.mounts import outermost
 from .git_config import NO_PUSH, NO_UPLOAD, Setting, Settings, portable, without_credentials, write_config
-from .git_index import OVERLOOK_CHANGE_TIME, fit_index
+from .git_index import OVERLOOK_CHANGE_TIME, Copied, fit_index
 
 LARGEST_COPIED = 64 * 1024**2  # of a folder that a tool keeps in the git directory, as LFS does
 _STATE = ("refs", "logs", "reftable", "rebase-merge", "rebase-apply")  # copied whatever their size
@@ -50,8 +50,9 @@ class GitDirs:
         every = [*self._common_dirs, *(each.git_dir for each in repositories)]
         self._outside = outermost(folder for folder in every if not self._holds(folder))
 
-    def copy(self) -> None:
-        """Called once the working trees have been copied."""
+    def copy(self, files: Mapping[str, Copied]) -> float:
+        """Called once the working trees have been copied. Returns the time before which no turn may begin."""
+        ready_at = [0.0]
         for common in self._common_dirs:
             self._copy_common(common)
             for git_dir in _linked_to(common):
@@ -63,14 +64,17 @@ class GitDirs:
                 _write_path(top / ".git", Path(os.path.relpath(git_dir, top)) if inside else git_dir, "gitdir: ")
             if (git_dir / "index").is_file():
                 _join_split_index(repository, git_dir)
-                fit_index(git_dir / "index", repository.object_format, top, repository.root)
+                ready_at.append(fit_index(git_dir / "index", repository.object_format, top, repository.root, files))
+        return max(ready_at)
 
-    def ready_again(self) -> None:
-        """For a later turn, since agy's git has written the indexes meanwhile."""
+    def ready_again(self) -> float:
+        """For a later turn, since agy's git has written the indexes meanwhile. Returns what `copy` does."""
+        ready_at = [0.0]
         for repository in self._repositories:
             index = self._place(repository.git_dir) / "index"
             if index.is_file() and is_linkless(index):
-                fit_index(index, repository.object_format, self._place(repository.root))
+                ready_at.append(fit_index(index, repository.object_format, self._place(repository.root)))
+        return max(ready_at)
 
     def in_view(self, writable: Sequence[Path]) -> GitInView:
         """What a view needs besides the copy at the root's path. The folders `writable` must stay so."""

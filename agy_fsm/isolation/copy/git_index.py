@@ -13,12 +13,11 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...files import SLICE, read_small, write_private
+from ...files import SLICE, write_private
 from .git_config import Setting
 
 OVERLOOK_CHANGE_TIME = Setting("core.trustctime", "false")
@@ -34,29 +33,57 @@ class _Entry(NamedTuple):
     blob: bytes
 
 
-def fit_index(index: Path, algorithm: str, copy: Path, original: Path | None = None) -> None:
-    """Readies the index of the working tree `copy` for a turn. `original` is given if it has just come from there."""
+class Copied(NamedTuple):
+    """What an entry must know of one file, in the index's own terms."""
+
+    original: tuple[int, int, int] | None  # the seconds of its change time and of its date, and its size
+    copy: tuple[int, int, int, int, int, int, int]  # the change time in two parts, device, inode, owner, group, size
+    blob: bytes | None
+
+
+def described(original: os.stat_result | None, copy: os.stat_result, blob: bytes | None) -> Copied:
+    seconds, rest = divmod(copy.st_ctime_ns, _SECOND)
+    return Copied(
+        original and (original.st_ctime_ns // _SECOND, original.st_mtime_ns // _SECOND, original.st_size & _WORD),
+        (seconds, rest, copy.st_dev & _WORD, copy.st_ino & _WORD, copy.st_uid, copy.st_gid, copy.st_size & _WORD),
+        blob,
+    )
+
+
+def blob_id(data: bytes, algorithm: str) -> bytes:
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).digest()
+
+
+def fit_index(
+    index: Path, algorithm: str, copy: Path, original: Path | None = None, known: Mapping[str, Copied] = {}
+) -> float:
+    """Readies the index of the working tree `copy` for a turn, and returns the time before which none may begin.
+
+    `original` is given if the files have just come from there. Those that are `known`, by their whole paths, need no
+    second look. Git compares whole seconds, so in that of a file's copying it would miss an edit that keeps its size
+    and date.
+    """
     dates, data = index.stat(), bytearray(index.read_bytes())
     hash_size = hashlib.new(algorithm, usedforsecurity=False).digest_size
     try:
         entries = list(_entries(data, hash_size))
     except (ValueError, IndexError, struct.error):
-        return  # Git will say what is wrong with it.
-    here, there, newest = os.fsencode(copy) + b"/", original and os.fsencode(original) + b"/", 0
-    for offset, path, blob in entries:
-        with suppress(OSError):
-            status = os.lstat(here + path)
-            if there and _describes(noted := _NUMBERS.unpack_from(data, offset), os.lstat(there + path)):
-                _NUMBERS.pack_into(data, offset, *_renewed(noted, status))
-            if len(entries) > FEW_ENTRIES and _blob_id(here + path, status, algorithm) == blob:
-                newest = max(newest, status.st_ctime_ns // _SECOND)
-                continue
-        data[offset : offset + 8] = bytes(8)
+        return 0  # Git will say what is wrong with it.
+    here, is_large, newest = f"{copy}/", len(entries) > FEW_ENTRIES, -1
+    for offset, name, blob in entries:
+        path = os.fsdecode(name)
+        file = known.get(here + path) or _look_at(path, copy, original, algorithm if is_large else "")
+        noted = _NUMBERS.unpack_from(data, offset)
+        if file and file.original == (noted[0], noted[2], noted[9]):
+            _NUMBERS.pack_into(data, offset, *_renewed(noted, file))
+        if file and is_large and file.blob == blob:
+            newest = max(newest, file.copy[0])
+        else:
+            data[offset : offset + 8] = bytes(8)
     data[-hash_size:] = hashlib.new(algorithm, data[:-hash_size], usedforsecurity=False).digest()
     write_private(index, bytes(data))
     os.utime(index, ns=(dates.st_atime_ns, dates.st_mtime_ns))  # Git distrusts an entry that is as new as the index.
-    # Git compares whole seconds. Within this one, it would miss an edit that keeps a file's size and date.
-    time.sleep(min(max(newest + 1 + _CLOCK_LAG - time.time(), 0), 1 + _CLOCK_LAG))
+    return min(newest, time.time()) + 1 + _CLOCK_LAG
 
 
 def _entries(data: bytearray, hash_size: int) -> Iterator[_Entry]:
@@ -79,25 +106,23 @@ def _entries(data: bytearray, hash_size: int) -> Iterator[_Entry]:
         offset = end + 1 if version == 4 else offset + (end - offset + 8) // 8 * 8
 
 
-def _describes(noted: tuple[int, ...], status: os.stat_result) -> bool:
-    """Whether the file is as the index last saw it. Like git, it goes by whole seconds."""
-    found = (status.st_ctime_ns // _SECOND, status.st_mtime_ns // _SECOND, status.st_size & _WORD)
-    return (noted[0], noted[2], noted[9]) == found
-
-
-def _renewed(noted: tuple[int, ...], status: os.stat_result) -> list[int]:
+def _renewed(noted: tuple[int, ...], file: Copied) -> tuple[int, ...]:
     """Copying keeps a file's date and mode. Git for Windows notes no inode."""
-    dates = (*divmod(status.st_ctime_ns, _SECOND), *noted[2:4])
-    place = (status.st_dev, status.st_ino) if noted[5] else noted[4:6]
-    return [number & _WORD for number in (*dates, *place, noted[6], status.st_uid, status.st_gid, status.st_size)]
+    seconds, rest, device, inode, *owner_and_size = file.copy
+    place = (device, inode) if noted[5] else noted[4:6]
+    return seconds & _WORD, rest, *noted[2:4], *place, noted[6], *owner_and_size
 
 
-def _blob_id(file: bytes, status: os.stat_result, algorithm: str) -> bytes | None:
-    if not stat.S_ISREG(status.st_mode):
+def _look_at(path: str, copy: Path, original: Path | None, algorithm: str) -> Copied | None:
+    """Without an `algorithm`, the file is not read."""
+    try:
+        status, blob = os.lstat(file := f"{copy}/{path}"), None
+        if algorithm and stat.S_ISREG(status.st_mode):
+            digest = hashlib.new(algorithm, b"blob %d\0" % status.st_size, usedforsecurity=False)
+            with open(file, "rb", buffering=0) as source:
+                while piece := source.read(SLICE):
+                    digest.update(piece)
+            blob = digest.digest()
+        return described(os.lstat(f"{original}/{path}") if original else None, status, blob)
+    except OSError:
         return None
-    digest = hashlib.new(algorithm, b"blob %d\0" % status.st_size, usedforsecurity=False)
-    if status.st_size <= SLICE:
-        digest.update(read_small(file))
-        return digest.digest()
-    with open(file, "rb") as source:
-        return hashlib.file_digest(source, lambda: digest).digest()

@@ -23,7 +23,8 @@ from ...workspace.git import as_input, git, git_in, make_git_dir, names
 from ...workspace.natures import Nature, nature_of_folder, usual_name
 from ...workspace.private_git import open_private_git
 from ...workspace.versions import lies_in, parents, status_of
-from .repositories import Original, WorkingTree, copy_file
+from .file_copies import copy_file
+from .repositories import Original, WorkingTree
 
 INCLUDE_FILE = ".worktreeinclude"
 MOST_LENT = 200  # each is a mount

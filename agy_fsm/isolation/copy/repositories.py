@@ -1,23 +1,24 @@
 """A private copy of a workspace's repository and those in it, with uncommitted work, but without ignored files."""
 
 import os
-import shutil
 import stat
-import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from ...files import SLICE, is_linkless, read_small
+from ...files import is_linkless
 from ...frozen import Frozen
-from ...paths import is_link, reachable, real_entry, typed, unlimited
+from ...paths import reachable, unlimited
 from ...workspace.checkouts import Checkout, checkouts
 from ...workspace.git import Repository, Uncomparable, locate, make_git_dir
 from ...workspace.private_git import without_holders
 from ...workspace.versions import lies_in, relative_to
+from .file_copies import copy_files
 from .git_dirs import GitDirs
+from .git_index import Copied
 
 
 class WorkingTree(Frozen):
@@ -49,6 +50,11 @@ class Original(Frozen):
         return GitDirs(self.repositories, self.root, copy)
 
 
+class Made(NamedTuple):
+    place: Path  # of the workspace in the copy
+    ready_at: float  # the time from which git notices every write there
+
+
 def survey(workspace: Path, scratch: Path, exclude: Sequence[Path] = ()) -> Original:
     """Lists what is to be copied, working in a temporary folder under `scratch`. Raises `Uncomparable`."""
     try:
@@ -61,73 +67,23 @@ def survey(workspace: Path, scratch: Path, exclude: Sequence[Path] = ()) -> Orig
         raise Uncomparable(f"the copy failed: {error}") from error
 
 
-def copy_to(original: Original, destination: Path, workspace: Path) -> Path:
-    """Returns the workspace's place in the copy. Raises `Uncomparable`."""
+def copy_to(original: Original, destination: Path, workspace: Path) -> Made:
+    """Raises `Uncomparable`."""
     place = destination / workspace.relative_to(original.root)
+    copied: dict[str, Copied] = {}
     try:
         place.mkdir(parents=True, exist_ok=True)
         for part in original.parts:
             for folder in {*part.folders, *(path.rpartition("/")[0] for path in part.files)}:
                 (unlimited(destination) / folder).mkdir(parents=True, exist_ok=True)
-            for path in part.files:
-                with suppress(FileNotFoundError):  # The user has removed it since.
-                    _copy_file(f"{original.root}/{path}", f"{destination}/{path}", original.root)
+            algorithm = part.repository.object_format if part.repository else ""
+            copied.update(copy_files(original.root, destination, part.files, algorithm))
             # Or git would take the copy for part of a repository around our store.
             if part.repository is None and not part.prefix:
                 make_git_dir(destination / part.prefix / ".git")
-        original.git_dirs_in(destination).copy()
+        return Made(place, original.git_dirs_in(destination).copy(copied))
     except OSError as error:
         raise Uncomparable(f"the copy failed: {error}") from error
-    return place
-
-
-def copy_file(root: Path, destination: Path, path: str) -> None:
-    (unlimited(destination) / path).parent.mkdir(parents=True, exist_ok=True)
-    _copy_file(f"{root}/{path}", f"{destination}/{path}", root)
-
-
-def _copy_file(source: str, copy: str, root: Path) -> None:
-    source, copy = reachable(source), reachable(copy)
-    status = os.lstat(source)
-    if stat.S_ISREG(status.st_mode) and status.st_size <= SLICE and os.name == "posix":
-        _copy_small_file(source, copy, status)
-    elif is_link(status):
-        _copy_link(source, copy, status, root)
-    else:
-        shutil.copy2(source, copy, follow_symlinks=False)
-
-
-def _copy_link(source: str, copy: str, status: os.stat_result, root: Path) -> None:
-    """One that names a place in the original by its absolute path is made to lead to that place in the copy."""
-    if os.path.isabs(target := os.readlink(source)):
-        places = (place for place in (Path(typed(target)), real_entry(typed(target))) if place.is_relative_to(root))
-        target = next((os.path.relpath(place, os.path.dirname(typed(source))) for place in places), target)
-    if stat.S_ISLNK(status.st_mode):
-        os.symlink(target, copy, target_is_directory=os.path.isdir(source))
-        shutil.copystat(source, copy, follow_symlinks=False)
-    elif os.path.isdir(source):  # npm and pnpm link packages by junctions, since a link takes a privilege.
-        folder = os.path.normpath(os.path.join(os.path.dirname(copy), typed(target)))
-        os.makedirs(folder, exist_ok=True)  # It must exist, and may be copied only later.
-        _make_junction(folder, copy)
-
-
-def _make_junction(folder: str, name: str) -> None:
-    if sys.platform == "win32":
-        import _winapi
-
-        _winapi.CreateJunction(folder, os.path.normpath(name))
-
-
-def _copy_small_file(source: str, copy: str, status: os.stat_result) -> None:
-    """Most files are small, and for those `shutil.copy2` spends more on its checks than on the copy."""
-    data, descriptor = read_small(source), os.open(copy, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-    try:
-        while data:
-            data = data[os.write(descriptor, data) :]
-        os.chmod(descriptor, stat.S_IMODE(status.st_mode))
-        os.utime(descriptor, ns=(status.st_atime_ns, status.st_mtime_ns))
-    finally:
-        os.close(descriptor)
 
 
 def _checkouts_of(workspace: Path, git_dirs: Path, exclude: Sequence[Path]) -> list[Checkout]:
@@ -157,12 +113,23 @@ def _is_empty(folder: Path) -> bool:
 def _files_and_folders(root: Path, paths: list[str]) -> tuple[list[str], list[str]]:
     """Leaves out what is missing, lies behind a link, or is of another kind."""
     is_reached = cache(lambda folder: is_linkless(root / folder))
+    files_in = cache(lambda folder: _regular_files_in(root / folder))
     files, folders = [], []
-    for path in (path for path in paths if is_reached(path.rpartition("/")[0])):
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        if not is_reached(folder):
+            continue
         with suppress(FileNotFoundError, NotADirectoryError):
-            mode = os.lstat(reachable(f"{root}/{path}")).st_mode
+            mode = stat.S_IFREG if name in files_in(folder) else os.lstat(reachable(f"{root}/{path}")).st_mode
             if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
                 files.append(path)
             elif stat.S_ISDIR(mode) and is_reached(path):
                 folders.append(path)
     return files, folders
+
+
+def _regular_files_in(folder: Path) -> set[str]:
+    """One listing spares a look at each."""
+    with suppress(OSError), os.scandir(unlimited(folder)) as entries:
+        return {entry.name for entry in entries if entry.is_file(follow_symlinks=False)}
+    return set()

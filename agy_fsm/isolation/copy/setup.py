@@ -1,6 +1,7 @@
 """The copy that an isolated run works in, made ready for a turn with a view or without one."""
 
 import os
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from . import environments
 from .ignored_files import Furnishing
 from .mtimes import freshen
 from .redirection import Redirection
-from .repositories import Original, copy_to, survey
+from .repositories import Made, Original, copy_to, survey
 
 
 def why_the_check_forbids_a_view(request: Request) -> str:
@@ -39,12 +40,13 @@ class IsolatedCopy:
             raise invalid(f"{request.copy} is not one of our copies.")
         self._root, self._view_mark, self._layers = copies.root_of(home), home / "seen-in-view", copies.layers_of(home)
         self._original = survey(self._workspace, home, [*ours, *_agys_state_in(self._workspace)])
-        self.directory = Path(request.copy) if request.copy else copy_to(self._original, self._root, self._workspace)
+        made = Made(Path(request.copy), 0) if request.copy else copy_to(self._original, self._root, self._workspace)
+        self.directory, self._ready_at = made
         depth = len(self.directory.relative_to(self._root).parts)
         if (root := (self._workspace, *self._workspace.parents)[depth]) != self._original.root:
             self._original = Original(root, [], set())  # A repository was made or removed around the workspace.
         if request.copy:
-            self._original.git_dirs_in(self._root).ready_again()
+            self._ready_at = self._original.git_dirs_in(self._root).ready_again()
         self._furnishing = Furnishing(self._original, self._root, resumed=bool(request.copy))
 
     @property
@@ -69,6 +71,10 @@ class IsolatedCopy:
 
     def note_view(self) -> None:
         self._view_mark.touch(0o600)
+
+    def wait_until_ready(self) -> None:
+        """Until then, git could miss a write. It is a second after the copying at most."""
+        time.sleep(max(0.0, self._ready_at - time.time()))
 
     def before_check(self) -> None:
         freshen(self._original, self._root)
