@@ -52,6 +52,7 @@ class Oracle:
         self._without_job = dict(self._files)
         self._excuses = []  # the lines that have named what stays of a job that is out of the workspace
         self._removed_by_user, self._saved_by_user = set(), set()  # marks, and paths
+        self._left_by_checks = set()  # the paths that a rollback left changed, from which a later turn starts
         self._shown = {}  # what `diff` printed last
         self._first_sight = self._last_sight = None  # of agy's, in its copy
 
@@ -106,6 +107,7 @@ class Oracle:
         self._excuses += left
         if status == "VERIFY_FAILED":
             self._demand_named("restored", changed, left, "the rollback is silent on")
+            self._left_by_checks |= changed
         elif status == "UNDONE" and is_whole:
             self._demand_named("restored", self._not_restored(), left, "undo is silent on")
         elif status == "APPLIED" and keys["job_state"] == "applied" and is_whole and self._last_sight:
@@ -131,7 +133,8 @@ class Oracle:
         for path in (path for path in states if states[path] == "applied"):
             missing = of_the_job(self._marks_shown("+", path)) - marks_of(self._files.get(path)) - self._removed_by_user
             demand_none("true", missing, f"{path} is applied, but lacks")
-            if path not in self._saved_by_user and self._files.get(path) == self._without_job.get(path):
+            is_the_jobs_alone = path not in self._saved_by_user | self._left_by_checks
+            if is_the_jobs_alone and self._files.get(path) == self._without_job.get(path):
                 raise Breach("true", f"{path} is applied, but is as it was")
 
     # The clauses' parts

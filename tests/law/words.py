@@ -30,7 +30,7 @@ def unnamed(paths, lines, workspace):
     def is_named(path):
         if is_gits(path):
             # A commit moves a branch, and is as well named by HEAD.
-            names = [_name_in_git(path), *["HEAD"] * ("/refs/heads/" in path)]
+            names = [_name_in_git(path), f".git/{_OF_GIT.search(path)[1]}", *["HEAD"] * ("/refs/heads/" in path)]
             names += (f"repository {name}" for name in _spellings(path.partition("/.git/")[0] + "/.git", workspace))
             if any(_says(lines, name) for name in names if name):
                 return True
