@@ -64,7 +64,7 @@ class Alterations:
         """Each file that holds a change to the check, as it is with only the other changes."""
         without = {path: self._without_alteration(edit) for path, edit in self._edits.items()}
         altered = {path: content for path, content in without.items() if content != self._edits[path].after}
-        altered = {**dict.fromkeys(self._successors(altered)), **altered, **self._newcomers()}
+        altered = {**dict.fromkeys(self._successors(altered)), **altered, **self._newcomers(altered)}
         return dict(sorted({**altered, **dict.fromkeys(self._made_in_makes_place())}.items()))
 
     @cached_property
@@ -78,7 +78,7 @@ class Alterations:
         recipes_near = (self._paths(step, (*MAKEFILES, "package.json")) for step in self._steps)
         return self.scripts.union(*recipes_near)
 
-    def _newcomers(self) -> dict[str, Content | None]:
+    def _newcomers(self, altered: Collection[str]) -> dict[str, Content | None]:
         if self._failure is None:
             return {}
         changed = {path: _text(edit.after) for path, edit in self._edits.items() if edit.after}
@@ -87,7 +87,7 @@ class Alterations:
             self._layout, changed, new, lambda path: self._old_text(self._root / path), self._is_installed
         )
         command = " ".join(word for step in self._steps for word in step.words)
-        return {path: self._edits[path].before for path in newcomers.to_leave_out(command, self._failure)}
+        return {path: self._edits[path].before for path in newcomers.to_leave_out(command, self._failure, altered)}
 
     def _is_installed(self, module: str) -> bool:
         sites = python.site_folders(self._command, self._folder, self._env)
@@ -125,7 +125,7 @@ class Alterations:
         path, before, after = edit
         if not after or any(content and stat.S_ISLNK(content.mode) for content in (before, after)):
             is_new_test = not before and conventions.is_named_as_test(path)
-            return after if self._is_source(path) or is_new_test else before
+            return after if (self._is_source(path) and not self._leads_to_tests(path)) or is_new_test else before
         old, new = _text(before) if before else None, _text(after)
         text = self._as_it_was(path, old, new)
         # A runner may pass over a test that it cannot execute or read.
@@ -143,6 +143,12 @@ class Alterations:
         is_defining = conventions.configures_a_runner(path) or any(fnmatchcase(name, each) for each in defining)
         return not (is_defining or path in self.scripts or path in self._included or self._is_test(path))
 
+    def _leads_to_tests(self, path: str) -> bool:
+        """Without its `__init__.py`, unittest passes over a folder and the tests in it."""
+        folder, _, name = path.rpartition("/")
+        inside = (each for each in self._layout.files if each.startswith(f"{folder}/") and each.endswith(".py"))
+        return name == "__init__.py" and any(map(conventions.is_named_as_test, inside))
+
     def _as_it_was(self, path: str, old: str | None, new: str) -> str | None:
         name = PurePosixPath(path).name
         if conventions.configures_a_runner(path) or (old is None and self._shadows_the_check(path)):
@@ -156,6 +162,8 @@ class Alterations:
             if old is None:
                 return new if self._is_in_new_folder(path) else None
             return recipes.restored(old, new, self._may_be_added, self._may_be_dropped)
+        if path in self.scripts and old and self._tests_only_itself(path, old):
+            return embedded.with_old_main(old, new)
         if path in self.scripts and not (conventions.is_named_as_test(path) and not path.endswith(_SHELL_ENDINGS)):
             return old
         if path in self._evident and not conventions.is_code(path):
@@ -172,6 +180,12 @@ class Alterations:
             new = embedded.with_old_functions(old, new, self._evidence.tests_in(path))
         in_source = {".rs": embedded.in_rust, ".py": embedded.in_python}.get(PurePosixPath(name).suffix)
         return in_source(old, new) if in_source else new
+
+    def _tests_only_itself(self, path: str, old: str) -> bool:
+        """A Python module that is the product, with a few assertions under `if __name__ == "__main__"`."""
+        if not path.endswith(".py") or conventions.sounds_like_a_check(path) or self._evidence.names_other_code(path):
+            return False
+        return not _VERDICT.search(embedded.without_main(old))
 
     def _with_old_tests(self, path: str, old: str | None, new: str) -> str | None:
         is_loaded_unasked = PurePosixPath(path).name in ("conftest.py", "__init__.py")

@@ -15,6 +15,7 @@ _RUST_ITEM = re.compile(
     r"(?P<kind>mod|fn|struct|enum|trait|type|macro_rules!)\s+(?P<name>\w+)"
 )
 _RUST_TOKEN = re.compile(r"""(?s)//[^\n]*|/\*.*?\*/|r(#*)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.[^']*|[^'\\])'|[{};]""")
+_PYTHON_MAIN = re.compile(r"(?m)^if __name__ == .__main__.:.*(?:\s*\n[ \t].*)*")
 
 
 class Part(NamedTuple):
@@ -39,6 +40,15 @@ def with_old_functions(before: str, after: str, names: set[str]) -> str:
         if old:
             after = after.replace(new[0], old[0]) if new else f"{after}\n{old[0]}\n"
     return after
+
+
+def without_main(source: str) -> str:
+    return _PYTHON_MAIN.sub("", source)
+
+
+def with_old_main(before: str, after: str) -> str:
+    old, new = _PYTHON_MAIN.findall(before), _PYTHON_MAIN.findall(after)
+    return after if old == new else "\n".join([without_main(after), *old, ""])
 
 
 def in_python(before: str, after: str) -> str:

@@ -58,6 +58,11 @@ class Evidence:
         users = [self._old(user) for user in self._importers(path)] if tests else []
         return {name for name in tests if not any(names(text, name) for text in users)}
 
+    def names_other_code(self, path: str) -> bool:
+        """Whether it imports or mentions another file of the product."""
+        others = (PurePosixPath(each).name for each in self._products if each != path)
+        return bool(self._subjects(path, path)) or any(names(self._old(path), name) for name in others)
+
     def _is_test_file(self, path: str) -> bool:
         text = self._old(path)
         if not path.endswith(".py"):
@@ -93,9 +98,8 @@ class Evidence:
         if not (_COMPARES.search(text) or re.search(r"(?m)^assert\b", text)) or not self._is_looped_over(path):
             return False
         others = [each for each in self._products if each != path]
-        tries_out = self._subjects(path, path) or any(names(text, PurePosixPath(each).name) for each in others)
         is_used = any(self._importers(path)) or any(names(self._old(each), name) for each in others)
-        return bool(tries_out) and not is_used
+        return self.names_other_code(path) and not is_used
 
     def _is_looped_over(self, path: str) -> bool:
         for loop in self._steps:

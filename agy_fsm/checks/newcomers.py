@@ -26,14 +26,18 @@ class Newcomers:
         self._layout, self._changed, self._new, self._old_text = layout, changed, new, old_text
         self._is_installed = is_installed
 
-    def to_leave_out(self, command: str, failure: str) -> set[str]:
-        """`failure` is the end of what the check printed before agy, if that is known."""
+    def to_leave_out(self, command: str, failure: str, put_back: Collection[str]) -> set[str]:
+        """`failure` is the end of what the check printed before agy, if that is known.
+
+        `put_back` are the files that lose their changes anyway. A test that an old file has gained may need those.
+        """
         among_tests = [path for path in self._changed if conventions.is_code(path) and self._is_among_tests(path)]
         filled = (path for path in among_tests if self._changed[path].strip())
         unasked = [path for path in filled if not self._is_asked_for(path, command, failure)]
         if any(map(self._shadows, unasked)):
             return set(unasked)  # Whatever else agy added to the tests may need the one that goes.
-        tests = {path for path in unasked if path in self._new and conventions.is_named_as_test(path)}
+        may_go = self._changed if any(map(self._is_among_tests, put_back)) else self._new
+        tests = {path for path in unasked if path in may_go and conventions.is_named_as_test(path)}
         return tests if tests and self._blames_an_old_test(failure) else set()
 
     def _is_among_tests(self, path: str) -> bool:

@@ -55,7 +55,7 @@ class ControlSite:
         self._restored = Watch(files / path for path in left_out)
 
     def outdate_builds(self, since: int, sources: Collection[str]) -> None:
-        """Make goes by times alone, and would take what an altered recipe has built for the old recipe's work."""
+        """Make goes by times alone, and would take what the altered check has built for the old one's work."""
         for file in written_since(self._files, since):
             path = file.relative_to(self._files).as_posix()
             if path not in sources and nature_of(path) is not Nature.PACKAGES and not file.is_symlink():

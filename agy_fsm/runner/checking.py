@@ -1,12 +1,13 @@
 """What is found out around the check after a turn: what it reads, what agy changed of it, and its control run."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from ..checks import conventions, outputs, python
+from ..checks import outputs, python
 from ..checks.alterations import Alteration, Alterations
 from ..checks.reads import Watch
 from ..isolation.copy.redirection import Redirection
@@ -79,11 +80,16 @@ class Checking:
         untracked = {file.path for file in ignored if file.after and may_be_agys(file)}
         setting = command, self._root, directory, env, self._first_failure(runs), untracked
         self._alterations = by_agy = Alterations(self._edits, *setting)
-        if by_agy.left_out and self._by_check:  # An altered check may have rewritten the tests itself.
+        changed = [shown(path, self._changes) for path in by_agy.left_out]
+        # An altered check may have rewritten the tests itself, also in an earlier turn whose alteration is gone.
+        if self._by_check and (changed or self._history.run.repairs or len(runs) > 1):
             self._alterations = Alterations([*self._edits, *self._by_check], *setting)
+            before_agy = {path for history in self._histories(runs) for path in history.check_wrote}
+            by_either = (shown(path, self._changes) for path in self._alterations.left_out)
+            changed = changed or [path for path in by_either if path not in before_agy]
         return replace(
             findings,
-            check_changes=sample_of(shown(path, self._changes) for path in by_agy.left_out),
+            check_changes=sample_of(changed),
             uninstalled=sample_of(shown(path, self._changes) for path in self._uninstalled()),
         )
 
@@ -96,8 +102,7 @@ class Checking:
             return Controlled(None, why_unmade=mask(f"there is no copy of {sample(lost)} as it was"))
         try:
             self._control = self._isolation.set_aside(self._root, left_out, self._alterations.named_files)
-            if not all(map(conventions.is_test, left_out)):
-                self._control.outdate_builds(self._began_at, {*left_out, *(edit.path for edit in self._edits)})
+            self._control.outdate_builds(self._began_at, {*left_out, *(edit.path for edit in self._edits)})
         except (Unmade, Uncomparable, OSError) as why:
             self._isolation.drop_control()
             return Controlled(None, why_unmade=mask(str(why)))
@@ -130,8 +135,11 @@ class Checking:
     def _first_failure(self, runs: list[RunFolder]) -> str | None:
         if self._history.run.check.passed_before:
             return None
-        earlier = (EndedRun(run).history for run in runs if run.run_id != self._folder.run_id)
-        return next((each.baseline.tail for each in (self._history, *earlier) if each.baseline), "")
+        return next((each.baseline.tail for each in self._histories(runs) if each.baseline), "")
+
+    def _histories(self, runs: list[RunFolder]) -> Iterator[History]:
+        yield self._history
+        yield from (EndedRun(run).history for run in runs if run.run_id != self._folder.run_id)
 
     def _runs_in(self, findings: Findings) -> list[RunFolder]:
         """The job's runs, applied or not, and those of earlier jobs whose work still waits in the copy."""
