@@ -54,7 +54,7 @@ def may_be_agys(change: FileChange | GitChange) -> bool:
     return authors(change) != [CHECK]
 
 
-def is_proven(change: FileChange) -> bool:
+def is_proven(change: FileChange | GitChange) -> bool:
     """Whether the evidence says that agy alone made it. Any other may hold something that the user saved."""
     return authors(change) == [AGY]
 

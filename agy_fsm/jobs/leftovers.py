@@ -3,16 +3,19 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ..machine.job.events import Adopted, Checked, Undo, Worked
 from ..machine.job.places import JobPlace
+from ..problem import Problem
 from ..text import listed, one_line
 from ..workspace.changes import Changes, FileChange
 from ..workspace.comparing import git_changes
 from ..workspace.natures import bystanders_place
 from ..workspace.versions import Vault, Version, same, stamp_of, status_of
 from . import ignored_changes
+from .authorship import is_proven
 from .composition import files_of, has_lines
 from .description import shown, summed_up
 from .ended_run import EndedRun
@@ -21,6 +24,8 @@ from .presence import still_in
 from .stored import StoredChanges
 from .tool_writes import is_scratch
 from .transfers import keep_aside
+
+_PERHAPS_THE_USERS = " (by a command or someone else)"
 
 
 class Leftovers:
@@ -38,7 +43,7 @@ class Leftovers:
             root, changes = self._job.root, self._reversed
             git = git_changes.still_changed(root, changes.git)
             self.unkept = self._unkept()
-            self.named += map(str, git)
+            self.named += (f"{change}{'' if is_proven(change) else _PERHAPS_THE_USERS}" for change in git)
             self.named += [*self._beyond_the_patch(), *self._left_by_checks()]
             self.git_commands = [change.restore for change in reversed(git) if change.restore]
 
@@ -152,6 +157,13 @@ def _was_buried(earlier: FileChange, final: FileChange | None, stored: StoredCha
     if final and same(final.before, earlier.before):
         return False
     return not earlier.after or bool(final and final.before and not has_lines(earlier, Vault(stored.folder)))
+
+
+def changed_through_links(job: Job) -> list[str]:
+    """The real files that an isolated job has left changed, and that only its kept copies can restore."""
+    with suppress(Problem):  # Changes that cannot be read restore nothing.
+        return [file.path for part in job.escaped() for file in part.changes.ignored if is_as_left(file, Path())]
+    return []
 
 
 def is_as_left(file: FileChange, root: Path) -> bool:

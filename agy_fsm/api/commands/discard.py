@@ -1,12 +1,9 @@
 """`discard`: giving up what is not applied of a job."""
 
-from contextlib import suppress
-from pathlib import Path
-
 from ...jobs.advice import described
 from ...jobs.discard import Removal
 from ...jobs.left_in_copy import LeftInCopy
-from ...jobs.leftovers import is_as_left
+from ...jobs.leftovers import changed_through_links
 from ...jobs.lineage import live_in
 from ...machine.job.events import Discard
 from ...machine.job.guards import builds_on, leaves_only_the_copy
@@ -64,12 +61,7 @@ def _discard(held: JobCommand) -> Reply:
 
 def _refuse_if_it_holds_the_last_copy(held: JobCommand) -> None:
     job = held.job
-    if job.memory.place is JobPlace.DISCARDING:
-        return
-    changed = []
-    with suppress(Problem):  # Changes that cannot be read restore nothing.
-        changed = [file.path for part in job.escaped() for file in part.changes.ignored if is_as_left(file, Path())]
-    if changed:
+    if job.memory.place is not JobPlace.DISCARDING and (changed := changed_through_links(job)):
         reason = f"Nothing was changed. Through a link, the job changed the real {sample(changed)}."
         raise Problem(REFUSED, reason, "Only its kept files can restore that, so first:", call_on("undo", held.run_id))
 

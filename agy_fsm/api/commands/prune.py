@@ -11,6 +11,7 @@ from ...isolation import copies
 from ...jobs.ended_run import EndedRun
 from ...jobs.job import opened
 from ...jobs.left_in_copy import LeftInCopy
+from ...jobs.leftovers import changed_through_links
 from ...jobs.lineage import live_in
 from ...jobs.state import state_of
 from ...machine.job.places import JobPlace
@@ -108,7 +109,7 @@ def _last_written(run: RunFolder) -> float:
 
 
 def _state_if_kept(group: list[RunFolder], in_copy: bool) -> JobPlace | None:
-    """The state of a job that is unfinished, or that holds isolated work which has not landed."""
+    """The state of a job that is unfinished, or whose isolated work or kept files exist nowhere else."""
     if not in_copy:
         with suppress(Problem):  # A receipt that cannot be read keeps nothing.
             if state_of(group[0]).place is JobPlace.UNFINISHED:
@@ -121,7 +122,7 @@ def _state_if_kept(group: list[RunFolder], in_copy: bool) -> JobPlace | None:
                 waiting = job.memory.to_apply(job.id) if job.state is not JobPlace.DISCARDED else frozenset()
                 if job.state is JobPlace.UNFINISHED or (waiting and job.changes().changes.files):
                     return job.state
-                if job.state is not JobPlace.DISCARDED and LeftInCopy(job).work:
+                if job.state is not JobPlace.DISCARDED and (LeftInCopy(job).work or changed_through_links(job)):
                     return job.state
         return None
     return JobPlace.UNAPPLIED  # What cannot be read may be work.
