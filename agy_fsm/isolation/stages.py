@@ -84,7 +84,7 @@ class Isolation:
         redirection = copy.without_view(self._why_no_view)
         began_in_place = bool(self._request.continues and self._request.terms.conversation and not self._request.copy)
         self.site = CopyAtOwnPath(copy.directory, self._workspace, redirection, copy.was_seen_in_view or began_in_place)
-        return Passed(warnings=self._left_out())
+        return Passed(warnings=self._left_out(copy.dead_links))
 
     def wait_until_ready(self) -> None:
         """Called before anything may write where agy will work."""
@@ -182,9 +182,13 @@ class Isolation:
         view.close()
         return view
 
-    def _left_out(self) -> tuple[tuple[str, str], ...]:
-        paths = ", ".join(bounded(self._copy.left_out, MOST_LISTED)) if self._copy else ""
-        return (Warn.IGNORED_LEFT_OUT.saying(f"These ignored paths are not in the copy: {paths}."),) if paths else ()
+    def _left_out(self, dead_links: Sequence[str] = ()) -> tuple[tuple[str, str], ...]:
+        lacks = {
+            "These ignored paths are not in the copy": self._copy.left_out if self._copy else (),
+            "These links lead out of the repository, and from the copy they lead nowhere": dead_links,
+        }
+        text = " ".join(f"{what}: {', '.join(bounded(paths, MOST_LISTED))}." for what, paths in lacks.items() if paths)
+        return (Warn.IGNORED_LEFT_OUT.saying(text),) if text else ()
 
 
 def survey_of(posture: Posture, ours: Sequence[Path]) -> "Survey":

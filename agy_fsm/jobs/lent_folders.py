@@ -8,6 +8,7 @@ from pathlib import Path
 from ..files import make_folder, write_private
 from ..isolation import copies
 from ..workspace.changes import Changes, FileChange
+from ..workspace.versions import parents
 from .composition import between
 
 
@@ -41,5 +42,22 @@ class LentFolders:
         if sys.platform == "linux":
             from ..isolation.view.lent import lent_writes
 
-            return lent_writes(self._noted("layers"), self._noted("root"))
+            return _through_their_links(lent_writes(self._noted("layers"), self._noted("root")), self._noted("root"))
         return []
+
+
+def _through_their_links(files: list[FileChange], root: Path) -> list[FileChange]:
+    """A write to the layer over a link's target is one more change in the copy, and none to the real file."""
+    from ..isolation.copy.links import links_in
+
+    if not any(os.path.isabs(file.path) for file in files):
+        return files
+    links = {os.path.realpath(link): link.relative_to(root).as_posix() for link in links_in(root)}
+
+    def renamed(file: FileChange) -> FileChange:
+        target = next((folder for folder in parents(file.path) if folder in links), "")
+        return (
+            file._replace(path=links[target] + file.path.removeprefix(target), within=links[target]) if target else file
+        )
+
+    return [*map(renamed, files)]

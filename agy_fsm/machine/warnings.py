@@ -140,7 +140,9 @@ class Warn(Enum):
         "agy wrote files that git ignores. They are not in the patch, so undo and apply leave them.",
         _found("ignored_writes"),
     )
-    IGNORED_LEFT_OUT = Meaning(_WORKSPACE, "Some ignored files of the workspace are not in the copy.")
+    IGNORED_LEFT_OUT = Meaning(
+        _WORKSPACE, "Some ignored files of the workspace, or what its links lead to, are not in the copy."
+    )
     OUTSIDE_WRITES = Meaning(
         _WORKSPACE, "agy wrote outside the workspace. Those files are not in the patch.", _found("outside_writes")
     )

@@ -22,7 +22,24 @@ def of_exit_zero(history: History) -> str:
         Showing.FIXED: f"--verify, which failed before, passed{where}",
         Showing.STILL_PASSING: f"--verify passed{where}, as it did before agy started",
     }.get(showing or Showing.PASSED, f"--verify passed{where}")
-    return f"{words}, also without agy's changes to {changes}" if changes else words
+    if changes:
+        words += f", also without agy's changes to {changes}"
+    return words + _beside_the_patch(history, showing)
+
+
+def _beside_the_patch(history: History, showing: Showing | None) -> str:
+    """What else the check may owe its pass to."""
+    if not (found := history.run.findings):
+        return ""
+    if history.run.terms.posture.isolate:
+        unpatched = found.ignored_writes or found.ignored_changed or found.packages_changed or found.discarded_writes
+        return (
+            "; that may be owed to changes of ignored or linked files, which `apply` will not bring"
+            if unpatched
+            else ""
+        )
+    others = found.changed_by_others if showing is Showing.FIXED else ()
+    return f"; that may be owed to what others changed meanwhile in {sample(others)}" if others else ""
 
 
 def before(history: History) -> str:

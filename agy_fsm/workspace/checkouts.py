@@ -9,7 +9,7 @@ from pathlib import Path
 from ..files import is_folder
 from ..frozen import Frozen
 from .git import Repository
-from .private_git import SUBMODULE, Listing, PrivateGit, open_private_git
+from .private_git import SUBMODULE, Listing, PrivateGit, open_private_git, without_holders
 from .versions import lies_in, relative_to
 
 
@@ -30,6 +30,22 @@ class Checkout(Frozen):
     @property
     def folder(self) -> Path:
         return Path(self.git.folder)
+
+    @property
+    def hidden(self) -> set[str]:
+        """Ignored paths, our own files, and other checkouts."""
+        return {*self.excluded, *self.nested, *(path.rstrip("/") for path in without_holders(self.ignored))}
+
+    def bare_folders(self) -> Iterator[str]:
+        """All the untracked ones that are not hidden."""
+        root, hidden = self.folder, self.hidden
+        pending = [os.path.normpath(top).replace(os.sep, "/") for top in self.untracked_folders]
+        while pending:
+            if (path := pending.pop()) not in hidden:
+                yield path
+                children = next(os.walk(root / path), (0, [], 0))[1]
+                inside = (f"{path}/{name}".removeprefix("./") for name in children if name != ".git")
+                pending += [child for child in inside if not os.path.islink(root / child)]
 
 
 def checkouts(place: Path, git_dirs: Path, exclude: Sequence[Path], prefix: str = "") -> Iterator[Checkout]:

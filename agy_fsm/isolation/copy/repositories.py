@@ -27,7 +27,8 @@ class WorkingTree(Frozen):
     prefix: str  # empty, or ending in a slash
     repository: Repository | None
     files: list[str]
-    folders: list[str]  # those that git lists, such as a submodule that is not checked out
+    links: list[str]  # among those
+    folders: list[str]  # the empty ones, and those that git lists, such as a submodule that is not checked out
     ignored: list[str]  # a folder that is ignored whole is one entry
 
 
@@ -100,32 +101,34 @@ def _working_tree(checkout: Checkout, root: Path, ours: set[str]) -> WorkingTree
         return sorted(path for path in every if not (ours and lies_in(path, ours)))
 
     # One that holds only ignored files comes with those, or not at all.
-    empty = (path for path in checkout.untracked_folders if _is_empty(checkout.folder / path))
+    empty = (path for path in checkout.bare_folders() if _is_empty(checkout.folder / path))
     listed = from_root([*map(os.fsdecode, checkout.listing.paths()), *checkout.untracked, *empty])
     ignored = from_root(without_holders(checkout.ignored))
-    return WorkingTree(prefix, checkout.repository, *_files_and_folders(root, listed), ignored)
+    return WorkingTree(prefix, checkout.repository, *_by_kind(root, listed), ignored)
 
 
 def _is_empty(folder: Path) -> bool:
     return next(os.walk(folder), ())[1:] == ([], [])
 
 
-def _files_and_folders(root: Path, paths: list[str]) -> tuple[list[str], list[str]]:
-    """Leaves out what is missing, lies behind a link, or is of another kind."""
+def _by_kind(root: Path, paths: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """Files, links and folders. Leaves out what is missing, lies behind a link, or is of another kind."""
     is_reached = cache(lambda folder: is_linkless(root / folder))
     files_in = cache(lambda folder: _regular_files_in(root / folder))
-    files, folders = [], []
+    files, links, folders = [], [], []
     for path in paths:
         folder, _, name = path.rpartition("/")
         if not is_reached(folder):
             continue
         with suppress(FileNotFoundError, NotADirectoryError):
             mode = stat.S_IFREG if name in files_in(folder) else os.lstat(reachable(f"{root}/{path}")).st_mode
+            if stat.S_ISLNK(mode):
+                links.append(path)
             if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
                 files.append(path)
             elif stat.S_ISDIR(mode) and is_reached(path):
                 folders.append(path)
-    return files, folders
+    return files, links, folders
 
 
 def _regular_files_in(folder: Path) -> set[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...agy.host import state_folder
 from ...checks.demands import Demands, demands_of
 from ...files import clear
+from ...paths import is_within
 from ...problem import invalid
 from ...request.values import Request
 from ...store.folders import RunFolder
@@ -52,6 +53,13 @@ class IsolatedCopy:
     @property
     def left_out(self) -> list[str]:
         return self._furnishing.left_out
+
+    @property
+    def dead_links(self) -> list[str]:
+        """Those that lead out of the original by a relative path, and so nowhere from the copy's own place."""
+        root, links = self._original.root, (link for part in self._original.parts for link in part.links)
+        dead = (link for link in links if os.path.islink(self._root / link) and not os.path.exists(self._root / link))
+        return [link for link in dead if os.path.exists(root / link) and not is_within(root / link, root)]
 
     @property
     def was_seen_in_view(self) -> bool:

@@ -5,7 +5,7 @@ import json
 import os
 import stat
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from ...files import clear, write_private
 from ...paths import Spellings, ignores_case, reachable
 from ..checkouts import Checkout, checkouts
 from ..git import Uncomparable
-from ..private_git import PrivateGit, outermost, without_holders
+from ..private_git import PrivateGit, outermost
 from ..versions import Vault, Version, lies_in, prefix_of, relative_to
 from .git_state import GitState, keep_state
 from .inventory import ROOM, Inventory, take_inventory
@@ -126,7 +126,7 @@ def _baseline(checkout: Checkout, place: Path, vault: Vault) -> tuple[Baseline, 
         raise Uncomparable(f"{root} holds more than {MOST_UNTRACKED:,} untracked files")
     tracked = checkout.listing.paths()
     modes_and_sizes = _modes_and_sizes(root, tracked)
-    hidden = {*ours, *checkout.nested, *(path.rstrip("/") for path in without_holders(checkout.ignored))}
+    hidden = checkout.hidden
     paths = dict.fromkeys((*dirty, *checkout.listing.unwatched(), *checkout.untracked))  # Dirty ones get room first.
     files = [path for path in paths if path.rstrip("/") not in checkout.nested and not lies_in(path, ours)]
     baseline = Baseline(
@@ -134,7 +134,7 @@ def _baseline(checkout: Checkout, place: Path, vault: Vault) -> tuple[Baseline, 
         checkout.git,
         {path: vault.capture(root, path, dirty.get(path, "")) for path in files},
         sorted(hidden),
-        bare_folders=list(_folders_in(root, checkout.untracked_folders, hidden)),
+        bare_folders=list(checkout.bare_folders()),
         state=checkout.repository and keep_state(checkout.repository, vault.with_fresh_room()),
         workspace=prefix_of(place, root),
         without_git=[] if os.path.lexists(place / ".git") else [prefix_of(place, root)],
@@ -170,13 +170,3 @@ def _reserve_tracked(root: Path, paths: list[bytes], numbers: "array[int]", vaul
     with vault.reserving() as reserve:
         is_whole = all(reserve(f"{root}/{path}", size, False) for path, mode, size in rows if stat.S_ISREG(mode))
     return start if is_whole else None
-
-
-def _folders_in(root: Path, tops: list[str], hidden: set[str]) -> Iterator[str]:
-    pending = [os.path.normpath(top).replace(os.sep, "/") for top in tops]
-    while pending:
-        if (path := pending.pop()) not in hidden:
-            yield path
-            children = next(os.walk(root / path), (0, [], 0))[1]
-            inside = (f"{path}/{name}".removeprefix("./") for name in children if name != ".git")
-            pending += [child for child in inside if not os.path.islink(root / child)]
