@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from ..machine.job.events import Adopted, Checked, Undo, Worked
@@ -22,7 +23,7 @@ from .ended_run import EndedRun
 from .job import Job, paths_in
 from .presence import still_in
 from .stored import StoredChanges
-from .tool_writes import is_scratch
+from .tool_writes import is_scratch, untouched_since
 from .transfers import keep_aside
 
 _PERHAPS_THE_USERS = " (by a command or someone else)"
@@ -119,7 +120,9 @@ class Leftovers:
         outside = [path for path in findings.outside_writes if not is_scratch(Path(path), guarded)]
         ignored = () if job.is_isolated else findings.ignored_writes
         seen_to = {job.root / file.path for file in (*self.unkept, *self._reversed.ignored)}
-        for path in (*ignored, *outside, *findings.original_writes):
+        # A turn that has been applied hands nothing down to the next.
+        earlier = (untouched_since(run.findings.original_writes, run.ended_at) for run in job.runs if run.launched)
+        for path in (*ignored, *outside, *findings.original_writes, *chain.from_iterable(earlier)):
             if (os.path.lexists(path) or not os.path.isabs(path)) and Path(path) not in seen_to:
                 yield f"{path} (agy wrote it where no patch reaches)"
         for path in findings.taken_back:

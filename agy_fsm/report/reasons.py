@@ -60,7 +60,7 @@ def interrupted(history: History) -> str:
 
 def wrote_in_plan_mode(history: History) -> str:
     findings = _findings(history)
-    named = findings.changed_by_agy + findings.stray_writes
+    named = [*dict.fromkeys(findings.changed_by_agy + findings.stray_writes)]
     return f"Plan mode changed {sample(named, max(len(named), findings.changed or 0))}."
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, given, settings
 
+from ..conftest import PLATFORM_MARKS
 from .cases import Case, Check, Command, Deed, Save, Turn, Workspace
 
 pytestmark = pytest.mark.git
@@ -59,6 +60,16 @@ PINNED = {
             Turn((Deed("append", "a.txt"),)),
             Command("apply", check=Check(deeds=(Deed("append", "notes.txt"),))),
             Save((Deed("append", "notes.txt"),)),
+            UNDO,
+        ),
+    ),
+    "a turn that wrote through a link of its copy is applied before the next": Case(
+        Workspace(links="absolute" * PLATFORM_MARKS["links"]),
+        "isolated",
+        (
+            Turn((Deed("append", "shared/new.txt", by_tool=True),), is_cut_off=True),
+            Command("apply"),
+            Turn((Deed("append", "a.txt"),)),
             UNDO,
         ),
     ),
