@@ -9,11 +9,16 @@ from .. import files
 from ..codec import decode, encode
 from ..isolation.stages import with_discarded_by_abandoned
 from ..jobs.ended_run import TREE_PATIENCE, findings_long_after, time_of_ending
+from ..jobs.secrets import secrets_of_run
 from ..machine.facts import Report
+from ..machine.rules import ATTRIBUTE, BASELINING
 from ..machine.status import Status
+from ..masking import mask_within
+from ..problem import Problem
 from ..receipt.history import History
 from ..receipt.reader import history_of
 from ..report.publication import Publication
+from ..runner.baseline import attribute
 from ..store.folders import RunFolder
 
 
@@ -40,6 +45,9 @@ def _write(publication: Publication) -> Report:
         findings = findings_long_after(folder, history, time_of_ending(folder))
         findings = with_discarded_by_abandoned(findings, folder, Path(history.run.terms.posture.workspace))
         history.run = replace(history.run, findings=findings)
+    elif history.run.place in (*BASELINING, ATTRIBUTE):
+        with suppress(Problem), secrets_of_run(history.run.terms.posture, folder.run_id):
+            history.check_wrote = mask_within(attribute(folder, history, time_of_ending(folder))).check_wrote
     report = publication.write(folder.prompt.read_text("utf-8", "replace") if folder.prompt.exists() else "")
     files.write_private(folder.abandoned_report, json.dumps(encode(report)))
     return report

@@ -91,8 +91,17 @@ class Publication(Frozen):
             return replace(self, warnings={**self.warnings, Warn.OUTPUT_MOVED.code: note}).write(prompt)
         return replace(report, artifacts=(*report.artifacts, written))
 
+    def _wrote_before_agy(self) -> dict[str, str]:
+        run = self.history.run
+        if not (wrote := self.history.check_wrote) or run.turns or run.terms.posture.isolate:
+            return {}
+        text = f"The first run of --verify changed {sample(wrote)}. agy never started, so that is in no patch."
+        if self.folder.set_aside.exists():
+            text += f" What it overwrote or removed is kept in {self.folder.set_aside}."
+        return dict([Warn.VERIFY_WROTE.saying(text)])
+
     def _warnings(self) -> dict[str, str]:
-        found = {**warnings_of(self.history.run), **self.history.warnings, **self.warnings}
+        found = {**warnings_of(self.history.run), **self.history.warnings, **self.warnings, **self._wrote_before_agy()}
         if folders := list(self.history.subagent_folders):
             found[Warn.SUBAGENT_WORKTREE.code] = f"A sub-agent's work is not in the patch, but in {sample(folders)}."
         return found

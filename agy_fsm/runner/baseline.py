@@ -49,22 +49,27 @@ def outcome(code: int | None, tail: str, history: History, site: Site, env: Mapp
     return Baselined(code, tail)
 
 
-def attribute(folder: RunFolder, history: History) -> Passed:
+def attribute(folder: RunFolder, history: History, ended_at: float | None = None) -> Passed:
     """Books all that differs from the snapshot as the check's, so that agy's account starts from here.
 
     Those changes are in the job's one patch, like the ones of the check's later runs. Left out of it, they would stay
     after `undo`, and an edit that agy makes on top of them in a copy would not apply to the original.
+    `ended_at` is for a run that was killed meanwhile.
     """
     if Capability.DISCARD in history.can or Warn.CHANGES_UNKNOWN.code in history.warnings:
         return Passed()
     try:
-        wrote = Ledger(folder.changes, Path(history.directory)).enter(0, Suspects(check=True), [], None).turn
-        if not history.run.terms.posture.isolate:
+        account = Ledger(folder.changes, Path(history.directory)).enter(0, Suspects(check=True), [], ended_at)
+        for wrote in () if history.run.terms.posture.isolate else (account.turn, account.late):
             keep_what_was_destroyed(wrote, folder.changes, folder.set_aside)
     except (OSError, Uncomparable) as why:
         reason = f"What the first run of --verify wrote cannot be told from agy's work, since {why}."
         raise invalid(reason, "Add --no-baseline, or ask the user to fix that.") from why
-    return Passed(check_wrote=sample_of(shown(file.path, wrote) for file in (*wrote.files, *losses(wrote))))
+    return Passed(check_wrote=sample_of([*_names(account.turn), *(f"perhaps {name}" for name in _names(account.late))]))
+
+
+def _names(wrote: Changes) -> list[str]:
+    return [shown(file.path, wrote) for file in (*wrote.files, *losses(wrote))]
 
 
 def _left_behind(tail: str, check: str, site: Site, env: Mapping[str, str], home: Path) -> tuple[str, str] | None:

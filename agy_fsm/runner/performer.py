@@ -262,13 +262,6 @@ class Performer:
         from ..report.publication import Publication
 
         warnings = {**dict(self._request.warnings), **self._warnings}
-        if (wrote := self._history.check_wrote) and not (
-            self._history.run.turns or self._request.terms.posture.isolate
-        ):
-            text = f"The first run of --verify changed {sample(wrote)}. agy never started, so that is in no patch."
-            if self._folder.set_aside.exists():
-                text += f" What it overwrote or removed is kept in {self._folder.set_aside}."
-            warnings[Warn.VERIFY_WROTE.code] = text
         if named := list(self._history.hidden_named):
             text = f"A step of agy's named {sample(named)}, which no view could hide, so it may have read that."
             warnings[Warn.HIDDEN_PATH_NAMED.code] = text

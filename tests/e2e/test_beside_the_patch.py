@@ -3,7 +3,7 @@
 import pytest
 
 from ..files import git, lay_out, repository
-from ..host import GOOD, INIT
+from ..host import GOOD, INIT, until
 from .test_check import CHECK, EDITS, FIX, SCRIPT, either_way, views, writing  # noqa: F401
 
 pytestmark = [pytest.mark.git, pytest.mark.sh]
@@ -102,3 +102,16 @@ def test_undo_says_that_a_branch_made_beside_a_command_may_be_the_users(host, pr
     host.release()
 
     assert "(by a command or someone else)" in host.call("undo", call.reply()["run_id"])["still_changed"]
+
+
+@pytest.mark.posix
+def test_what_the_first_run_of_the_check_overwrote_is_named_and_kept_after_a_kill(host, project):
+    lay_out(project, {"a.txt": "uncommitted\n"})
+    call = host.start("Do the task.", *EDITS, "--verify", "echo tidy > a.txt; sleep 600")
+    until(lambda: call.run_id and (project / "a.txt").read_text() == "tidy\n")
+    call.kill()
+
+    reply = host.call("wait", call.run_id)
+
+    assert (reply["status"], reply.warnings, "changed a.txt" in reply.handoff) == ("ABANDONED", {"verify_wrote"}, True)
+    assert (call.receipt_path.parent / "set-aside/a.txt").read_text() == "uncommitted\n"
