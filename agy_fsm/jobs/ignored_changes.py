@@ -9,6 +9,7 @@ from pathlib import Path
 from ..text import listed, one_line
 from ..workspace.changes import CHECK, Changes, FileChange
 from ..workspace.natures import Nature, bystanders_place
+from ..workspace.versions import size_date_and_inode, status_of
 from .composition import authors
 
 NAMED_IN_A_LINE = 5
@@ -61,10 +62,14 @@ def notable(changes: Changes) -> Changes:
 
 
 def still_standing(unkept: Iterable[FileChange], root: Path) -> list[FileChange]:
-    """Leaves out a new file that is gone, and a removed one that is back. Of the others we cannot tell."""
+    """Leaves out a new file that is gone, and a removed one that is back at its size. Of the others we cannot tell."""
 
     def stands(file: FileChange) -> bool:
-        return file.kind == "modified" or bool(file.more) or os.path.lexists(root / file.path) == (file.kind == "added")
+        if file.kind == "modified" or file.more:
+            return True
+        if file.before and file.before.stamp and (now := status_of(root, file.path)):
+            return now.st_size != size_date_and_inode(file.before.stamp)[0]
+        return os.path.lexists(root / file.path) == (file.kind == "added")
 
     return list(filter(stands, unkept))
 

@@ -52,6 +52,7 @@ class Oracle:
         self._without_job = dict(self._files)
         self._excuses = []  # the lines that have named what stays of a job that is out of the workspace
         self._removed_by_user, self._saved_by_user = set(), set()  # marks, and paths
+        self._left_in_copy = []  # the lines in which an apply has named what it did not bring
         self._left_by_checks = set()  # the paths that a rollback left changed, from which a later turn starts
         self._shown = {}  # what `diff` printed last
         self._first_sight = self._last_sight = None  # of agy's, in its copy
@@ -105,13 +106,14 @@ class Oracle:
         self._demand_kept(verb, before, keys)
         left = lines_in(keys, "still_changed")
         self._excuses += left
+        self._left_in_copy += lines_in(keys, "left_in_copy")
         if status == "VERIFY_FAILED":
             self._demand_named("restored", changed, left, "the rollback is silent on")
             self._left_by_checks |= changed
         elif status == "UNDONE" and is_whole:
             self._demand_named("restored", self._not_restored(), left, "undo is silent on")
         elif status == "APPLIED" and keys["job_state"] == "applied" and is_whole and self._last_sight:
-            behind = lines_in(keys, "left_in_copy", "conflict")
+            behind = [*self._left_in_copy, *lines_in(keys, "conflict")]
             self._demand_named("delivered", self._not_delivered(), behind, "apply is silent on")
 
     # What the product said

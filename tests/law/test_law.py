@@ -73,6 +73,11 @@ PINNED = {
             UNDO,
         ),
     ),
+    "the user makes a file anew that agy removed, and of which there was no copy": Case(
+        Workspace(tight=("copies",)),
+        "edits",
+        (Turn((Deed("delete", "data/large.db"),)), Save((Deed("append", "data/large.db"),)), UNDO),
+    ),
     "a later turn reverts what the user saved during an earlier one": Case(
         Workspace(),
         "edits",
