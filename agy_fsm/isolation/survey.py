@@ -2,20 +2,23 @@
 
 import os
 import tempfile
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from ..masking.secret_files import SECRET_NAME, is_env_file, is_secret_file
 from ..paths import is_kernels_own
 from ..workspace.git import Uncomparable, as_input, git, names
+from ..workspace.secret_places import ENTRIES_ELSEWHERE, checkouts_of, env_files_above
+from ..workspace.secret_search import is_installed, untracked
 from .view.repositories import reach_of, repository_around
 
 
 class Survey:
-    """It walks when it is first asked. Every path that it gives is a real one."""
+    """It walks when it is first asked. The first exposed folder is the workspace. It gives only real paths."""
 
     def __init__(self, exposed: Sequence[Path], ours: Sequence[Path]) -> None:
         self._exposed, self._skipped = exposed, {str(path) for path in ours}
@@ -27,13 +30,22 @@ class Survey:
 
     @property
     def secret_files(self) -> list[Path]:
-        """The ignored ones. Behind a link, or where git cannot be asked, the name alone decides."""
+        """The ignored ones. Behind a link, or where git cannot be asked, the name alone decides.
+
+        They include those that the workspace's tools find outside: in its other checkouts, and the env files above it.
+        """
         by_repository: dict[Path | None, list[Path]] = defaultdict(list)
-        for path in self._found[1]:
+        for path in (*self._found[1], *self._in_other_checkouts()):
             repository = None if any(map(path.is_relative_to, self.linked)) else repository_around(path.parent)
             by_repository[repository.root if repository else None].append(path)
         secret = (path for root, paths in by_repository.items() for path in (_ignored(root, paths) if root else paths))
-        return [Path(os.path.realpath(path)) for path in secret]
+        above = map(Path, untracked(env_files_above(self._exposed[0])))
+        return [Path(os.path.realpath(path)) for path in (*secret, *above)]
+
+    def _in_other_checkouts(self) -> Iterator[Path]:
+        for checkout in checkouts_of(self._exposed[0])[1:]:
+            entries = islice(self._entries_below(str(checkout), with_packages=False), ENTRIES_ELSEWHERE)
+            yield from (Path(entry.path) for entry in entries if _holds_secrets(entry))
 
     @cached_property
     def _found(self) -> tuple[list[Path], list[Path]]:
@@ -56,13 +68,16 @@ class Survey:
                         pending.append(target)
         return linked, named
 
-    def _entries_below(self, top: str) -> Iterator[os.DirEntry[str]]:
-        pending = [top]
+    def _entries_below(self, top: str, with_packages: bool = True) -> Iterator[os.DirEntry[str]]:
+        """The nearest come first."""
+        pending = deque([top])
         while pending:
-            with suppress(OSError), os.scandir(pending.pop()) as entries:  # What we cannot enter, agy cannot.
+            with suppress(OSError), os.scandir(pending.popleft()) as entries:  # What we cannot enter, agy cannot.
                 for entry in entries:
                     yield entry
-                    if entry.is_dir(follow_symlinks=False) and entry.name != ".git" and entry.path not in self._skipped:
+                    if not entry.is_dir(follow_symlinks=False) or entry.name == ".git" or entry.path in self._skipped:
+                        continue
+                    if with_packages or not is_installed(entry.name):
                         pending.append(entry.path)
 
 

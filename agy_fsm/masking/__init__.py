@@ -1,8 +1,8 @@
 """Replaces secrets in text, and leaves every other character as it is.
 
-A secret is a value that the run or job knows to be one (known.py), or is told by its shape: by the name that it is
-printed with, by its place in a URL or a command, or by a well-known prefix. Ordinary words such as "token" and
-ordinary URLs are none, because a failing test's output has to reach agy whole.
+A secret is a value that the run or job knows to be one (known.py), or a piece of it (pieces.py), or is told by its
+shape: by the name that it is printed with, by its place in a URL or a command, or by a well-known prefix. Ordinary
+words such as "token" and ordinary URLs are none, because a failing test's output has to reach agy whole.
 """
 
 import re
@@ -88,7 +88,9 @@ class MaskedStream:
 
 
 def known_spans(text: str) -> list[Span]:
-    return sorted(span for value in known().values if value in text for span in _occurrences(value, text))
+    secrets = known()
+    whole = (span for value in secrets.values if value in text for span in _occurrences(value, text))
+    return sorted([*whole, *secrets.pieces.spans(text)])
 
 
 def guessed_spans(text: str) -> list[Span]:
@@ -155,6 +157,7 @@ def _start_of_unfinished(text: str, earliest: int) -> int:
     for shape in _UNFINISHED:
         if not needles.isdisjoint(shape.needles):
             starts += [offset + start for start, _ in _matches(shape, ending)]
+    starts.append(offset + known().pieces.start_of_unfinished(ending))
     for value in known().values:
         starts.append(start_of_beginning(f"{value} " if is_word(value) else value, text))  # A word may yet go on.
     for prefix in (*KEY_SHAPES, "-----BEGIN"):

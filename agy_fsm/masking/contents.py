@@ -7,20 +7,18 @@ from collections.abc import Iterator
 
 from . import guessed_spans
 from .secret_files import is_env_file
-from .shapes import is_secret_name
+from .settings import secrets_of, settings_in
 
-# A setting of JSON, YAML, TOML or INI; and in an env file, one that is commented out or cannot be parsed.
-_SETTING = r"""(?<![\w.-])([\w.-]++)["']?[ \t]*[:=][ \t]*(?:"((?:\\.|[^"\\\n])*+)"|'([^'\n]*+)'|["']?([^\s{\[]\S*+))"""
 _PGPASS = r"(?m)^(?!#)(?:(?:\\.|[^:\\\n])*+:){4}([^\r\n]+)"  # host:port:database:user:password
 
 
 def values_in(path: str, data: bytes) -> set[str]:
     """Those of secret-named keys, and credentials inside other values, such as the password in a URL."""
     text = text_of(data)
-    settings = [*(_of_env_file(text) if is_env_file(path) else _settings_in(text))]
-    named = {value.strip() for name, value in settings if is_secret_name(re.sub(r"[.-]", "_", name).upper())}
+    settings = [*(_of_env_file(text) if is_env_file(path) else settings_in(text))]
+    named = {secret for name, value in settings for secret in secrets_of(name, value)}
     others = [value for _, value in settings if value.strip() not in named]
-    for part in others if is_env_file(path) else [text]:
+    for part in [value for _, value in settings] if is_env_file(path) else [text]:
         named |= {part[start:end] for start, end in guessed_spans(part)}
     named |= set(re.findall(r"\bpassword[ \t]+([^\s=:]\S*)", text) if path.endswith("netrc") else ())
     named |= set(re.findall(_PGPASS, text) if path.endswith((".pgpass", "pgpass.conf")) else ())
@@ -43,8 +41,4 @@ def _of_env_file(text: str) -> Iterator[tuple[str, str]]:
             if default := re.fullmatch(r"\$\{\w+:?-(.+)\}", binding.value):
                 yield binding.key, default[1]
         else:
-            yield from _settings_in(binding.original.string)
-
-
-def _settings_in(text: str) -> Iterator[tuple[str, str]]:
-    return ((name, "".join(value)) for name, *value in re.findall(_SETTING, text))
+            yield from settings_in(binding.original.string)

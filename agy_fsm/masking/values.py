@@ -3,10 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator
 from urllib.parse import quote
 
-from .shapes import HARMLESS_VALUE, LONGEST_SECRET, is_secret_name
+from .shapes import HARMLESS_VALUE, LONGEST_SECRET
 
 SHORTEST_VALUE = 6  # A shorter one would also match ordinary words.
 LONGEST_WORD = 11
@@ -18,10 +17,6 @@ _EVERYDAY = (
     r"|develop(?:ment)?|production|staging|testing|localhost|example|sample|placeholder|unused|ignored|optional"
     r"|private|public|internal|insecure|administrator|bearer|session|cookie|ollama|string|\$\{.*\}|\$\(.*\)|<.*>"
 )
-
-
-def values_in_environment() -> Iterator[str]:
-    return (value.strip() for name, value in os.environ.items() if is_secret_name(name.upper()))
 
 
 def is_secret_value(value: str) -> bool:

@@ -49,6 +49,8 @@ def take_note(folder: Path, changes: Changes) -> None:
     ):
         text = searchable(data := _read(folder / name))
         places += [(name, at, len(value)) for value in known().values if (at := text.find(value)) >= 0]
+        pieces = {text[start:end]: start for start, end in known().pieces.spans(text)}
+        places += [(name, at, len(piece)) for piece, at in pieces.items()]
         copies += [name] if data in known().files else []
     masked = shown_patch(patch, folder)
     paths = [file.path for file in changes.files if file.withheld or (masked != patch and is_secret(file, vault))]

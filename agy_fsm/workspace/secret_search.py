@@ -12,10 +12,10 @@ from pathlib import Path
 from ..masking.known import Secrets
 from ..masking.secret_files import SECRET_NAME, is_env_file, is_secret_file
 from .git import Uncomparable, ask_users_git, names
+from .secret_places import ENTRIES_ELSEWHERE, checkouts_of, env_files_above
 from .versions import stamp_of
 
 LARGEST_SECRET_FILE = 1024**2
-ENTRIES_BEHIND_A_LINK = 10_000  # One may lead to a whole disk.
 # They hold the sample keys of other people's tests, and none of the user's.
 _NOT_THE_USERS = frozenset({".git", "node_modules", "site-packages"})
 _CLOCK_TICK = 50_000_000  # nanoseconds, within which a second change may leave a date as it was
@@ -32,21 +32,21 @@ class SecretSearch:
         self._found: set[str] = set()  # One stays secret when its ignore rule goes.
 
     def add_repository_of(self, workspace: Path) -> None:
-        root = next((place for place in (workspace, *workspace.parents) if os.path.lexists(place / ".git")), workspace)
-        self.look_again(root, workspace)
-        with suppress(OSError):
-            if b"@" in (config := (root / ".git" / "config").read_bytes()) and b"://" in config:  # a remote's password
-                from ..masking.contents import values_in
+        """With the secret files outside it that the workspace's tools find."""
+        root, *others = checkouts_of(workspace)
+        self._files |= dict.fromkeys(env_files_above(workspace), "unread")
+        self.look_again(root, workspace, elsewhere=others)
+        for checkout in (root, *others):
+            if b"@" in (config := content_of(checkout / ".git" / "config")) and b"://" in config:  # a remote's password
+                learn_values(self._secrets, "config", config)
 
-                self._secrets.learn(values_in("config", config))
-
-    def look_again(self, *more: Path) -> None:
+    def look_again(self, *more: Path, elsewhere: Iterable[Path] = ()) -> None:
         with self._looking:
             self._roots.update(roots := [*map(os.path.realpath, more)])
             for folder, stamp in [*self._folders.items()]:
                 if _stamp(folder) != stamp:
                     self._walk(folder)
-            for root in roots:
+            for root in (*roots, *map(str, elsewhere)):
                 if root not in self._folders:
                     self._walk(root)
             self._read_changed()
@@ -58,7 +58,7 @@ class SecretSearch:
         pending, entries = deque([top]), 0
         is_ours = any(map(Path(top).is_relative_to, self._roots))
         links: list[str] = []
-        while pending and (is_ours or entries < ENTRIES_BEHIND_A_LINK):
+        while pending and (is_ours or entries < ENTRIES_ELSEWHERE):
             folder = pending.popleft()
             self._folders[folder] = _settled_stamp(folder)
             with suppress(OSError), os.scandir(folder) as found:
@@ -80,9 +80,13 @@ class SecretSearch:
         self._files |= {path: _settled_stamp(path) for path in changed}
         self._found.update(_kept_out_of_git(path for path in changed if path not in self._found))
         # An env file that is neither ignored nor committed holds secrets too, though a patch may show its other lines.
-        untracked = _kept_out_of_git((path for path in changed if path not in self._found and is_env_file(path)), "-c")
-        for path in {*self._found.intersection(changed), *untracked}:
+        env_files = untracked(path for path in changed if path not in self._found and is_env_file(path))
+        for path in {*self._found.intersection(changed), *env_files}:
             learn_values(self._secrets, Path(path).as_posix(), content_of(Path(path)))
+
+
+def untracked(paths: Iterable[str]) -> Iterator[str]:
+    return _kept_out_of_git(paths, "-c")
 
 
 def learn_values(secrets: Secrets, path: str, data: bytes) -> None:
