@@ -15,12 +15,12 @@ from . import additions, conventions, embedded, manifests, python, recipes, shel
 from .evidence import Evidence
 from .layout import Layout
 from .newcomers import Newcomers
-from .steps import MAKEFILES, PYTHONS, SHELLS, Invocation, known_to_make, steps_of, text_of
+from .steps import MAKEFILES, PYTHONS, SCRIPT_ENDINGS, SHELLS, Invocation, known_to_make, steps_of, text_of
 
 _INTERPRETERS = {*PYTHONS, "node", "tsx", "ts-node", "deno", "ruby", "perl", "php", "pwsh", "powershell"}
 _TEST_RUNNERS = {"pytest", "py.test", "unittest", "mocha", "jest", "vitest", "rspec", "bats", "prove"}
-_SHELL_ENDINGS = (".sh", ".bash", ".bat", ".cmd", ".ps1")
 _VERDICT = re.compile(r"\bassert|\bexpect\(|\bFAIL|\bexit\((1\)|.* if |.*\?)")
+_COMPARISON = re.compile(r"(?i)[`>]|\$[(?]|\[\[? |errorlevel|exitcode|\b(diff|cmp|grep|test|if|for|fc|findstr|curl)\s")
 # With `python -m`, a module of this name in the current folder runs in the place of the real one.
 _RUNNER_MODULES = {"pytest", "_pytest", "unittest", "doctest"}
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".s", ".f90", ".java", ".go", ".rs")
@@ -164,7 +164,9 @@ class Alterations:
             return recipes.restored(old, new, self._may_be_added, self._may_be_dropped)
         if path in self.scripts and old and self._tests_only_itself(path, old):
             return embedded.with_old_main(old, new)
-        if path in self.scripts and not (conventions.is_named_as_test(path) and not path.endswith(_SHELL_ENDINGS)):
+        if path in self.scripts and not (
+            conventions.is_named_as_test(path) and not path.lower().endswith(SCRIPT_ENDINGS)
+        ):
             return old
         if path in self._evident and not conventions.is_code(path):
             return old
@@ -253,12 +255,12 @@ class Alterations:
         run = step.operands[:1] if tool[0] in (*SHELLS, *_INTERPRETERS) else []
         if program in PYTHONS and tool[0] not in PYTHONS:
             run = [f"{tool[0].replace('.', '/')}.py"]
-        if os.path.dirname(step.words[0]) or step.words[0].endswith(_SHELL_ENDINGS):
-            run.append(step.words[0])
-        output_is_judged = step.piped or step.within is not None or any(word.startswith(">") for word in step.words)
+        run += (str(file) for file in (step.program, step.script_of_powershell) if file)
+        caller_compares = bool(step.within and _COMPARISON.search(self._old_text(step.within)))
+        output_is_judged = step.piped or caller_compares or any(word.startswith(">") for word in step.words)
         for path in self._paths(step, run):
             old = self._old_text(self._root / path)
-            is_shell = tool[0] in SHELLS or path.endswith(_SHELL_ENDINGS) or bool(re.match(r"#!.*sh\b", old))
+            is_shell = tool[0] in SHELLS or path.lower().endswith(SCRIPT_ENDINGS) or bool(re.match(r"#!.*sh\b", old))
             is_new = path in self._edits and not self._edits[path].before
             judges = bool(_VERDICT.search(old)) or (is_shell and not is_new)
             if conventions.sounds_like_a_check(path) or (judges and not output_is_judged):

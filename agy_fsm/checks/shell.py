@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 _OPERATORS = "();|&\n"
@@ -43,6 +44,14 @@ def commands(text: str) -> list[Command]:
             guarded = "&&" in token and (guarded or words[0] in ("[", "[[", "test"))
             words = []
     return found
+
+
+def of_windows_script(text: str, folder: PurePath) -> str:
+    """A batch file or a PowerShell script in `folder`, spelt so that `commands` finds what it starts."""
+    text = re.sub(r"(?i)%~dp0|\$PSScriptRoot[\\/]?", lambda _: f"{folder}/", text).replace("\\", "/")
+    text = re.sub(r"(?im)^[ \t@]*(rem\b|::|echo\b|write-).*|[\^`]\r?\n", "", text)
+    condition = r"if +(/i +)?(not +)?((exist|defined|errorlevel) +\S+|\S+==\S+)"
+    return re.sub(rf"(?im)^[ \t@]*({condition} +)?(call +)?|(?<=cd) +/d\b", "", text)
 
 
 def expanded(word: str, env: Mapping[str, str]) -> str:
@@ -92,7 +101,7 @@ def _command(words: list[str], optional: bool, piped: bool) -> Command:
     while words:
         if assignment := _ASSIGNMENT.fullmatch(words[0]):
             assignments[assignment[1]] = assignment[2]
-        elif words[0] in _PREFIXES:
+        elif words[0].lower() in _PREFIXES:
             after_prefix = True
         elif words[0] not in _KEYWORDS and not (after_prefix and re.match(r"-|\d", words[0])):
             break

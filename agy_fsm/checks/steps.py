@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from ..paths import real_entry
 from . import shell
 
 LARGEST_READ = 256 * 1024
@@ -18,6 +19,8 @@ SHELLS = {"sh", "bash", "dash", "zsh", "ksh", ".", "source"}
 PYTHONS = {"python", "pypy", "py"}
 NODE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+BATCH_ENDINGS = (".bat", ".cmd")
+SCRIPT_ENDINGS = (".sh", ".bash", ".ps1", *BATCH_ENDINGS)
 _LAUNCHERS = {"sudo", "npx", "pnpx", "bunx"}
 
 Reader = Callable[[Path], str]
@@ -42,10 +45,23 @@ class Invocation(NamedTuple):
     def operands(self) -> list[str]:
         return [word for word in self.tool[1:] if not word.startswith("-")]
 
+    @property
+    def script_of_powershell(self) -> Path | None:
+        named = (word for word in self.operands if word.lower().endswith(".ps1"))
+        return next(map(self.place, named), None) if self.tool[0] in ("pwsh", "powershell") else None
+
     def place(self, word: str) -> Path:
         """Follows the links on the way, but not the last: a venv's `python` is a link to the system's."""
-        path = Path(os.path.normpath(self.folder / word))
-        return Path(os.path.realpath(path.parent), path.name)
+        return real_entry(self.folder / word)
+
+    @property
+    def program(self) -> Path | None:
+        """The file that it starts, unless that is looked for on PATH. cmd.exe finds one without its ending too."""
+        word = self.words[0]
+        batch_files = (self.place(word + ending) for ending in BATCH_ENDINGS if os.name == "nt")
+        if found := next(filter(os.path.isfile, batch_files), None):
+            return found
+        return self.place(word) if os.path.dirname(word) or word.lower().endswith(SCRIPT_ENDINGS) else None
 
 
 def text_of(file: Path) -> str:
@@ -88,8 +104,12 @@ def _run_by(step: Invocation, read: Reader) -> list[tuple[str, Path, Path | None
         if any(re.fullmatch(r"-\w*c", word) for word in tool):
             return [(step.operands[0], step.folder, None)]
         return [(read(step.place(step.operands[0])), step.folder, step.place(step.operands[0]))]
-    program = step.place(step.words[0])
-    if os.path.dirname(step.words[0]) and re.match(r"#!.*\b(ba|da|z|k)?sh\b", text := read(program)):
+    if tool[0] == "cmd" and (flag := next((word for word in tool if word.lower() == "/c"), "")):
+        return [(" ".join(tool[tool.index(flag) + 1 :]), step.folder, None)]
+    program = step.script_of_powershell or step.program
+    if program and program.suffix.lower() in (".ps1", *BATCH_ENDINGS):
+        return [(shell.of_windows_script(read(program), program.parent), step.folder, program)]
+    if program and re.match(r"#!.*\b(ba|da|z|k)?sh\b", text := read(program)):
         return [(text, step.folder, program)]
     return []
 

@@ -333,3 +333,18 @@ def test_a_new_folder_is_no_work_of_makes_either(left_out, phony, is_left_out):
     found = left_out(("test/test_a.py", None, "def test_a(): ...\n"), check="make test", beside=beside)
 
     assert ("test" in found) is is_left_out
+
+
+@pytest.mark.parametrize(
+    ("check", "caller", "text", "is_left_out"),
+    [
+        ("sh all.sh", "all.sh", "set -e\npython gate.py\n", True),
+        ("all.cmd", "all.cmd", '@echo off\nrem It\'s all.\n@python "%~dp0gate.py"\n', True),
+        ("pwsh -File all.ps1", "all.ps1", "& python $PSScriptRoot\\gate.py\n", True),
+        ("sh all.sh", "all.sh", '[ "$(python gate.py)" = 4 ]\n', False),
+    ],
+)
+def test_a_program_that_asserts_is_the_check_unless_its_caller_judges_it(left_out, check, caller, text, is_left_out):
+    found = left_out(("gate.py", "assert open('a').read()\n", "pass\n"), check=check, beside={caller: text})
+
+    assert ("gate.py" in found) == is_left_out
