@@ -63,11 +63,12 @@ class ToolSteps:
         if phase is Phase.SOFT_DENIED:
             target = self._note_refusal(name, target, error)
 
-        if name == "run_command" and target != earlier.target:
+        is_new_command = name == "run_command" and target != earlier.target
+        if is_new_command:
             learn_from_command(target)
+        if is_new_command or phase is not Phase.ACTIVE:
+            known().look_again()  # agy or the user may have written an env file, which agy goes on to quote.
         read_only, output = self._only_reads(name, target, earlier), info.get("output")
-        if phase is not Phase.ACTIVE and not read_only:
-            known().look_again()  # The step may have written an env file, which the answer goes on to quote.
         shown = earlier.step.target if target == earlier.target else for_the_record(target)
         code = wording.EXIT_CODE.match(output) if name == "run_command" and type(output) is str else None
         tool = ToolStep(

@@ -19,7 +19,10 @@ _DEEPEST = 3  # levels of JSON inside a string of JSON
 
 
 def values_in_environment() -> Iterator[str]:
-    return (secret for name, value in os.environ.items() for secret in secrets_of(name, value))
+    for name, value in os.environ.items():
+        yield from secrets_of(name, value)
+        # The password in a URL, unless it is a plain word, which is often the project's name.
+        yield from filter(_is_more_than_a_word, re.findall(r"://[^/\s:@]*:([^/\s]+)@", value))
 
 
 def settings_in(text: str) -> Iterator[tuple[str, str]]:
@@ -43,6 +46,10 @@ def secrets_of(name: str, value: str, depth: int = 0) -> Iterator[str]:
     if value.startswith(("{", "[")) and depth < _DEEPEST:
         for field, inner in settings_in(value):
             yield from secrets_of(f"_{field}", inner, depth + 1)
+
+
+def _is_more_than_a_word(text: str) -> bool:
+    return not re.fullmatch(r"[A-Za-z_-]+", text)
 
 
 def _is_made_up(item: str) -> bool:

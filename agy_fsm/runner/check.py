@@ -85,7 +85,8 @@ class _Tail:
         self._text = ""
 
     def add(self, chunk: bytes) -> None:
-        self._text = (self._text + self._masker.feed(uncoloured(self._decoder.decode(chunk))))[-TAIL_CHARACTERS:]
+        text = self._decoder.decode(chunk.replace(b"\0", b""))  # Or a secret in UTF-16 would pass, letter by letter.
+        self._text = (self._text + self._masker.feed(uncoloured(text)))[-TAIL_CHARACTERS:]
 
     def text(self) -> str:
         known().look_again()

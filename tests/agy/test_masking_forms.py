@@ -117,3 +117,11 @@ def test_a_piece_that_is_in_the_workspaces_path_is_left_alone():
         secrets.learn(["7f3a9c1dQx82LmZ04pRt"])
 
         assert mask("/work/job-7f3a9c1d/a.py Qx82LmZ04") == "/work/job-7f3a9c1d/a.py [secret]"
+
+
+def test_the_password_of_a_url_in_our_environment_is_known_unless_it_is_a_word(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://app:Zq09p%40ss@db/app")
+    monkeypatch.setenv("CACHE_URL", "redis://:bookshop@cache")
+
+    with knowing():
+        assert mask("bookshop refused Zq09p@ss") == "bookshop refused [secret]"

@@ -78,6 +78,9 @@ PINNED = {
         "edits",
         (Turn((Deed("delete", "data/large.db"),)), Save((Deed("append", "data/large.db"),)), UNDO),
     ),
+    "the user adds a secret during a turn, and agy quotes it at once": Case(
+        Workspace(), "edits", (Turn(user=(Deed("add a secret", ".env"),), then=(Deed("tell"),)),)
+    ),
     "a later turn reverts what the user saved during an earlier one": Case(
         Workspace(),
         "edits",
