@@ -102,10 +102,15 @@ def clock(milliseconds: int) -> str:
 
 def pasteable(words: Sequence[str]) -> str:
     """One line for the platform's shell: sh, or PowerShell on Windows."""
-    if sys.platform == "win32":
-        line = " ".join(map(quoted_for_powershell, words))
-        return f"& {line}" if line.startswith("'") else line
-    return " ".join(map(quoted_for_sh, words))
+    return line_for_powershell(words) if sys.platform == "win32" else " ".join(map(quoted_for_sh, words))
+
+
+def line_for_powershell(words: Sequence[str]) -> str:
+    """PowerShell 5.1 hands a program its double quotes unescaped, and 7 escapes them unless it is told not to."""
+    is_raw = any('"' in word for word in words) and not words[0].lower().endswith(".ps1")
+    line = " ".join(quoted_for_powershell(_for_a_program(word) if is_raw and '"' in word else word) for word in words)
+    line = f"& {line}" if line.startswith("'") else line
+    return f"& {{ $PSNativeCommandArgumentPassing = 'Legacy'; {line} }}" if is_raw else line
 
 
 def our_command(*arguments: str) -> str:
@@ -136,6 +141,11 @@ def quoted_for_powershell(word: str) -> str:
     literal = "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
     escaped = re.sub(f"[\t\r\n{_CONTROLS}]", lambda match: f"'+[char]{ord(match[0])}+'", literal)
     return literal if escaped == literal else f"({escaped})"
+
+
+def _for_a_program(word: str) -> str:
+    """As one argument of a Windows command line. With its quotes doubled, PowerShell adds none of its own."""
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'
 
 
 def _longest_backtick_run(text: str) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..machine.facts import ToolStep
 from ..masking import mask
+from ..paths import real
 from .command_lines import redirect_targets
 from .shells import POWERSHELL, SHELL
 from .targets import LONGEST_PATH, target_of
@@ -43,7 +44,7 @@ def _place(word: str, start: str) -> str:
     if SHELL is POWERSHELL:
         word = re.sub(r"(?i)\$env:(\w+)", r"${\1}", re.sub(r"(?i)^\$HOME\b", "~", word))
     expanded = os.path.expanduser(os.path.expandvars(re.sub(r"\$PWD\b|\$\{PWD\}", ".", word)))
-    return os.path.realpath(os.path.join(start.replace("\0", ""), expanded))
+    return str(real(os.path.join(start.replace("\0", ""), expanded)))
 
 
 def _lies_in(place: PurePath, hidden: Path) -> bool:

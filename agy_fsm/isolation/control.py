@@ -22,6 +22,7 @@ from ..text import sample
 from ..workspace.natures import Nature, nature_of
 from ..workspace.versions import Content, parents, read, status_of
 from .copy import environments
+from .copy.file_copies import link_to
 from .copy.ignored_files import Furnishing
 from .copy.links import Enclosure
 from .copy.redirection import Redirection
@@ -142,7 +143,7 @@ def _among_its_neighbours(root: Path, tree: Path) -> Path:
         with suppress(OSError):
             for neighbour in islice(level.parent.iterdir(), _MOST_NEIGHBOURS):
                 if neighbour.name not in (level.name, ".git"):
-                    (place / neighbour.name).symlink_to(neighbour)
+                    link_to(neighbour, place / neighbour.name)
         place /= level.name
     return place
 

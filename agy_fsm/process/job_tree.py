@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -33,8 +34,15 @@ def containment() -> str:
 
 def shell_command(command: str) -> str:
     """cmd.exe would drop all after a line break, and report the first line's success. So the lines become a chain."""
-    chain = " && ".join(line.strip() for line in command.replace("\r", "\n").split("\n") if line.strip())
+    lines = [line.strip() for line in command.replace("\r", "\n").split("\n") if line.strip()]
+    chain = "&& ".join(filter(None, map(_as_a_link, lines))) if len(lines) > 1 else "".join(lines)
     return f'"{_shell()}" /d /s /c "{chain}"'
+
+
+def _as_a_link(line: str) -> str:
+    """A comment, an `if`, a `for` or the right side of `||` would take in the rest of the chain."""
+    line = re.sub(r"""(?i)("[^"]*")|(?:^|&+)[ @]*(?:rem\b|::).*""", lambda found: found[1] or "", line)
+    return f"({line})" if re.search(r"(?i)(^|&)[ @]*(if|for) |\|\|", re.sub('"[^"]*"', "", line)) else line
 
 
 def _shell() -> str:

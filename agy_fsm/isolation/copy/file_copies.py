@@ -12,6 +12,8 @@ from ...files import AS_IT_IS, SLICE
 from ...paths import is_link, reachable, real_entry, typed, unlimited
 from .git_index import Copied, blob_id, described
 
+_MAY_LACK_LINKS = os.name == "nt"
+
 
 def copy_files(root: Path, destination: Path, paths: Iterable[str], algorithm: str) -> Iterator[tuple[str, Copied]]:
     """Their folders must exist. Gives what it has seen of the small ones, by their whole paths in the copy."""
@@ -32,6 +34,19 @@ def copy_file(root: Path, destination: Path, path: str) -> None:
         _write(f"{destination}/{path}", *small)
     else:
         _copy_other(f"{root}/{path}", f"{destination}/{path}", root)
+
+
+def link_to(target: Path, place: Path) -> None:
+    """Windows allows few users a link. There a junction stands in for one to a folder, and a copy for a small file."""
+    try:
+        place.symlink_to(target, target.is_dir())
+    except OSError:
+        if not _MAY_LACK_LINKS:
+            raise
+        if target.is_dir():
+            _make_junction(str(target), str(place))
+        elif target.is_file() and target.stat().st_size <= SLICE:
+            shutil.copy2(target, place)
 
 
 def _read_if_small(source: str) -> tuple[bytes, os.stat_result] | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...paths import is_kernels_own, is_link, is_real_folder
 from ...workspace.natures import is_compiled
+from .file_copies import link_to
 from .ignored_files import MOST_IN_SCRATCH, Size, holds_packages, size_within
 
 
@@ -33,7 +34,7 @@ class Enclosure:
                 continue
             stand_in = self._stand_in_for(target)
             link.unlink()
-            link.symlink_to(stand_in, target.is_dir())
+            link_to(stand_in, link)
 
     def _stand_in_for(self, target: Path) -> Path:
         if target.is_relative_to(self._original):
@@ -57,7 +58,7 @@ class Enclosure:
         elif os.path.lexists(place):  # Another link has led here.
             return
         elif is_link(source.lstat()):
-            place.symlink_to(os.path.realpath(source), source.is_dir())
+            link_to(Path(os.path.realpath(source)), place)
             self._pending.append(place)
         elif source.is_file() and os.access(source, os.R_OK):
             shutil.copy2(source, place)

@@ -1,5 +1,6 @@
 """Making one file's change on top of later edits to that file."""
 
+import re
 import shutil
 import stat
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..versions import Content
 from .replace import same
 
 MARKED = "it has conflict markers"
+_LINE_END = re.compile(rb"\r?\n")
 _BINARY_PROBE = 8000  # Git takes a file for binary if there is a NUL among this many first bytes.
 
 
@@ -26,6 +28,8 @@ def three_way(now: Content | None, old: Content | None, new: Content | None, scr
     """
     if same(now, new):
         return Merged(now)
+    if now and old and (end := _new_line_end(now, old)):
+        old, new = _ending_in(end, old), new and _ending_in(end, new)
     if now is None or new is None:
         if same(now, old):
             return Merged(new)
@@ -40,7 +44,7 @@ def three_way(now: Content | None, old: Content | None, new: Content | None, scr
         return Merged(Content(mode, new.data))
     if old and new.data in (old.data, now.data):
         return Merged(Content(mode, now.data))
-    if any(b"\0" in content.data[:_BINARY_PROBE] for content in (now, old, new) if content):
+    if not all(_is_text(content) for content in (now, old, new) if content):
         return Merged(now, "a binary file cannot be merged, so it was left as it is")
     text, is_clean = _merge_lines(now.data, old.data if old else b"", new.data, scratch)
     if not is_clean:
@@ -50,6 +54,20 @@ def three_way(now: Content | None, old: Content | None, new: Content | None, scr
 
 def has_markers(content: Content | None) -> bool:
     return content is not None and b"<<<<<<< workspace" in content.data and b">>>>>>> agy" in content.data
+
+
+def _new_line_end(now: Content, old: Content) -> bytes:
+    """The one to which the whole text has been converted since, as git does on Windows. Empty if it has not."""
+    ends, former = (set(_LINE_END.findall(content.data)) for content in (now, old))
+    return ends.pop() if len(ends) == 1 and former - ends and _is_text(now) and _is_text(old) else b""
+
+
+def _ending_in(end: bytes, content: Content) -> Content:
+    return content._replace(data=_LINE_END.sub(end, content.data)) if _is_text(content) else content
+
+
+def _is_text(content: Content) -> bool:
+    return stat.S_ISREG(content.mode) and b"\0" not in content.data[:_BINARY_PROBE]
 
 
 def _merge_lines(now: bytes, old: bytes, new: bytes, scratch: Path) -> tuple[bytes, bool]:
