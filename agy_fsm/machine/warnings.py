@@ -60,6 +60,7 @@ class Warn(Enum):
 
     HINT_OUTSIDE = Meaning(_REQUEST, "A `--file` hint lies outside the exposed directories, and grants no access.")
     MANY_HINTS = Meaning(_REQUEST, "More than six hints set no priority.")
+    TASK_MASKED = Meaning(_REQUEST, "The task holds a value that is taken for a secret, so agy got `[secret]` there.")
     OPTIONS_NOT_REPEATED = Meaning(_REQUEST, "This turn runs without a grant that the earlier one had.")
     NOT_REVIEWED = Meaning(_REQUEST, "A review's diff leaves out a changed secret file or a nested repository.")
     AGY_NOT_FOUND = Meaning(_REQUEST, "A dry run found no agy.")

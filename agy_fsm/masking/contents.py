@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from . import guessed_spans
 from .secret_files import is_env_file
-from .settings import secrets_of, settings_in
+from .settings import is_opaque, secrets_of, settings_in
 
 _PGPASS = r"(?m)^(?!#)(?:(?:\\.|[^:\\\n])*+:){4}([^\r\n]+)"  # host:port:database:user:password
 
@@ -17,6 +17,7 @@ def values_in(path: str, data: bytes) -> set[str]:
     text = text_of(data)
     settings = [*(_of_env_file(text) if is_env_file(path) else settings_in(text))]
     named = {secret for name, value in settings for secret in secrets_of(name, value)}
+    named |= {value for name, value in settings if is_env_file(path) and is_opaque(name, value)}
     others = [value for _, value in settings if value.strip() not in named]
     for part in [value for _, value in settings] if is_env_file(path) else [text]:
         named |= {part[start:end] for start, end in guessed_spans(part)}

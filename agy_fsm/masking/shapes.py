@@ -7,12 +7,15 @@ from typing import NamedTuple
 LONGEST_SECRET = 16 * 1024  # characters; a 16,384-bit private key fits
 
 _SECRET_NAME = re.compile(
-    r"(?:KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(?:^|_)(?:PASS|PAT)|_AUTH|_PWD?|_SALT)(?:_?\d+)?$"
+    r"(?:KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(?<!BY)(?<!COM)PASS"
+    r"|(?:^|_)(?:PAT|SALT)|_AUTH|_PWD?)(?:_?\d+)?$"
     r"|(?:^|_)(?:SECRET|PASSWORD|PASSWD|TOKEN|API_KEY|PRIVATE_KEY)_"
 )
 _HARMLESS_NAME = re.compile(
     r"(?:^|_)(?:PUBLIC|PRIMARY|FOREIGN|SORT|CACHE|PARTITION|CONFIG|HOT|MON)_?KEY(?:_\d+)?$"
     r"|_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|ID|TYPE|KIND|HEADER|LIMIT|COUNT|LENGTH|TTL|STORE|BACKEND|RE|PATTERN)$"
+    r"|_(?:EXPIR[A-Z]*(?:_IN)?|LIFETIME|TIMEOUT|AGE|MS|SECONDS|MINUTES|HOURS|DAYS|ROUNDS|ALG|ALGO|ALGORITHM|HASHER)$"
+    r"|_(?:STORAGE|ISSUER|AUDIENCE|SCOPES?|SUBJECT|FIELD|PREFIX|TEMPLATE|ROUTE|PAGE|POLICY|MODE|FORMAT|PROVIDER)$"
 )
 # A switch, a small number, a reference, a placeholder, or code.
 HARMLESS_VALUE = re.compile(
@@ -55,7 +58,7 @@ _FIELDS = (
     "AccountKey",
     "SharedAccessKey",
 )
-_NAME_PARTS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "_PAT", "_AUTH", "_PW", "_SALT")
+_NAME_PARTS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "_PAT", "_AUTH", "_PW", "SALT")
 _NAME = r"(?P<name>[A-Z](?<!\w[A-Z])[A-Z\d_]*+)"
 _IS = r"""\\?["']? ?[:=] ?\\?["']?"""
 _AUTHORIZATION = ("uthorization", "UTHORIZATION")
@@ -73,7 +76,12 @@ _SIGN_IN = (
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
+    return bool(_SECRET_NAME.search(name)) and not is_harmless_name(name)
+
+
+def is_harmless_name(name: str) -> bool:
+    """Whether it says that its value is something else than a secret."""
+    return bool(_HARMLESS_NAME.search(name))
 
 
 def _is_value(match: re.Match[str]) -> bool:

@@ -28,6 +28,15 @@ SETTINGS = {
     "MAX_TOKENS": "1000000",
     "SLACK_WEBHOOK_URL": "https://hooks.example.invalid/services/T0001/B0002/Zq05abcdefABCDEF12345678",
     "OWN_WEBHOOK_URL": "http://localhost:3000/api/payment-provider-events",
+    "MYSQL_DSN": "app:g0Passw0rd77@tcp(localhost:3306)/db",
+    "ORACLE_CONN": "scott/T1ger9Xk@localhost:1521/XE",
+    "DBPASS": "correcthorse",
+    "PROXY_BYPASS": "intranet",
+    "TOKEN_EXPIRY": "3600000",
+    "TOKEN_STORAGE": "localStorage",
+    "PASSWORD_HASHER": "argon2id",
+    "PASSWORD_RESET_ROUTE": "/reset-password",
+    "BASE_IMAGE": "python:3.12-slim@sha256:77e1",
     "GCP_CREDENTIALS": json.dumps({"project_id": "shop-4f2a9c-81x7", "client_secret": "innersecret", "key": PEM}),
     "APP_CONFIG": json.dumps({"db": {"user": "reporting", "password": "nested/pw"}, "api_keys": ["listedkey"]}),
 }
@@ -41,6 +50,7 @@ SHOWN = [
     ("é …{}…", TOKEN[2:22]),
     ("'sk-ant-api03...{}'", TAIL[-13:]),
     ("'django-insec...{}'", SETTINGS["SECRET_KEY"][-13:]),
+    ("{}, {} or {}", "g0Passw0rd77", "T1ger9Xk", "correcthorse"),
     ("got {}", SETTINGS["HEX_SECRET"][:9]),
     ("{} or {}; {}", "plainwordkey", "Zq23abcdefgh123", "t0kentwo2"),
     ("POST https://hooks.example.invalid/services/T0001/B0002/{} failed", "Zq05abcdefABCDEF12345678"),
@@ -51,6 +61,7 @@ ORDINARY = [
     "digits = '0123456789abcdef'; zero = 00000000; abcdefgh; 12345678",
     "class MyCompanyDatabase: DatabasePassword",
     "https://db-3f9a2c1b7e.example.invalid/services/production/",
+    "keep it in localStorage for 3600000 ms, hash with argon2id, add /reset-password to the intranet on 3.12-slim",
     "username created_at 1000000 reporting shop-4f2a9c-81x7 client_secret",
     SETTINGS["OWN_WEBHOOK_URL"],
     "sha256:77e1884c7d65b3aa",
@@ -125,3 +136,9 @@ def test_the_password_of_a_url_in_our_environment_is_known_unless_it_is_a_word(m
 
     with knowing():
         assert mask("bookshop refused Zq09p@ss") == "bookshop refused [secret]"
+
+
+def test_a_random_value_in_an_env_file_is_a_secret_unless_its_name_says_otherwise():
+    harmless = ["CLIENT_ID=b7Xq02LmNp49RtVz1", "GIT_SHA=9f86d081884c7d659a2f", "MODEL=gpt-4o-mini-2024-07-18"]
+
+    assert values_in(".env", "\n".join(["STRIPE_SK=Zx81kLmQ09vbNw3E", *harmless]).encode()) == {"Zx81kLmQ09vbNw3E"}
