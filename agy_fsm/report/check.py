@@ -24,22 +24,19 @@ def of_exit_zero(history: History) -> str:
     }.get(showing or Showing.PASSED, f"--verify passed{where}")
     if changes:
         words += f", also without agy's changes to {changes}"
-    return words + _beside_the_patch(history, showing)
+    return f"{words}; that may be owed to {other}" if (other := other_cause(history)) else words
 
 
-def _beside_the_patch(history: History, showing: Showing | None) -> str:
-    """What else the check may owe its pass to."""
-    if not (found := history.run.findings):
+def other_cause(history: History) -> str:
+    """What a pass may be owed to besides the patch."""
+    run = history.run
+    if not (run.verified and (found := run.findings)):
         return ""
-    if history.run.terms.posture.isolate:
+    if run.terms.posture.isolate:
         unpatched = found.ignored_writes or found.ignored_changed or found.packages_changed or found.discarded_writes
-        return (
-            "; that may be owed to changes of ignored or linked files, which `apply` will not bring"
-            if unpatched
-            else ""
-        )
-    others = found.changed_by_others if showing is Showing.FIXED else ()
-    return f"; that may be owed to what others changed meanwhile in {sample(others)}" if others else ""
+        return "changes of ignored or linked files, which `apply` will not bring" if unpatched else ""
+    others = found.changed_by_others if showing_of(run) is Showing.FIXED else ()
+    return f"what others changed meanwhile in {sample(others)}" if others else ""
 
 
 def before(history: History) -> str:

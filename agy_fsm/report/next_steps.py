@@ -11,6 +11,7 @@ from ..machine.terms import MINUTE
 from ..problem import call_on
 from ..text import Next, go_duration
 from . import failures
+from .check import other_cause
 from .recovery import got_the_task, resume_call
 
 if TYPE_CHECKING:
@@ -87,6 +88,8 @@ def after_success(history: History) -> Next:
     if findings.changed and posture.isolate:
         check = [("verify", posture.verify)] if posture.verify else []
         return Next(caution and f"{caution} Then:", call_on("apply", history.run_id, *check))
+    if not caution and (cause := other_cause(history)):
+        caution = f"The pass may be owed to {cause}."
     reading = "Read output_path and review patch_path." if findings.patch_path else "Read output_path."
     return Next(f"{caution} {reading}".lstrip())
 

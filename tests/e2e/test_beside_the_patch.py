@@ -115,3 +115,18 @@ def test_what_the_first_run_of_the_check_overwrote_is_named_and_kept_after_a_kil
 
     assert (reply["status"], reply.warnings, "changed a.txt" in reply.handoff) == ("ABANDONED", {"verify_wrote"}, True)
     assert (call.receipt_path.parent / "set-aside/a.txt").read_text() == "uncommitted\n"
+
+
+@pytest.mark.usefixtures("project")
+def test_delegate_says_that_a_pass_with_nothing_to_apply_rests_on_something_else(host):
+    host.script(writing({"node_modules/m.js": "fixed\n"}))
+
+    reply = host.call("delegate", "Do the task.", "--isolate", "--verify", "grep fixed node_modules/m.js")
+
+    assert (reply["changed_files"], "which `apply` will not bring" in reply["next"]) == ("0", True)
+
+
+def test_a_task_that_is_masked_on_its_way_to_agy_is_a_warning(host):
+    reply = host.call("Sign in with correcthorse.", env={"DB_PASSWORD": "correcthorse"})
+
+    assert (reply.warnings, "Sign in with [secret]." in host.launches[0]["prompt"]) == ({"task_masked"}, True)

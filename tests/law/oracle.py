@@ -56,6 +56,7 @@ class Oracle:
         self._left_by_checks = set()  # the paths that a rollback left changed, from which a later turn starts
         self._shown = {}  # what `diff` printed last
         self._first_sight = self._last_sight = None  # of agy's, in its copy
+        self._removed_in_copy = set()  # during a turn; between two, what is no longer ignored may be taken away
 
     # Who was at work
 
@@ -90,6 +91,7 @@ class Oracle:
         if sights:
             found, left = ({f"{self._places.root.as_posix()}/{path}": it[path] for path in it} for it in sights)
             self._first_sight, self._last_sight = self._first_sight or found, left
+            self._removed_in_copy |= found.keys() - left.keys()
             in_the_copy = differences(found, left) & differences(self._first_sight, left)
             in_the_copy -= self._saved_by_user  # That may show through a layer.
             self._demand_named("named", in_the_copy, account, "the handoff is silent on the copy's")
@@ -167,7 +169,8 @@ class Oracle:
                 lost = lost - shown if shown | self._marks_shown("+", path) else ()  # A binary file shows no lines.
             if lost:
                 demand_none("kept", lost - set_aside, f"{verb} took from {path}, and set nothing aside")
-                self._demand_named("kept", [path], lines_in(keys), f"{verb} does not say that it set aside")
+                if "all else that was replaced" not in keys["reason"]:
+                    self._demand_named("kept", [path], lines_in(keys), f"{verb} does not say that it set aside")
 
     def _not_restored(self):
         def is_restored(now, expected):
@@ -181,7 +184,7 @@ class Oracle:
     def _not_delivered(self):
         written = {path: of_the_job(marks_in(text)) - self._removed_by_user for path, text in self._last_sight.items()}
         missing = {path for path, marks in written.items() if marks - marks_of(self._files.get(path))}
-        removed = self._first_sight.keys() - self._last_sight.keys() - self._saved_by_user
+        removed = (self._first_sight.keys() & self._removed_in_copy) - self._last_sight.keys() - self._saved_by_user
         # A link may stand in a file's place, and the check may have made it anew.
         still_there = (path for path in removed if path in self._files and self._files[path].kind != "link")
         return missing | {path for path in still_there if not of_the_job(self._files[path].marks)}

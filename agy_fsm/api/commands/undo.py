@@ -48,6 +48,8 @@ def _undone(held: JobCommand, reversal: Reversal, command: Undo) -> Reply:
     if aside.exists():
         replaced = f"in {sample(reversal.set_aside)} " if reversal.set_aside else ""
         reason += f" What was replaced {replaced}may have been the user's, and is kept at set_aside."
+        if replaced and not job.is_isolated and len(reversal.written) > len(reversal.set_aside):
+            reason += " So is all else that was replaced."
     if left := [*reversal.still_changed, *reversal.unkept]:
         reason += f" Still changed: {sample([*map(_subject, left)])}."
     if reversal.still_changed or not reversal.unkept_is_only_built:
