@@ -106,7 +106,9 @@ class Oracle:
         of_git = {path for path in changed if is_gits(path) and not re.search("/hooks/|/config$", path)}
         demand_none("untouched", of_git, f"{verb} wrote")
         self._demand_kept(verb, before, keys)
-        left = lines_in(keys, "still_changed")
+        # The user may have done to a file just what the job had, and then it is reversed once more.
+        redone = [name for name in lines_in(keys, "unproven") if self._place_of(name) in self._saved_by_user]
+        left = [*lines_in(keys, "still_changed"), *redone * (self._shown.get("job_state") == "unapplied")]
         self._excuses += left
         self._left_in_copy += lines_in(keys, "left_in_copy")
         if status == "VERIFY_FAILED":

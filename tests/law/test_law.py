@@ -81,6 +81,11 @@ PINNED = {
     "the user adds a secret during a turn, and agy quotes it at once": Case(
         Workspace(), "edits", (Turn(user=(Deed("add a secret", ".env"),), then=(Deed("tell"),)),)
     ),
+    "agy removes a link that its copy has in another spelling": Case(
+        Workspace(links="absolute" * PLATFORM_MARKS["links"]),
+        "isolated",
+        (Turn((Deed("delete", "alias.txt"),)), Command("apply", insists=True), UNDO),
+    ),
     "a later turn reverts what the user saved during an earlier one": Case(
         Workspace(),
         "edits",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from ...files import is_folder
-from ...paths import Spellings, is_link, real, unlimited
+from ...paths import Spellings, is_link, real, real_entry, unlimited
 from ..changes import FileChange
 from ..git import Uncomparable
 from ..versions import Content, Vault, git_mode, owner_of, parents, read, status_of
@@ -156,6 +156,8 @@ class Plan:
         except FileNotFoundError as error:
             raise Refused({path: "our copy of it is missing from the store"}) from error
         written = self._record.written(path)
+        if forwards and now and old and self._lead_to_one_place(path, now, old):
+            old = now
         if not same(now, new):
             old, new, written = (self._as_on_this_disk(path, each, now) for each in (old, new, written))
         if same(now, new) or (path in self._record.files and same(now, written)):
@@ -213,6 +215,12 @@ class Plan:
         if folder not in self._keeps_modes:
             self._keeps_modes[folder] = drafts.keeps_modes(folder, path)
         return content if self._keeps_modes[folder] else content._replace(mode=now.mode)
+
+    def _lead_to_one_place(self, path: str, *links: Content) -> bool:
+        """An isolated copy has a relative link where the original has an absolute one into itself."""
+        folder = (self._root / path).parent
+        places = {real_entry(folder / os.fsdecode(link.data)) for link in links if stat.S_ISLNK(link.mode)}
+        return len(places) == 1 and all(stat.S_ISLNK(link.mode) for link in links)
 
     def _former_owner(self, change: FileChange) -> drafts.Owner | None:
         """Whose the file was before the change, unless it has been given to someone else since."""
