@@ -40,7 +40,7 @@ if sys.platform == "win32":
             kernel32.close_handle(event)
 
     def _event_name(bell: Path) -> str:
-        return f"Global\\agy-fsm-{bell.parent.name}"
+        return f"Global\\agy-fsm-{bell.parent.name}-{bell.name}"  # A run's folder has two bells.
 
     class _Wire:
         """A named event."""
