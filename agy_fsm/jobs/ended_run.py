@@ -116,7 +116,7 @@ class EndedRun:
 
 
 def time_of_ending(abandoned: RunFolder) -> float:
-    """When agy's tree was gone, by the date that the keeper gave its lock; or if it died too, by the last record."""
+    """When agy's tree was gone, by the date that its lock was given; or if it got none, by the last record."""
     last_record = abandoned.receipt.stat().st_mtime
     dated = abandoned.tree_lock.stat().st_mtime if abandoned.tree_lock.exists() else 0.0
     return dated if dated > last_record else last_record + CLOCK_SLACK

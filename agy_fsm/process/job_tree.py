@@ -23,7 +23,7 @@ Argv = list[str] | str  # cmd.exe has quoting rules of its own, so its line is p
 _KILL_ON_CLOSE = 0x2000
 _CREATE_SUSPENDED = 0x4
 _ASSIGN_AND_RESUME = 0x0901  # PROCESS_TERMINATE | PROCESS_SET_QUOTA | PROCESS_SUSPEND_RESUME
-_LONGEST_WAIT = 3600.0  # Windows counts a wait in 32 bits of milliseconds.
+_BEAT = 0.25  # seconds between two datings of the lock
 _MAIN_THREAD_WAIT = 0.1  # Ctrl-C raises nothing until a wait is over.
 _PATIENCE = 1.5
 
@@ -66,11 +66,11 @@ class Tree:
     """
 
     def __init__(self, merge_output: bool = False, lock: int = -1) -> None:
-        """`lock` is for a keeper. None is needed where the tree dies in the instant that we do."""
+        """The date of `lock` tells how long the tree lived, should we be killed."""
         self.stopped = False  # We asked for its end.
         self.expired = False  # It was ended at its deadline.
         self.cut_short = False  # The program was ended, rather than exiting by itself.
-        self._merge_output, self._ended = merge_output, 0
+        self._merge_output, self._lock, self._ended = merge_output, lock, 0
         self._job: int | None = None  # from the start until the tree is closed
         self._using_job = threading.RLock()
 
@@ -108,12 +108,13 @@ class Tree:
         """Returns at once: a program that cannot be executed has already raised."""
 
     def wait_for_exit(self) -> int | None:
-        longest = _MAIN_THREAD_WAIT if threading.current_thread() is threading.main_thread() else _LONGEST_WAIT
+        longest = _MAIN_THREAD_WAIT if threading.current_thread() is threading.main_thread() else _BEAT
         while self._process.poll() is None:
             if (left := self._deadline - time.monotonic()) <= 0:
                 self.expired = True
                 self.kill()
                 break
+            self._date_lock()
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(min(left, longest))
         return self._process.wait()
@@ -147,6 +148,12 @@ class Tree:
             self.wait_until_empty()
             self._job = None
             self._handles.close()
+
+    def _date_lock(self) -> None:
+        """The tree dies in the instant that we do, and no keeper is left to note that. So we date it ahead."""
+        with self._using_job, suppress(OSError):
+            if self._job is not None and self._lock >= 0:
+                kernel32.set_modified(self._lock, time.time() + 2 * _BEAT)
 
     def _join_and_run(self, job: int) -> None:
         handle = kernel32.open_process(_ASSIGN_AND_RESUME, False, self._process.pid)

@@ -7,6 +7,9 @@ from typing import Any
 
 assert sys.platform == "win32"
 
+import msvcrt  # noqa: E402
+
+_SECONDS_BEFORE_1970 = 11_644_473_600  # Windows counts from 1601.
 _KERNEL32 = ctypes.WinDLL("kernel32", use_last_error=True)
 _HANDLE, _DWORD, _BOOL, _POINTER = wintypes.HANDLE, wintypes.DWORD, wintypes.BOOL, ctypes.c_void_p
 
@@ -36,10 +39,16 @@ create_event = _bind("CreateEventW", _HANDLE, _POINTER, _BOOL, _BOOL, wintypes.L
 open_event = _bind("OpenEventW", _HANDLE, _DWORD, _BOOL, wintypes.LPCWSTR)
 set_event = _bind("SetEvent", _BOOL, _HANDLE)
 add_console_handler = _bind("SetConsoleCtrlHandler", _BOOL, _POINTER, _BOOL)
+_set_file_time = _bind("SetFileTime", _BOOL, _HANDLE, _POINTER, _POINTER, _POINTER)
 
 
 def wait_for(handle: int) -> None:
     _KERNEL32.WaitForSingleObject(_HANDLE(handle), _DWORD(0xFFFFFFFF))
+
+
+def set_modified(descriptor: int, moment: float) -> None:
+    ticks = ctypes.c_uint64(int((moment + _SECONDS_BEFORE_1970) * 10**7))
+    _set_file_time(msvcrt.get_osfhandle(descriptor), None, None, ctypes.byref(ticks))
 
 
 def resume_process(handle: int) -> None:
