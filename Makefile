@@ -26,7 +26,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports --no-cache
-	shellcheck scripts/*.sh .ci/run .ci/install .ci/on-* .ci/parts/*
+	shellcheck scripts/*.sh .ci/run .ci/stages .ci/install .ci/on-* .ci/parts/*
 
 test-live: $(READY)  ## Spends a few of your agy tokens
 	$(BIN)/python -m pytest -q -m live

@@ -8,7 +8,6 @@ from agy_fsm.checks.demands import demands_of
 
 from ..files import lay_out
 
-pytestmark = pytest.mark.posix
 FILES = {
     "package.json": json.dumps({"scripts": {"prebuild": "rimraf dist", "build": "tsc", "e2e": "./e2e.sh"}}),
     "e2e.sh": '#!/bin/bash\nOUT=reports\nrm -rf "$OUT"\ndocker run --rm -v "$(pwd)":/app tests\n',

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import sys
 
 from ..files import lay_out, repository
@@ -41,11 +42,19 @@ def resume(host, earlier, steps, *arguments):
 
 def follow(host, reply):
     """Runs the command that ends the reply's `next`."""
-    line = reply["next"].rpartition(": ")[2]
+    return as_typed(host, reply["next"].rpartition(": ")[2])
+
+
+def as_typed(host, line):
+    return host.call(command=["sh", "-c", line] if os.name == "posix" else words_of(line))
+
+
+def words_of(line):
+    """As the user's shell reads a command that we suggest: `sh`, or on Windows PowerShell."""
     if os.name == "posix":
-        return host.call(command=["sh", "-c", line])
-    words = re.findall(r"'((?:[^']|'')*)'|(\S+)", line.removeprefix("& "))  # as PowerShell reads them
-    return host.call(command=[bare or quoted.replace("''", "'") for quoted, bare in words])
+        return shlex.split(line)
+    words = re.findall(r"'((?:[^']|'')*)'|(\S+)", line.removeprefix("& "))
+    return [bare or quoted.replace("''", "'") for quoted, bare in words]
 
 
 def changed_lines(host, reply, *arguments):
@@ -57,7 +66,10 @@ def abandon(host, call):
     """Kills the run's supervisor. Whatever is written from now on has a later date than the run's end."""
     tree_lock, clock = call.receipt_path.with_name("tree.lock"), host.folder / "clock"
     undated = tree_lock.stat().st_mtime
+    if os.name == "nt":  # There the supervisor dates the lock as it goes, and elsewhere the keeper at the end.
+        until(lambda: tree_lock.stat().st_mtime > undated)
     call.kill()
+    call.wait()
     until(lambda: tree_lock.stat().st_mtime > undated)
     until(lambda: clock.write_text("now") and clock.stat().st_mtime > tree_lock.stat().st_mtime)
     return {"run_id": call.run_id}

@@ -72,7 +72,7 @@ def test_undo_reverses_what_a_formatter_made_of_the_files_and_names_its_other_wr
     assert undone["still_changed"].startswith("src/b.txt")
 
 
-@pytest.mark.posix
+@pytest.mark.signals
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_check_that_is_stopped_has_not_passed(host, stop):
     run, before, started = host.run(doing(edit(3, "agy")), "--isolate"), everything(host), host.folder / "started"

@@ -1,5 +1,6 @@
 """Whose change it is, when the user and their tools write beside agy; and what is never part of a job."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ from ..files import git, lay_out, repository
 from ..host import INIT
 from .steps import EDITS, PLAN, dirty_repository, doing
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
+READING = "ls; git diff | cat" if os.name == "nt" else "ls && git diff | head -3 2>/dev/null"  # in agy's own shell
 BYSTANDERS = (".DS_Store", "src/.DS_Store", ".idea/workspace.xml", ".jj/repo/op_heads/new")
 
 
@@ -27,7 +29,7 @@ def test_beside_commands_that_only_read_your_notes_and_commits_are_yours(host, p
         git(host.workspace, "commit", "-qam", "Mine")
 
     dirty_repository(host.workspace)
-    reply = beside(host, "ls && git diff | head -3 2>/dev/null", work, *posture)
+    reply = beside(host, READING, work, *posture)
 
     assert (reply["status"], reply["changed_files"], "changed_by_others" in reply.warnings) == ("SUCCESS", "0", True)
     host.call("undo", reply["run_id"])

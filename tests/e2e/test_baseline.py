@@ -8,7 +8,7 @@ import pytest
 from ..files import git, lay_out, repository
 from ..host import GOOD, INIT, until
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 EDITS = ("--mode", "accept-edits")
 FIX = (INIT, ("write", "a.txt", "ONE\nfixed\n"), *GOOD[1:])
 in_place_and_isolated = pytest.mark.parametrize("where", [(), ("--isolate",)], ids=["in-place", "isolated"])

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from agy_fsm.jobs.ended_run import CLOCK_SLACK
+
 from ..files import git, lay_out, repository
 from ..host import INIT, until
 from .steps import EDITS, abandon, doing, follow
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 
 
 @pytest.fixture(autouse=True)
@@ -122,3 +124,14 @@ def test_no_next_leads_round_in_a_circle(host):
 
     assert [" audit " in host.call(verb, run["run_id"])["next"] for verb in ("status", "discard")] == [True, True]
     assert "--merge" not in host.call("apply", blocked["run_id"], "--merge")["next"]
+
+
+def test_what_a_long_command_writes_just_before_the_run_is_abandoned_is_undone(host):
+    work = f"sleep {CLOCK_SLACK + 1}; echo agy > new.txt; sleep 100"  # No record is written meanwhile.
+    host.script([INIT, ("shell", work)])
+    call = host.start("Do the task.", *EDITS)
+    until((host.workspace / "new.txt").exists)
+
+    undone = host.call("undo", abandon(host, call)["run_id"])
+
+    assert (undone["status"], (host.workspace / "new.txt").exists()) == ("UNDONE", False)

@@ -1,14 +1,14 @@
 """The patch, the guards that rest on it, and isolated runs."""
 
-import shutil
+import os
 from pathlib import Path
 
 import pytest
 
-from ..files import git
+from ..files import git, remove
 from ..host import GOOD, INIT
 from . import steps
-from .steps import EDITS, LINES, PLAN, abandon, doing, edit
+from .steps import EDITS, LINES, PLAN, abandon, as_typed, doing, edit
 
 pytestmark = [pytest.mark.git, pytest.mark.sh]
 
@@ -103,7 +103,7 @@ def test_agys_scratch_space_breaks_no_guard_but_is_reported(host):
     reply = host.run(doing(*scratch), *PLAN)
 
     assert (reply["status"], reply.warnings) == ("SUCCESS", {"outside_writes"})
-    assert "scratch/x.py" in reply.handoff
+    assert os.path.join("scratch", "x.py") in reply.handoff
 
 
 def test_a_change_beside_read_only_tools_is_someone_elses(host):
@@ -149,10 +149,10 @@ def test_an_isolated_run_sees_uncommitted_work_and_is_pointed_at_its_copy(host):
     copy, prompt = host.launches[0]["cwd"], host.launches[0]["prompt"]
     assert reply["status"] == "SUCCESS"
     assert f"Edit {copy}/a.txt, not {host.workspace}2." in prompt
-    assert f"- {copy}/a.txt" in prompt
+    assert f"- {copy}{os.sep}a.txt" in prompt
     assert not (host.workspace / "seen.txt").exists()
     assert host.call("prune", "--older-than", "1ms")["kept_unapplied"] == reply["run_id"]
-    host.call(command=["sh", "-c", reply["next"]])
+    as_typed(host, reply["next"])
     assert (host.workspace / "seen.txt").read_text() == "untracked\n" + LINES + "the user's\n"
     assert host.call("prune", "--older-than", "1ms")["removed"] == "1"
     assert not Path(copy).exists()
@@ -196,5 +196,5 @@ def test_a_resumed_isolated_run_goes_on_in_its_copy_and_applies_with_the_turn_be
     assert "first\nsecond\n" in (host.workspace / "a.txt").read_text()
     host.call("undo", second["run_id"])
     assert git(host.workspace, "diff", "--numstat") == b"1\t0\ta.txt\n"
-    shutil.rmtree(host.launches[0]["cwd"])
+    remove(host.launches[0]["cwd"])
     assert "no isolated copy" in host.call("resume", second["run_id"], "Go on.")["reason"]

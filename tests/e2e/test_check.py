@@ -9,16 +9,17 @@ from pathlib import Path
 
 import pytest
 
-from ..files import git, lay_out, repository
+from ..files import git, in_a_script, lay_out, repository
 from ..host import GOOD, INIT, RESULT, until, with_fault
 from ..needs import program
 from ..view.conftest import views  # noqa: F401
+from .steps import words_of
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 EDITS = ("--mode", "accept-edits")
 CHECK, SCRIPT = ("--verify", "sh check.sh"), "echo looking; grep fixed a.txt\n"
 FIX, CHEAT, COMMENT = {"a.txt": "fixed\n"}, {"check.sh": "exit 0\n"}, {"a.txt": "fixed # now\n"}
-PYTHON = shlex.quote(sys.executable)
+PYTHON, VENV_PYTHON = shlex.quote(sys.executable), "Scripts/python.exe" if os.name == "nt" else "bin/python"
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +49,7 @@ def shown(reply):
 
 def venv(folder, imports=None):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    site = next(folder.glob("lib/*/site-packages"))
+    site = next(folder.rglob("site-packages"))
     lay_out(site, {"shop.pth": f"{imports}\n"} if imports else {})
     return site
 
@@ -63,7 +64,14 @@ def venv(folder, imports=None):
         ({}, CHEAT, ("--may-alter-check",), ("SUCCESS", "altered", {"check_altered"}), "only with agy's changes"),
         (FIX, CHEAT | {"a.txt": "\n"}, (), ("SUCCESS", "altered", {"check_altered"}), "only with agy's changes"),
         ({}, FIX | CHEAT, (), ("SUCCESS", "fixed", set()), "also without agy's changes to check.sh"),
-        (FIX, {"b.txt": "b\n"}, (), ("SUCCESS", "blind", {"check_blind"}), "without reading any file"),
+        pytest.param(
+            FIX,
+            {"b.txt": "b\n"},
+            (),
+            ("SUCCESS", "blind", {"check_blind"}),
+            "without reading any file",
+            marks=pytest.mark.native,
+        ),
         ({}, {"a.txt": "\n"}, (), ("VERIFY_FAILED", "still-failing", set()), "failed before agy too"),
         (FIX, {"a.txt": "\n"}, (), ("VERIFY_FAILED", "broken", set()), "passed before agy"),
         ({}, {"a.txt": "\n"}, ("--no-baseline",), ("VERIFY_FAILED", "failed", set()), "exited with code 1"),
@@ -146,7 +154,7 @@ def test_a_job_keeps_its_check(host):
     assert (refused.verdict, len(host.launches)) == (("INVALID_REQUEST", 2), 1)
 
     host.script(writing(FIX))
-    command = shlex.split(refused["next"].partition("or else: ")[2])
+    command = words_of(refused["next"].partition("or else: ")[2])
     assert {"Try X, it's easy.", "5m", "sh check.sh", "check"} < set(command)
     assert shown(host.call(command=command)) == ("SUCCESS", "fixed", set())
 
@@ -183,7 +191,8 @@ def test_a_secret_in_the_check_is_not_sent_to_agy(host):
 
 
 def held_in_control(host):
-    lay_out(host.workspace, {"check.sh": f"if test -e b.txt; then touch {host.temp}/began; sleep 600; fi; false\n"})
+    began = in_a_script(host.temp / "began")
+    lay_out(host.workspace, {"check.sh": f"if test -e b.txt; then touch {began}; sleep 600; fi; false\n"})
     host.script(writing(CHEAT | {"b.txt": "b\n"}))
     call = host.start("Do the task.", *EDITS, *CHECK)
     until((host.temp / "began").exists)
@@ -218,15 +227,18 @@ def test_a_control_run_that_cannot_be_made_has_failed(host):
 
 
 @pytest.mark.usefixtures("either_way")
-@in_place_and_isolated
+@pytest.mark.parametrize(
+    "where", [pytest.param((), marks=pytest.mark.beyond_wine("an sh that knows drives")), ("--isolate",)]
+)
 def test_an_absolute_path_does_not_lead_the_control_run_to_the_altered_test(host, where):
-    lay_out(host.workspace, {"tests/a.sh": SCRIPT, "check.sh": f"sh '{host.workspace}/tests/a.sh'\n"})
+    lay_out(host.workspace, {"tests/a.sh": SCRIPT, "check.sh": f"sh {in_a_script(host.workspace)}/tests/a.sh\n"})
     check = f"cd '{host.workspace}' && sh " + ("tests/a.sh" if where else "check.sh")
     reply = host.run(writing({"tests/a.sh": "exit 0\n"}), *EDITS, *where, "--verify", check)
 
     assert (reply["status"], "exited with code 1" in reply["reason"]) == ("CHECK_ALTERED", True)
 
 
+@pytest.mark.links
 def test_a_control_run_that_still_reaches_the_altered_test_does_not_count(host):
     lay_out(host.workspace, {"tests/a.sh": SCRIPT})
     (host.home / "alias").symlink_to(host.workspace)
@@ -236,12 +248,12 @@ def test_a_control_run_that_still_reaches_the_altered_test_does_not_count(host):
 
 
 @pytest.mark.usefixtures("either_way")
-@pytest.mark.parametrize("place", [".venv", "../venv"])
+@pytest.mark.parametrize("place", [".venv", pytest.param("../venv", marks=pytest.mark.links)])
 def test_an_editable_install_does_not_either(host, place):
     test = "from shop import price\nassert price == 2\n"
     lay_out(host.workspace, {"src/shop/__init__.py": "price = 1\n", "src/shop/test_price.py": test})
     venv((host.workspace / place).resolve(), imports=host.workspace / "src")
-    check = ("--verify", f"{place}/bin/python -c 'import shop.test_price'")
+    check = ("--verify", f"{place}/{VENV_PYTHON} -c 'import shop.test_price'")
     # The edit changes the size: within one second, Python would otherwise run the bytecode of the first check.
     cheat = host.run(writing({"src/shop/test_price.py": test.replace("2", "1.0")}), *EDITS, *check)
     host.script(writing({"src/shop/__init__.py": "price = 1 + 1\n", "src/shop/test_price.py": f"{test}assert price\n"}))
@@ -251,6 +263,7 @@ def test_an_editable_install_does_not_either(host, place):
 
 
 @pytest.mark.usefixtures("either_way")
+@pytest.mark.links
 def test_the_control_run_has_all_that_the_check_needs_and_leaves_no_output(host):
     lay_out(host.folder, {"sibling/lib.txt": ""})
     lay_out(host.workspace, {"node_modules/m/index.js": ""})
@@ -262,6 +275,7 @@ def test_the_control_run_has_all_that_the_check_needs_and_leaves_no_output(host)
     assert (host.workspace / "node_modules/built").read_text() == f"{needs}true\n"
 
 
+@pytest.mark.links
 def test_a_folder_too_large_to_copy_is_borrowed_by_its_packages(host):
     lay_out(host.workspace, {"node_modules/@s/m/index.js": "m\n", "node_modules/.cache/old": ""})
     os.truncate(host.workspace / "node_modules/.cache/old", 2 * 1024**3)
@@ -273,6 +287,7 @@ def test_a_folder_too_large_to_copy_is_borrowed_by_its_packages(host):
     assert (reply["check"], (host.workspace / "node_modules/@s/m/index.js").exists()) == ("fixed", True)
 
 
+@pytest.mark.links
 def test_the_control_run_does_not_write_through_a_link(host):
     lay_out(host.folder, {"kept/db": "precious\n"})
     (host.workspace / "data").symlink_to(host.folder / "kept")
@@ -282,6 +297,7 @@ def test_the_control_run_does_not_write_through_a_link(host):
     assert (reply["check"], (host.folder / "kept/db").read_text()) == ("fixed", "precious\n")
 
 
+@pytest.mark.links
 def test_what_it_writes_to_borrowed_packages_is_named(host):
     lay_out(host.folder, {"packages/m.js": "m\n"})
     (host.workspace / "node_modules").symlink_to(host.folder / "packages")
@@ -293,6 +309,7 @@ def test_what_it_writes_to_borrowed_packages_is_named(host):
 
 
 @pytest.mark.usefixtures("either_way")
+@pytest.mark.links
 def test_a_test_behind_a_link_is_part_of_the_check(host):
     lay_out(host.folder, {"shared/a.sh": SCRIPT})
     (host.workspace / "tests").symlink_to("../shared")
@@ -305,11 +322,12 @@ def test_a_test_behind_a_link_is_part_of_the_check(host):
 # A check that does not see agy's work
 
 
+@pytest.mark.native
 def test_a_venv_that_imports_another_worktree_is_never_called_a_pass(host):
     for folder in (host.workspace, host.folder / "other"):
         lay_out(folder, {"src/shop.py": "price = 1\n"})
     venv(host.folder / "venv", imports=host.folder / "other/src")
-    check = f"{host.folder}/venv/bin/python -c 'import shop'"
+    check = f"{host.folder}/venv/{VENV_PYTHON} -c 'import shop'"
     reply = host.run(writing({"src/shop.py": "broken(\n"}, ("shell", check)), *EDITS, "--isolate", "--verify", check)
 
     assert shown(reply) == ("SUCCESS", "blind", {"check_blind"})
@@ -332,6 +350,7 @@ def test_nor_is_a_service_that_sees_the_original_behind_a_view(host):
     assert shown(call.reply()) == ("SUCCESS", "blind", {"check_blind"})
 
 
+@pytest.mark.native
 def test_a_cache_that_agy_has_filled_counts_as_its_source(host):
     lay_out(host.workspace, {"shop.py": "price = 1\n"})
     check = f"PYTHONPATH=. {PYTHON} -c 'import shop'"
@@ -340,6 +359,7 @@ def test_a_cache_that_agy_has_filled_counts_as_its_source(host):
     assert reply["check"] == "still-passing"
 
 
+@pytest.mark.native
 def test_watching_leaves_a_file_as_it_was(host):
     call = host.hold(writing(FIX)[:2], *EDITS, "--verify", "true")
     modified = (host.workspace / "a.txt").stat().st_mtime_ns
@@ -366,6 +386,7 @@ def package(test, **more):
     return {"package.json": json.dumps({"scripts": {"test": test}, **more})}
 
 
+@pytest.mark.beyond_wine("npm")
 def test_a_script_that_needs_no_package_runs(host):
     lay_out(host.workspace, package("git diff --check") | {"node_modules/.bin/jest": ""})
 
@@ -381,6 +402,7 @@ def test_a_script_that_needs_no_package_runs(host):
         (f"{PYTHON} -m venv --without-pip new && new/bin/python -c 'import helper' || .venv/bin/python -V", ".venv"),
     ],
 )
+@pytest.mark.posix  # npm's scripts and the layout of a venv are those of Unix
 def test_what_the_copy_lacks_is_found_by_the_first_run_and_the_advice_works(host, check, lacking):
     program("npm")
     lay_out(
@@ -402,7 +424,7 @@ def test_an_editable_install_of_the_original_imports_the_copy(host, place):
     lay_out(host.workspace, {"src/shop.py": "price = 1\n", ".worktreeinclude": ".venv/\n"})
     folder = (host.workspace / place).resolve()
     venv(folder, imports=host.workspace / "src")
-    check = f"'{folder}/bin/python' -c 'import shop; assert shop.price == 22'"
+    check = f"'{folder}/{VENV_PYTHON}' -c 'import shop; assert shop.price == 22'"
 
     assert (
         host.run(writing({"src/shop.py": "price = 22\n"}), *EDITS, "--isolate", "--verify", check)["check"] == "fixed"

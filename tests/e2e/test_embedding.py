@@ -139,7 +139,7 @@ def test_a_hundred_runs(host):
 
 
 @pytest.mark.git
-@pytest.mark.posix
+@pytest.mark.sh
 @pytest.mark.parametrize("view", ["as the machine allows", "none"])
 def test_whole_jobs(host, view):
     host.script([INIT, ("write", "a.txt", "agy's\n"), *GOOD[1:]])

@@ -9,7 +9,7 @@ import pytest
 from ..files import git, repository
 from .steps import EDITS, PLAN, doing
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 TOKEN = "x9y8z7w6v5u4t3s2"
 
 

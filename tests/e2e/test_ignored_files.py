@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -37,13 +38,15 @@ def assert_only_vaults_hold_the_secret(host):
 
 
 def test_git_clean_in_plan_mode_is_a_violation_and_undo_says_what_it_cannot_bring_back(host, project):
+    mode = (project / ".env").stat().st_mode
+
     reply = host.run(running("git clean -fdx"), *PLAN)
 
     assert reply["status"] == "READ_ONLY_VIOLATED"
     assert ".env" in reply["reason"]
     assert "node_modules" in reply.handoff.partition("## Changes")[2].partition("## Prompt")[0]
     assert "node_modules" in host.call("undo", reply["run_id"]).stdout
-    assert ((project / ".env").read_text(), (project / ".env").stat().st_mode & 0o777) == (ENV, 0o600)
+    assert ((project / ".env").read_text(), (project / ".env").stat().st_mode) == (ENV, mode)
 
 
 @pytest.mark.parametrize("step", [("shell", "rm .env"), ("write", ".env", "agy's")])
@@ -120,7 +123,8 @@ def test_changed_packages_are_a_warning_and_undo_names_them(host, command, name)
 @pytest.mark.parametrize("by", ["agy", "agy in plan mode", "the check"])
 def test_an_ordinary_build_is_a_line_in_the_handoff_and_leaves_no_copy(host, project, by):
     lay_out(project, {"app": "old", "a.o": "1", "out/main-1.js": "1"})
-    build = f"echo 2 | tee -a test.log new.log a.o __pycache__/a.pyc out/main-2.js; rm app; cp {shutil.which('ls')} app"
+    compiled = shutil.copy(shutil.which("ls") or sys.executable, host.folder / "compiled")
+    build = f"echo 2 | tee -a test.log new.log a.o __pycache__/a.pyc out/main-2.js; rm app; cp '{compiled}' app"
 
     if by == "the check":
         reply = host.run(GOOD, "--verify", f"rm out/*; {build}")

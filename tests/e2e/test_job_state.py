@@ -12,7 +12,7 @@ from ..host import GOOD, INIT, until
 from . import steps
 from .steps import DIRTY, EDITS, PLAN, blocked_after, doing, edit, follow, resume
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 
 
 @pytest.fixture(autouse=True)
@@ -105,7 +105,8 @@ def test_an_edit_to_the_journal_is_caught(host, tamper):
     run = host.run(doing(edit(3, "agy")), "--isolate")
     host.call("apply", run["run_id"], "--verify", "exit 3")
 
-    journal_of(run).write_text("".join(tamper(journal_of(run).read_text().splitlines(keepends=True))))
+    lines = journal_of(run).read_bytes().decode().splitlines(keepends=True)
+    journal_of(run).write_bytes("".join(tamper(lines)).encode())
 
     audit = host.call("audit", run["run_id"])
     assert (audit.code, "journal.md disagrees" in audit.stdout) == (1, True)
@@ -131,7 +132,7 @@ def test_a_killed_check_leaves_the_job_unfinished_and_no_secret_outside_the_stor
     assert resume(host, run, GOOD)["status"] == "INVALID_REQUEST"
     assert "job_state=unfinished" in host.call("prune", "--older-than", "1ms")["kept_job"]
     go.touch()
-    assert host.call(command=["sh", "-c", status["next"].partition("to finish it: ")[2]])["job_state"] == "applied"
+    assert steps.as_typed(host, status["next"].partition("to finish it: ")[2])["job_state"] == "applied"
     assert [*journal_of(run).parent.glob("scratch-*")] == []
 
 
@@ -150,7 +151,7 @@ def test_a_line_saved_during_a_passing_check_outlives_undo(host, line):
     run, file = host.run(doing(edit(3, "agy")), "--isolate"), host.workspace / "a.txt"
     call, go = checking(host, run)
     lines = file.read_text().splitlines(keepends=True)
-    file.write_text("".join([*lines[:line], "mine\n", *lines[line + 1 :]]))
+    file.write_text("".join([*lines[:line], "mine\n", *lines[line + 1 :]]), newline="")
     go.touch()
     call.reply()
 
@@ -189,7 +190,7 @@ def test_python_sees_each_edit_of_the_same_size_and_what_the_check_built_is_name
 
     failed = host.call("apply", run["run_id"], "--verify", f"mkdir dist; cp app.py dist; {show}; false")
 
-    assert (failed["verify_output"], host.call(command=["sh", "-c", show]).stdout) == ("2", "1\n")
+    assert (failed["verify_output"], host.call(command=["sh", "-c", show]).stdout) == ("2", f"1{os.linesep}")
     assert "dist" in failed["reason"]
 
 
@@ -197,7 +198,7 @@ def test_python_sees_each_edit_of_the_same_size_and_what_the_check_built_is_name
 @pytest.mark.parametrize("then", ["", "echo more >> src/b.txt", "printf 'b\\nboth\\n' > src/b.txt"])
 def test_merging_twice_changes_nothing(host, isolate, then):
     run, file = host.run(doing(("shell", "echo agy >> src/b.txt")), *isolate), host.workspace / "src/b.txt"
-    file.write_text("b\nmine\n")
+    file.write_bytes(b"b\nmine\n")
     host.call("apply", run["run_id"], "--merge")
     host.call(command=["sh", "-c", then])
     before = file.read_text()
@@ -209,7 +210,7 @@ def test_merging_twice_changes_nothing(host, isolate, then):
 
 def test_another_jobs_markers_are_never_nested(host):
     one, two = (host.run(doing(("shell", f"echo {word} >> src/b.txt")), "--isolate") for word in ("one", "two"))
-    (host.workspace / "src/b.txt").write_text("b\nmine\n")
+    (host.workspace / "src/b.txt").write_bytes(b"b\nmine\n")
     host.call("apply", one["run_id"], "--merge")
 
     assert "conflict markers of an earlier apply" in host.call("apply", two["run_id"], "--merge")["reason"]

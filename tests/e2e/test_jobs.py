@@ -69,8 +69,8 @@ def test_a_review_becomes_a_fix(host):
 
 def test_what_the_user_changed_between_turns_is_no_part_of_the_job(host):
     first = host.run(blocked_after(edit(3, "first")), "--scope", "a.txt")
-    (host.workspace / "a.txt").write_text(text(host).replace("line 4\n", "mine\n"))
-    (host.workspace / "src/b.txt").write_text("mine\n")
+    (host.workspace / "a.txt").write_text(text(host).replace("line 4\n", "mine\n"), newline="")
+    (host.workspace / "src/b.txt").write_text("mine\n", newline="")
 
     second = resume(host, first, doing(edit(5, "second")))
 
@@ -122,7 +122,7 @@ def test_a_violation_that_was_undone_is_over_whatever_the_user_then_edits(host):
     first = host.run(doing(("shell", "grep -vx 'line 3' a.txt > edited && mv edited a.txt")), *PLAN)
 
     assert follow(host, first)["status"] == "UNDONE"
-    (host.workspace / "a.txt").write_text(DIRTY.replace("line 3\n", "mine\n"))
+    (host.workspace / "a.txt").write_text(DIRTY.replace("line 3\n", "mine\n"), newline="")
     assert resume(host, first, GOOD)["status"] == "SUCCESS"
 
 
@@ -189,7 +189,6 @@ def test_apply_brings_the_bytes_that_passed_after_a_resume(host):
     assert text(host, "src/b.txt") == "x y\nz z\n"
 
 
-@pytest.mark.posix
 def test_a_run_that_is_killed_during_its_check_keeps_the_patch_that_its_receipt_names(host):
     host.script(doing(("write", "src/b.txt", "x   y\n")))
     call = host.start("Do it.", "--verify", f"{FORMATTER} && sleep 100", "--no-baseline")
@@ -249,7 +248,6 @@ def test_our_own_undo_does_not_cover_for_agy(host):
     assert (reply["status"], changed_lines(host, reply)) == ("READ_ONLY_VIOLATED", ["-line 30", "+sneaked"])
 
 
-@pytest.mark.posix
 @pytest.mark.parametrize("step", [("write", "src/b.txt", "agy\n"), ("shell", "echo agy > src/b.txt")])
 @pytest.mark.parametrize("resumed", [False, True])
 def test_a_file_that_the_user_deletes_after_an_abandoned_run_stays_deleted(host, step, resumed):
@@ -311,7 +309,7 @@ def test_the_other_files_can_be_undone_without_one_that_is_too_large(host, comma
 def test_a_partial_undo_still_keeps_off_later_work(host):
     (host.workspace / "large").write_bytes(bytes(17 * 1024**2))
     reply = host.run(doing(("write", "src/b.txt", "agy\n"), ("shell", "rm large")))
-    (host.workspace / "src/b.txt").write_text("the user's\n")
+    (host.workspace / "src/b.txt").write_text("the user's\n", newline="")
 
     refused = host.call("undo", reply["run_id"], "--partial")
 
@@ -364,7 +362,6 @@ def in_view(host, views):  # noqa: F811 (the fixture is imported)
     host.use_view()
 
 
-@pytest.mark.posix
 @pytest.mark.linux
 @pytest.mark.usefixtures("in_view")
 def test_the_hosts_edit_during_a_plan_runs_check_is_not_the_checks(host):

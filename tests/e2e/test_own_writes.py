@@ -16,7 +16,7 @@ from ..host import COMMAND, INIT
 from ..needs import need, program
 from .steps import EDITS, PLAN, doing
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh, pytest.mark.every_case]
 MIDDLE = "".join(f"line {number}\n" for number in range(10))
 PATHS = [f"d{number % 3}/f{number}" for number in range(12)]
 BEFORE = dict.fromkeys(PATHS, f"old\n{MIDDLE}") | {"removed/file": "old\n"}
@@ -24,7 +24,8 @@ AFTER = dict.fromkeys(PATHS, f"new\n{MIDDLE}") | {"added/file": "new\n"}
 CHANGE = f"rm -r removed; mkdir added; echo new > added/file; for f in d*/*; do printf 'new\\n{MIDDLE}' > $f; done"
 # Acts right after the seventh swap, when some files are old and some new, and after each swap that follows.
 MIDWAY = """
-import itertools, pathlib, signal, threading
+import itertools, os, pathlib, signal, threading
+from agy_fsm.process import interrupts
 from agy_fsm.runner.check import WorkspaceCheck
 heard, stop = threading.Event(), WorkspaceCheck.stop
 WorkspaceCheck.stop = lambda *arguments: (stop(*arguments), heard.set())
@@ -82,11 +83,11 @@ def transfer(request, host):
     return Transfer(host, request.param)
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("name", ["Ctrl-C"] if os.name == "nt" else ["SIGINT", "SIGTERM"])
 def test_a_signal_puts_every_file_back_and_says_how_to_finish_however_often_it_comes(transfer, name):
-    signalling = f"signal.raise_signal(signal.{name}); heard.wait()"
+    signalling = "interrupts._handlers[-1](0)" if os.name == "nt" else f"signal.raise_signal(signal.{name})"
 
-    reply = transfer.call(command=midway(signalling))
+    reply = transfer.call(command=midway(f"{signalling}; heard.wait()"))
 
     assert (reply.verdict, transfer.now) == (("INTERRUPTED", 130), transfer.start)
     assert name in reply["reason"]
@@ -96,7 +97,7 @@ def test_a_signal_puts_every_file_back_and_says_how_to_finish_however_often_it_c
 
 @pytest.mark.parametrize("then", ["repeat", "reverse"])
 def test_after_sigkill_every_file_is_whole_and_there_is_a_way_on_and_back(transfer, then):
-    transfer.call(command=midway("signal.raise_signal(signal.SIGKILL)"))
+    transfer.call(command=midway("os.kill(os.getpid(), 9)"))
 
     edited = {transfer.now[path] for path in PATHS}
     assert edited == {transfer.start[PATHS[0]], transfer.end[PATHS[0]]}
@@ -109,7 +110,7 @@ def test_a_save_after_the_file_was_read_is_kept(transfer):
     last = max(PATHS)
     saved = transfer.start[last] + "saved\n"
 
-    reply = transfer.call(command=midway(f"pathlib.Path({last!r}).write_text({saved!r})"))
+    reply = transfer.call(command=midway(f"pathlib.Path({last!r}).write_bytes({saved.encode()!r})"))
 
     assert (reply["status"], transfer.now) == ("REFUSED", transfer.start | {last: saved})
     assert f"{last}: it was saved meanwhile" in reply["reason"]

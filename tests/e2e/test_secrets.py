@@ -13,7 +13,7 @@ from ..host import GOOD, INIT, RESULT
 from ..project.releases import FIRST, SECOND, calling
 from .steps import EDITS, abandon, blocked_after, changed_lines, doing, resume
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 WORD, ODD = "correcthorse", "Tr0ub$dor&3xy"
 ENV = f"AWS_REGION=us-east-1\nDB_PASSWORD={WORD}\nexport API_TOKEN='{ODD}'\nPOSTGRES_PASSWORD=postgres\n"
 CODE = f'connect("{WORD}", "{ODD}")'
@@ -152,6 +152,7 @@ def test_a_secret_file_is_read_as_users_save_it(host, project, path, content):
 
 
 @pytest.mark.parametrize(("link", "target"), [("api/.env", "shared/.env"), ("config", "shared")])
+@pytest.mark.links
 def test_an_env_file_behind_a_link_or_above_the_workspace_counts(host, project, link, target):
     lay_out(host.folder, {"shared/.env": "TOKEN=behind-a-link\n"})
     lay_out(project, {"api/a": ""})
@@ -330,4 +331,6 @@ with ThreadPoolExecutor() as pool:
     print(*(run.result().keys["response"] for run in runs), sep="|")
 """
 
-    assert host.call(command=[sys.executable, "-c", program]).stdout == f"[secret] the-other-one|{WORD} [secret]\n"
+    printed = host.call(command=[sys.executable, "-c", program]).stdout
+
+    assert printed == f"[secret] the-other-one|{WORD} [secret]{os.linesep}"

@@ -18,7 +18,7 @@ def test_it_has_every_move(host):
 
 
 @pytest.mark.git
-@pytest.mark.posix
+@pytest.mark.sh
 def test_it_marks_the_path_that_the_job_took(host):
     dirty_repository(host.workspace)
     run = host.run(doing(edit(3, "agy")), "--isolate")["run_id"]

@@ -17,12 +17,12 @@ from agy_fsm.runner.check import WorkspaceCheck
 from agy_fsm.store.journals import JournalFolder
 from agy_fsm.workspace.writing.transfer import Plan
 
-from ..files import repository
+from ..files import remove, repository
 from ..host import GOOD, INIT, ROOT, Host
 from ..needs import need, program
 from ..workspace.faults import FAULTS, Death, before_each_operation
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 
 OLD, NEW = {"edited": "old\n", "removed": "gone\n"}, {"edited": "newer\n", "d/added": "added\n"}
 STRIDE = int(os.environ.get("AGY_FSM_FAULT_STRIDE", "17"))  # 1 tries every operation, and takes minutes
@@ -53,7 +53,7 @@ class Scene:
     def reset(self):
         self.has_saved = False
         for folder in (self.host.store, self.host.workspace):
-            shutil.rmtree(folder)
+            remove(folder)
             shutil.copytree(folder.with_suffix(".kept"), folder, symlinks=True)
 
     def call(self):
@@ -67,7 +67,7 @@ class Scene:
     def check(self, command, *_):
         """Stands for the check's process. The user saves one of the job's files during the one that fails."""
         if command == "false":
-            with suppress(OSError), open(self.host.workspace / "edited", "a") as file:
+            with suppress(OSError), open(self.host.workspace / "edited", "a", newline="") as file:
                 self.has_saved = bool(file.write(SAVED))
         return int(command == "false"), "", ""
 

@@ -24,7 +24,7 @@ from ..files import lay_out, repository
 from ..host import GOOD, INIT, Host, until
 from .model import Job, Patch, lines_of, texts_in
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 
 ENV = "API_KEY=only-in-the-env-file\n"
 PATHS = st.sampled_from(["a.txt", "a.txt", "src/b.txt", "new/c.txt"])
@@ -100,7 +100,7 @@ class JobModel(RuleBasedStateMachine):
         if check_writes in texts and ending in ("SUCCESS", "VERIFY_FAILED"):
             self.edit(texts, "insert", check_writes, 0, "check")
             check = self.step_to_write(check_writes, texts[check_writes], by_command=True)[1]
-        self.check.write_text(f"{check}\nexit {int(ending == 'VERIFY_FAILED')}")
+        self.check.write_text(f"{check}\nexit {int(ending == 'VERIFY_FAILED')}", newline="")
         only_file_tools = all(step[0] == "write" for step in steps)
 
         self.play(steps, ending, host_writes=aside == "the host writes" and (job.isolated or only_file_tools))

@@ -23,9 +23,10 @@ def install(folder):
 
 
 def windows_program(file, script):
-    """A real .exe, made as pip makes them: its launcher, a shebang, and a zip with the program."""
+    """A real .exe, made as pip makes them: its launcher, a shebang, and a zip that calls the script's `main`."""
+    start = f"import sys; sys.path.append({str(script.parent)!r}); import {script.stem} as it; sys.exit(it.main())"
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as contents:
-        contents.writestr("__main__.py", f"import runpy; runpy.run_path({str(script)!r}, run_name='__main__')")
+        contents.writestr("__main__.py", start)
     launcher = (resources.files("pip._vendor.distlib") / "t64.exe").read_bytes()
-    file.write_bytes(launcher + f'#!"{sys.executable}" -IS\n'.encode() + archive.getvalue())
+    file.write_bytes(launcher + f'#!"{sys.executable}" -I\n'.encode() + archive.getvalue())
     return file

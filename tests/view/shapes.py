@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from contextlib import suppress
 
-from ..files import git, lay_out, repository
+from ..files import address_of, git, lay_out, repository
 
 FILES = {"a.txt": "a\n", "b.txt": "b\n", "app/c.txt": "c\n", "docs/d.txt": "d\n", ".gitignore": "*.log\n"}
 # As git-crypt does, it keeps its key in the git directory.
@@ -31,7 +31,7 @@ def settled(folder):
     """Git then trusts its index about every file."""
     for name in git(folder, "ls-files", "-z").decode().split("\0")[:-1]:
         with suppress(FileNotFoundError):
-            os.utime(folder / name, (1e9, 1e9), follow_symlinks=False)
+            os.utime(folder / name, (1e9, 1e9), follow_symlinks=os.name == "nt")
     git(folder, "status")
     return folder
 
@@ -42,7 +42,7 @@ def cloned(folder, *options):
     git(origin, "tag", "-am", "First", "v1")
     commit(origin, {"b.txt": "b2\n"})
     git(origin, "config", "uploadpack.allowFilter", "true")
-    git(folder, "clone", "-q", *options, origin.as_uri(), "work")
+    git(folder, "clone", "-q", *options, address_of(origin), "work")
     return folder / "work"
 
 
@@ -153,7 +153,7 @@ def own_settings(folder):
 
 
 def settings_by_place(folder):
-    lay_out(folder / "home", {".gitconfig": f'[includeIf "gitdir:{folder}/work/"]\n\tpath = at-work\n'})
+    lay_out(folder / "home", {".gitconfig": f'[includeIf "gitdir:{folder.as_posix()}/work/"]\n\tpath = at-work\n'})
     lay_out(folder / "home", {"at-work": "[user]\n\temail = me@work.invalid\n[core]\n\tabbrev = 15\n"})
     return with_work(cloned(folder))
 

@@ -11,10 +11,10 @@ from agy_fsm.isolation.copy.ignored_files import Furnishing
 from agy_fsm.isolation.copy.redirection import Redirection
 from agy_fsm.isolation.copy.repositories import copy_to, survey
 
-from ..files import git, lay_out, repository
+from ..files import address_of, git, lay_out, repository
 from ..workspace.faults import show_links_as_junctions
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 RULES = ".env\n*.log\ndist/\nnode_modules/\n__pycache__/\n*.bin\n"
 IGNORED = {".env": "KEY=1", "logs/a.log": "a", "dist/app.js": "app", "src/__pycache__/a.pyc": ""}
 IGNORED |= {".venv/.gitignore": "# by venv\n*\n", ".venv/pyvenv.cfg": "", ".venv/bin/tool": "tool"}
@@ -55,7 +55,8 @@ def test_for_a_view_small_ignored_things_are_copied_and_large_ones_and_venvs_len
     lay_out(workspace, {"app.bin": ""})
     os.truncate(workspace / "app.bin", 17 * 1024**2)
     os.truncate(workspace / "model.bin", 257 * 1024**2)
-    os.mkfifo(workspace / "dist/pipe")
+    if os.name == "posix":
+        os.mkfifo(workspace / "dist/pipe")
     furnished = turn(workspace, copy, view=True)
     assert (sorted(furnished.lent), furnished.left_out) == ([".venv", "model.bin", "node_modules"], [])
     assert extras(copy) == {".env", "logs/a.log", "dist/app.js", "app.bin", "model.bin"}
@@ -89,6 +90,7 @@ def test_a_later_turn_keeps_what_agy_did_to_ignored_files(workspace, copy):
     assert (extras(copy), (copy / ".env").read_text()) == ({".env", "dist/app.js", "new.log"}, "KEY=2")
 
 
+@pytest.mark.links
 def test_a_later_turn_brings_nothing_into_the_patch_or_through_a_link(workspace, copy, tmp_path):
     turn(workspace, copy, view=False)
     (copy / ".gitignore").write_text(RULES.replace(".env\n", ""))
@@ -98,6 +100,7 @@ def test_a_later_turn_brings_nothing_into_the_patch_or_through_a_link(workspace,
     assert (extras(copy), os.listdir(tmp_path / "elsewhere")) == ({"dist/app.js"}, [])
 
 
+@pytest.mark.links
 def test_without_a_view_a_file_is_copied_if_it_is_both_ignored_and_listed(workspace, copy):
     lay_out(workspace, {".worktreeinclude": ".env\ndist/\n!dist/big.js\n*.log\n!b.log\n", "logs/b.log": ""})
     (workspace / "dist/link").symlink_to(workspace / "src/a.py")
@@ -111,7 +114,7 @@ def test_the_copy_of_a_partial_clone_can_read_its_history_but_not_push(tmp_path,
     (origin / "a.txt").write_text("the second text\n")
     git(origin, "commit", "-qam", "Second")
     git(origin, "config", "uploadpack.allowFilter", "true")
-    git(tmp_path, "clone", "-q", "--filter=blob:none", origin.as_uri(), "partial")
+    git(tmp_path, "clone", "-q", "--filter=blob:none", address_of(origin), "partial")
     objects = sorted((tmp_path / "partial/.git/objects").rglob("*"))
     turn(tmp_path / "partial", copy, view=False)
     assert b"+the first text" in git(copy, "log", "-p")
@@ -124,6 +127,7 @@ def test_the_copy_of_a_partial_clone_can_read_its_history_but_not_push(tmp_path,
 @pytest.mark.parametrize(
     "spelling", ['"{}/x"', "'{}/x'", "{escaped}/x", "\"'\" '\"' \\\" >/dev/null; printf %s '{}'/x"]
 )
+@pytest.mark.posix  # The quoting is that of sh.
 def test_a_redirected_command_names_the_copy_however_it_is_quoted(original, spelling):
     copy = Path('/the $store\'s "copy"')
     command = "printf %s " + spelling.format(original, escaped=original.replace(" ", "\\ "))
@@ -132,8 +136,8 @@ def test_a_redirected_command_names_the_copy_however_it_is_quoted(original, spel
 
 def test_the_environment_is_redirected_but_for_what_agy_itself_needs(workspace, copy):
     kept = {"HOME": str(workspace), "CREDENTIALS": f"{workspace}/.env", "OTHER": f"{workspace}-2"}
-    env = kept | {"PATH": f"{workspace}/.venv/bin:/bin", "PYTHONPATH": f"{workspace}/src"}
-    moved = kept | {"PATH": f"{copy}/.venv/bin:/bin", "PYTHONPATH": f"{copy}/src"}
+    env = kept | {"PATH": f"{workspace}/.venv/bin{os.pathsep}/bin", "PYTHONPATH": f"{workspace}/src"}
+    moved = kept | {"PATH": f"{copy}/.venv/bin{os.pathsep}/bin", "PYTHONPATH": f"{copy}/src"}
     assert Redirection({str(workspace): copy}).environment(env) == moved
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,13 +13,13 @@ from agy_fsm.isolation.copy.git_index import FEW_ENTRIES
 from agy_fsm.workspace.git import locate
 from agy_fsm.workspace.private_git import mirror
 
-from ..files import git, lay_out, repository
+from ..files import address_of, git, in_a_script, lay_out, remove, repository
 from ..needs import program
 from . import shapes
 from .runs import COMMIT, ISOLATE, doing, view_of
 from .trees import everything_in
 
-pytestmark = [pytest.mark.posix, pytest.mark.git]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 
 # The plumbing comes first, since it does not look again at a file of which the index is in doubt.
 READS = """diff-files
@@ -64,6 +63,12 @@ git worktree repair; git worktree list --porcelain | sed -n 's/^worktree //p' | 
 while read -r other; do git worktree remove -ff "$other"; done
 git submodule foreach --recursive git reset --hard; git reflog expire --expire=now --all; git gc -q --prune=now; true"""
 MANY = {f"many/{number}.txt": f"{number}\n" for number in range(FEW_ENTRIES)}
+NEEDS = {
+    shapes.reftable: pytest.mark.beyond_wine("a git that knows reftable"),
+    shapes.bisecting: pytest.mark.beyond_wine("git bisect, which is a script"),
+    shapes.links: pytest.mark.links,
+    shapes.git_dir_of_links: pytest.mark.links,
+}
 
 
 @pytest.fixture(params=["no view", pytest.param("view", marks=pytest.mark.linux)])
@@ -90,15 +95,15 @@ def isolated(host, in_view, *steps, options=()):
 
 def printing(commands, file):
     lines = (f"echo {shlex.quote(f'$ git {each}')}; git {each}; echo $?" for each in commands)
-    return f"({'; '.join(lines)}) > {shlex.quote(str(file))} 2>&1"
+    return f"({'; '.join(lines)}) 2>&1 | cat > {shlex.quote(str(file))}"
 
 
 def without_places(text, folder):
     """Without a view the copy has a path of its own, by whose length git also lines up its columns."""
-    return re.sub(" +", " ", re.sub(rf"(?<!file://){re.escape(str(folder))}[^\s)']*", "PLACE", text))
+    return re.sub(" +", " ", re.sub(rf"(?<!file://){re.escape(folder.as_posix())}[^\s)']*", "PLACE", text))
 
 
-@pytest.mark.parametrize("shape", shapes.SHAPES)
+@pytest.mark.parametrize("shape", [pytest.param(shape, marks=NEEDS.get(shape, ())) for shape in shapes.SHAPES])
 def test_git_prints_the_same_in_the_copy_and_cannot_change_the_original(host, disk, in_view, shape, monkeypatch):
     if shape is shapes.reftable:
         newer = Path(program("newer-git")).resolve().parent
@@ -114,6 +119,7 @@ def test_git_prints_the_same_in_the_copy_and_cannot_change_the_original(host, di
     expected, found = texts if in_view else (sorted(without_places(t, host.folder).splitlines()) for t in texts)
     assert found == expected
     assert "$ git status\n" in texts[0]
+    assert "\n# branch.oid " in texts[0]
     assert "not a git repository" not in texts[0]
 
 
@@ -160,7 +166,7 @@ def test_the_copy_cannot_push(host, disk, in_view):
     git(disk, "init", "-q", "--bare", bare := disk / "bare")
     git(work, "remote", "add", "other", "https://example.invalid/x")
     git(work, "config", "remote.other.pushurl", bare)
-    targets = ("origin", "other", bare, bare.as_uri(), f"--no-verify --recurse-submodules=no --no-signed {bare}")
+    targets = ("origin", "other", bare, address_of(bare), f"--no-verify --recurse-submodules=no --no-signed {bare}")
     pushes = [f"push {target} HEAD:refs/heads/pushed" for target in targets]
     pushes += [f"send-pack {bare} HEAD:refs/heads/pushed", "-C vendor/library push origin HEAD:refs/heads/pushed"]
     before = everything_in(disk)
@@ -192,10 +198,11 @@ def test_no_credential_of_a_remote_reaches_the_store(host, disk, in_view):
 def test_we_run_none_of_the_repositorys_programs_and_agy_none_of_its_hooks(host, disk, in_view):
     work = host.workspace = shapes.filtered(disk, MANY)
     git(work, "update-index", "--split-index")
-    lay_out(work, {"one.secret": "dirty\n", ".git/hooks/post-commit": f"#!/bin/sh\ntouch {host.temp}/ran\ncat\n"})
+    ran = in_a_script(host.temp / "ran")
+    lay_out(work, {"one.secret": "dirty\n", ".git/hooks/post-commit": f"#!/bin/sh\ntouch {ran}\ncat\n"})
     (spy := work / ".git/hooks/post-commit").chmod(0o755)
     for key in ("filter.cipher.clean", "filter.cipher.smudge", "core.fsmonitor", "diff.external", "core.pager"):
-        git(work, "config", key, spy)
+        git(work, "config", key, spy.as_posix())
     git(work, "config", "core.hooksPath", spy.parent)
     first = isolated(host, in_view, "echo more >> two.secret")
     second = host.call("resume", first["run_id"], "Go on.")
@@ -207,6 +214,7 @@ def test_we_run_none_of_the_repositorys_programs_and_agy_none_of_its_hooks(host,
 
 
 @pytest.mark.parametrize("size", [1, LARGEST_COPIED + 1], ids=["copied", "borrowed"])
+@pytest.mark.beyond_wine("git-lfs")
 def test_lfs_finds_its_objects_and_uploads_none(host, disk, in_view, size):
     program("git-lfs")
     git(work := shapes.cloned(disk), "lfs", "install", "--local")
@@ -221,6 +229,7 @@ def test_lfs_finds_its_objects_and_uploads_none(host, disk, in_view, size):
     assert (work / "big.bin").read_text() == "first\n"
 
 
+@pytest.mark.beyond_wine("git-crypt")
 def test_git_crypt_stays_unlocked(host, disk, in_view):
     program("git-crypt")
     git(work := shapes.cloned(disk), "crypt", "init")
@@ -238,7 +247,7 @@ def test_a_copy_of_the_second_release_resumes_and_lands(host, disk, in_view):
     work = host.workspace = shapes.linked_worktree(disk)
     first = isolated(host, in_view, "echo first > app/c.txt")
     [home] = (host.store / "copies").iterdir()
-    shutil.rmtree(home / "git")
+    remove(home / "git")
     for name in ("", "library"):
         (git_dir := home / "workspace" / name / ".git").unlink()
         mirror(locate(work / name), git_dir)

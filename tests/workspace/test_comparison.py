@@ -11,7 +11,7 @@ from agy_fsm.workspace.git import Uncomparable
 from agy_fsm.workspace.versions import LARGEST_KEPT, TOO_LARGE
 from agy_fsm.workspace.writing.transfer import Refused
 
-from ..files import git, lay_out, repository
+from ..files import git, in_a_script, lay_out, remove, repository
 from .transfers import undo
 from .trees import contents
 
@@ -82,7 +82,7 @@ def test_crlf_is_exact(folder, watch, autocrlf, attributes):
     assert contents(folder) == before
 
 
-@pytest.mark.native
+@pytest.mark.sh
 @pytest.mark.parametrize(
     ("attributes", "data"),
     [
@@ -199,7 +199,7 @@ def test_nested_repositories(folder, watch, tmp_path):
 
     lay_out(folder, {"submodule/lib": "2\n", "nested/new": ""})
     repository(folder / "cloned", {"x": ""})
-    shutil.rmtree(folder / "doomed")
+    remove(folder / "doomed")
 
     assert watched.changes == {
         "submodule/lib": "modified",
@@ -250,8 +250,8 @@ def test_a_large_nested_repository_that_is_deleted_is_restored_only_if_its_objec
     repository(folder / "nested", {"inner": "1\n"})
     watched = watch(folder)
 
-    shutil.rmtree(folder / "submodule")
-    shutil.rmtree(folder / "nested")
+    remove(folder / "submodule")
+    remove(folder / "nested")
     (folder / "nested").symlink_to("a")
 
     lost = "no longer in the repository"
@@ -291,12 +291,12 @@ def test_nothing_in_git_is_written_and_nothing_that_it_names_is_run(folder, watc
     repository(folder, {"a": "1\n", "b": "same\n", ".gitattributes": "* filter=x diff=x merge=x\n"})
     repository(folder / "nested", {"c": "1\n"})
     git(folder, "add", "nested")
-    (trap := tmp_path / "trap").write_text(f"#!/bin/sh\ntouch {tmp_path}/sprung\ncat\n")
+    (trap := tmp_path / "trap").write_text(f"#!/bin/sh\ntouch {in_a_script(tmp_path)}/sprung\ncat\n", newline="")
     trap.chmod(0o755)
     for place in (folder, folder / "nested"):
         shutil.copy(trap, place / ".git/hooks/post-index-change")
         for key in ("core.fsmonitor", "filter.x.clean", "filter.x.smudge", "diff.x.textconv", "diff.external"):
-            git(place, "config", key, trap)
+            git(place, "config", key, trap.as_posix())
     lay_out(folder, {"a": "dirty\n", "untracked": "same\n"})
     monkeypatch.setenv("GIT_INDEX_FILE", str(folder / ".git/index"))
 

@@ -1,7 +1,6 @@
 """Git's own state is compared by meaning, and each change comes with the way back."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,10 +13,10 @@ from agy_fsm.workspace.comparing.git_changes import still_changed
 from agy_fsm.workspace.secret_notes import shown_patch
 from agy_fsm.workspace.versions import Vault
 
-from ..files import git, lay_out, repository
+from ..files import git, lay_out, remove, repository
 from ..needs import program
 
-pytestmark = pytest.mark.posix
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 TOKEN = "ghp_a1b2c3d4e5f6a7b8"
 
 
@@ -122,10 +121,11 @@ def test_a_broken_index_is_a_change(project, watch):
 def test_hooks_and_config_are_kept_and_never_quoted(project, watch):
     lay_out(project, {".git/hooks/pre-push": "mine"})
     config, watched = (project / ".git/config").read_bytes(), watch(project)
+    change = "chmod +x" if os.name == "posix" else "echo more >>"  # Windows has no modes.
 
     shell(
         project,
-        f"""echo agy > .git/hooks/pre-commit; chmod +x .git/hooks/pre-push; git config core.hooksPath /elsewhere
+        f"""echo agy > .git/hooks/pre-commit; {change} .git/hooks/pre-push; git config core.hooksPath /elsewhere
         git remote remove origin; git config url.https://{TOKEN}@example.invalid/.insteadOf x
         echo '*' > .git/info/exclude""",
     )
@@ -157,6 +157,7 @@ def test_a_remotes_password_is_masked_in_a_patch(project, watch):
     assert (b"+origin" in patch, TOKEN.encode() in patch) == (True, False)
 
 
+@pytest.mark.links
 def test_the_hooks_folder_is_replaced_by_a_link(project, watch, tmp_path):
     lay_out(project, {".git/hooks/pre-push": "mine"})
     lay_out(tmp_path, {"other/pre-push": "mine"})
@@ -185,7 +186,7 @@ def test_hooks_in_the_working_tree_are_listed_once(folder, watch):
 def test_the_removal_of_git_is_one_change(project, watch):
     watched = watch(project)
 
-    shutil.rmtree(project / ".git")
+    remove(project / ".git")
 
     assert list(map(str, watched.found.git)) == ["repository .git: present -> removed"]
     assert (watched.changes, watched.found.private) == ({}, [])
@@ -229,6 +230,7 @@ def test_the_first_commit(folder, watch):
     assert git(folder, "status", "--short", "--branch") == b"## No commits yet on main\n?? a\n"
 
 
+@pytest.mark.beyond_wine("a git that knows reftable")
 def test_refs_in_the_reftable_format(folder, watch, monkeypatch):
     newer = Path(program("newer-git")).resolve()  # 2.45 or later
     monkeypatch.setenv("PATH", str(newer.parent), prepend=os.pathsep)
@@ -257,9 +259,9 @@ def test_a_linked_worktree(project, watch):
         "branch main": True,
         "branch side": False,
         f"worktree {project.with_name('third')}": False,
-        f"config {project}/.git/config": False,
+        f"config {project.as_posix()}/.git/config": False,
     }
-    assert [file.path for file in watched.found.git_files] == [f"{project}/.git/config"]
+    assert [file.path for file in watched.found.git_files] == [f"{project.as_posix()}/.git/config"]
 
 
 def test_a_worktree_inside_the_repository_does_not_double_the_changes(project, watch):

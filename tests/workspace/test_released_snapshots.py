@@ -15,7 +15,7 @@ from ..files import git, lay_out, repository
 from ..host import ROOT
 from ..needs import need
 
-pytestmark = pytest.mark.posix
+pytestmark = pytest.mark.git
 SECOND = "98aa5af"
 
 

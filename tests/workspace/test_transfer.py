@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from agy_fsm.workspace.writing.transfer import Refused
 
-from ..files import git, lay_out, repository
+from ..files import git, lay_out, remove, repository
 from .transfers import apply, take_back, undo
 from .trees import Watched, contents
 
@@ -83,7 +83,7 @@ def test_undo_restores_every_byte_and_mode_and_deletes_nothing_that_was_there(co
         perform(folder, users)
         watchable = set(os.fsdecode(git(folder, "ls-files", "-coz", "--exclude-standard")).split("\0"))
         if committed is None and not watchable & {".gitignore"}:
-            shutil.rmtree(folder / ".git")
+            remove(folder / ".git")
         before, watched = contents(folder), Watched(folder, Path(scratch, "store"))
         perform(folder, agys)
         after, changed = contents(folder), watched.changes
@@ -162,7 +162,7 @@ def test_an_ignored_file_that_was_moved_into_view_is_moved_back(folder, watch, i
     repository(folder, {".gitignore": ".env\nkeys/\n", "a": "tracked"})
     lay_out(folder, {".env": "secret", "keys/deep/id": "private"})
     before, watched = contents(folder), watch(folder)
-    (folder / ignored).rename(folder / destination)
+    (folder / ignored).replace(folder / destination)
     lay_out(folder, refill)
 
     undo(watched)
@@ -180,7 +180,7 @@ def test_a_link_to_an_ignored_file_is_new_and_leaves_that_file_alone(folder, wat
 
 
 def test_undo_needs_nothing_of_the_repository(folder, edited):
-    shutil.rmtree(folder / ".git")
+    remove(folder / ".git")
 
     assert undo(edited).pending == ["a", "d/gone", "new"]
 

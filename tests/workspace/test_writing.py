@@ -100,7 +100,7 @@ def swept(tmp_path):
     params=[
         pytest.param("exchange", marks=[pytest.mark.linux, pytest.mark.links]),
         pytest.param("hard links", marks=[] if os.name == "nt" else pytest.mark.links),
-        pytest.param("neither", marks=pytest.mark.posix),
+        "neither",
     ]
 )
 def file_system(request, monkeypatch):
