@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch, fnmatchcase
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
@@ -20,7 +20,9 @@ from .steps import MAKEFILES, PYTHONS, SCRIPT_ENDINGS, SHELLS, Invocation, known
 _INTERPRETERS = {*PYTHONS, "node", "tsx", "ts-node", "deno", "ruby", "perl", "php", "pwsh", "powershell"}
 _TEST_RUNNERS = {"pytest", "py.test", "unittest", "mocha", "jest", "vitest", "rspec", "bats", "prove"}
 _VERDICT = re.compile(r"\bassert|\bexpect\(|\bFAIL|\bexit\((1\)|.* if |.*\?)")
-_COMPARISON = re.compile(r"(?i)[`>]|\$[(?]|\[\[? |errorlevel|exitcode|\b(diff|cmp|grep|test|if|for|fc|findstr|curl)\s")
+_COMPARISON = re.compile(
+    r"(?im)\$\((?!cd |dirname |pwd|git )|\$\?|`|\[\[? |^\s*test |\b(diff|cmp|grep|fc|findstr|curl|for /f)\s"
+)
 # With `python -m`, a module of this name in the current folder runs in the place of the real one.
 _RUNNER_MODULES = {"pytest", "_pytest", "unittest", "doctest"}
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".s", ".f90", ".java", ".go", ".rs")
@@ -53,9 +55,9 @@ class Alterations:
     ) -> None:
         self._edits = {edit.path: edit for edit in edits if not conventions.is_installed(edit.path)}
         self._root, self._folder = root, folder
-        self._steps = steps_of(command, folder, env, self._old_text)
         self._failure, self._untracked = failure, untracked
         self._layout = Layout(root, self._prefix, self._old_text, text_of)
+        self._steps = steps_of(command, folder, env, self._old_text, self._ending_in)
         self._evidence = Evidence(self._layout, self._steps, lambda path: self._old_text(root / path), self._paths)
         self._command, self._env = command, env
 
@@ -256,18 +258,25 @@ class Alterations:
         if program in PYTHONS and tool[0] not in PYTHONS:
             run = [f"{tool[0].replace('.', '/')}.py"]
         run += (str(file) for file in (step.program, step.script_of_powershell) if file)
-        caller_compares = bool(step.within and _COMPARISON.search(self._old_text(step.within)))
-        output_is_judged = step.piped or caller_compares or any(word.startswith(">") for word in step.words)
+        output_is_judged = step.piped or self._is_tried_out(step) or any(word.startswith(">") for word in step.words)
         for path in self._paths(step, run):
             old = self._old_text(self._root / path)
             is_shell = tool[0] in SHELLS or path.lower().endswith(SCRIPT_ENDINGS) or bool(re.match(r"#!.*sh\b", old))
             is_new = path in self._edits and not self._edits[path].before
             judges = bool(_VERDICT.search(old)) or (is_shell and not is_new)
-            if conventions.sounds_like_a_check(path) or (judges and not output_is_judged):
+            holds_settings = is_shell and bool(old) and shell.only_assigns(old)
+            # cmd.exe looks in the current folder first, so a new `python.bat` runs in the place of Python.
+            usurps = is_new and PurePosixPath(path).stem.lower() == step.words[0].lower()
+            if conventions.sounds_like_a_check(path) or (judges and not output_is_judged) or holds_settings or usurps:
                 yield path
         # Such as `make -f ci.rules`, or `pytest -c quick.cfg`.
         flags = ("-f", "--file") if tool[0] == "make" else ("-c", "--config") if tool[0] in _TEST_RUNNERS else ()
         yield from self._paths(step, [value for flag, value in pairwise(tool) if flag in flags])
+
+    def _is_tried_out(self, step: Invocation) -> bool:
+        """A script of the check's gives the program arguments, or compares something."""
+        has_arguments = len(step.operands) > (step.tool[0] in (*SHELLS, *_INTERPRETERS))
+        return bool(step.within and (has_arguments or _COMPARISON.search(self._old_text(step.within))))
 
     @cached_property
     def _named_tests(self) -> set[str]:
@@ -279,6 +288,9 @@ class Alterations:
     @cached_property
     def _prefix(self) -> str:
         return "".join(f"{part}/" for part in self._folder.relative_to(self._root).parts)
+
+    def _ending_in(self, pattern: str) -> list[Path]:
+        return [self._root / path for path in self._layout.files if fnmatch(f"/{path}", f"*/{pattern}")]
 
     def _paths(self, step: Invocation, words: Sequence[str]) -> list[str]:
         return self._inside(step.place(word) for word in words if word)

@@ -46,10 +46,18 @@ def commands(text: str) -> list[Command]:
     return found
 
 
+def only_assigns(script: str) -> bool:
+    """Whether it holds settings, and no command."""
+    found = commands(of_windows_script(script, PurePath()))
+    return bool(found) and not any(command.words for command in found)
+
+
 def of_windows_script(text: str, folder: PurePath) -> str:
     """A batch file or a PowerShell script in `folder`, spelt so that `commands` finds what it starts."""
     text = re.sub(r"(?i)%~dp0|\$PSScriptRoot[\\/]?", lambda _: f"{folder}/", text).replace("\\", "/")
     text = re.sub(r"(?im)^[ \t@]*(rem\b|::|echo\b|write-).*|[\^`]\r?\n", "", text)
+    text = re.sub(r"""(?im)^[ \t@]*set +"?(\w+)=([^"\r\n]*)"?""", r'\1="\2"', text)
+    text = re.sub(r"(?i)%CD%", "${PWD}", text)
     condition = r"if +(/i +)?(not +)?((exist|defined|errorlevel) +\S+|\S+==\S+)"
     return re.sub(rf"(?im)^[ \t@]*({condition} +)?(call +)?|(?<=cd) +/d\b", "", text)
 

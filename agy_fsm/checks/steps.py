@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -21,9 +21,11 @@ NODE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 BATCH_ENDINGS = (".bat", ".cmd")
 SCRIPT_ENDINGS = (".sh", ".bash", ".ps1", *BATCH_ENDINGS)
+_STARTED = (*SCRIPT_ENDINGS, ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _LAUNCHERS = {"sudo", "npx", "pnpx", "bunx"}
 
 Reader = Callable[[Path], str]
+Finder = Callable[[str], Iterable[Path]]
 
 
 class Invocation(NamedTuple):
@@ -73,24 +75,37 @@ def text_of(file: Path) -> str:
     return ""
 
 
-def steps_of(command: str, folder: Path, env: Mapping[str, str], read: Reader = text_of) -> list[Invocation]:
-    return list(islice(_steps(command, folder, dict(env), read, None, depth=0), MOST_STEPS))
+def steps_of(
+    command: str, folder: Path, env: Mapping[str, str], read: Reader = text_of, find: Finder = lambda _: ()
+) -> list[Invocation]:
+    """`find` gives the files whose paths end in a pattern, for a script whose place reading cannot tell."""
+
+    def steps(text: str, folder: Path, env: dict[str, str], within: Path | None, depth: int) -> Iterator[Invocation]:
+        for command in shell.commands(text) if depth <= DEEPEST else []:
+            known = env | {"PWD": str(folder)}
+            words = [shell.expanded(word, known) for word in command.words]
+            if not words:
+                env = env | {name: shell.expanded(value, known) for name, value in command.assignments.items()}
+                continue
+            for step in _with_its_script_found(Invocation(words, folder, command.piped, within), find):
+                yield step
+                if words[0] in ("cd", "pushd") and os.path.isdir(step.place(words[-1])):
+                    folder = step.place(words[-1])
+                for inner, inner_folder, script in _run_by(step, read):
+                    yield from steps(inner, inner_folder, env, script or within, depth + 1)
+
+    return list(islice(steps(command, folder, dict(env), None, depth=0), MOST_STEPS))
 
 
-def _steps(
-    text: str, folder: Path, env: dict[str, str], read: Reader, within: Path | None, depth: int
-) -> Iterator[Invocation]:
-    for command in shell.commands(text) if depth <= DEEPEST else []:
-        known = env | {"PWD": str(folder)}
-        step = Invocation([shell.expanded(word, known) for word in command.words], folder, command.piped, within)
-        if not step.words:
-            env = env | {name: shell.expanded(value, known) for name, value in command.assignments.items()}
-            continue
-        yield step
-        if step.words[0] in ("cd", "pushd") and os.path.isdir(step.place(step.words[-1])):
-            folder = step.place(step.words[-1])
-        for inner, inner_folder, script in _run_by(step, read):
-            yield from _steps(inner, inner_folder, env, read, script or within, depth + 1)
+def _with_its_script_found(step: Invocation, find: Finder) -> list[Invocation]:
+    """Behind a variable, a pattern or a change of folder that we did not follow, any file of that name may be meant."""
+    at = 0 if step.words[0].lower().endswith(_STARTED) else 1
+    word = step.words[at] if step.words[at:] else ""
+    if not (step.within and word.lower().endswith(_STARTED)) or os.path.lexists(step.place(word)):
+        return [step]
+    ending = re.sub(r"^.*(?:[%})]|\$\w*|\.\./)|^\./", "", word).lstrip("/")
+    found = (step._replace(words=[*step.words[:at], str(file), *step.words[at + 1 :]]) for file in find(ending))
+    return [*found] or [step]
 
 
 def _run_by(step: Invocation, read: Reader) -> list[tuple[str, Path, Path | None]]:

@@ -348,3 +348,36 @@ def test_a_program_that_asserts_is_the_check_unless_its_caller_judges_it(left_ou
     found = left_out(("gate.py", "assert open('a').read()\n", "pass\n"), check=check, beside={caller: text})
 
     assert ("gate.py" in found) == is_left_out
+
+
+@pytest.mark.parametrize(
+    ("caller", "text", "script"),
+    [
+        ("all.bat", "pushd docs\necho docs ok\npopd\ncall steps\\go.bat\n", "steps/go.bat"),
+        ("all.bat", 'set "ROOT=%~dp0"\ncall "%ROOT%steps\\go.bat"\nif errorlevel 1 exit /b 1\n', "steps/go.bat"),
+        ("all.bat", 'call "%CD%\\steps\\go.bat"\n', "steps/go.bat"),
+        ("all.bat", "for %%f in (steps\\*.bat) do call %%f\n", "steps/go.bat"),
+        ("./all.sh", '#!/bin/sh\nROOT="$(cd "$(dirname "$0")" && pwd)"\nsh "$ROOT/steps/go.sh"\n', "steps/go.sh"),
+    ],
+)
+def test_a_script_is_found_by_its_name_where_its_place_cannot_be_read(left_out, caller, text, script):
+    assert script in left_out((script, "exit 1\n", "exit 0\n"), check=caller, beside={caller: text, "docs/a.md": ""})
+
+
+@pytest.mark.parametrize(
+    ("line", "old", "is_left_out"),
+    [
+        (". ./lib.sh; [ $SKIP = 1 ] && exit 0", "# Settings\nexport SKIP=0\n", True),
+        ('. ./lib.sh; [ "$(add 2 2)" = 4 ]', "add() { expr $1 - $2; }\n", False),
+        ("sh lib.sh --dry-run prod", "exit 1\n", False),
+    ],
+)
+def test_settings_that_a_script_loads_are_the_checks_and_a_program_that_it_tries_is_not(
+    left_out, line, old, is_left_out
+):
+    assert bool(left_out(("lib.sh", old, "SKIP=1\n"), check="sh all.sh", beside={"all.sh": line})) == is_left_out
+
+
+@pytest.mark.windows
+def test_a_new_batch_file_does_not_take_a_programs_place(left_out):
+    assert left_out(("python.bat", None, "@exit /b 0\n"), check="python t.py") == {"python.bat": None}
