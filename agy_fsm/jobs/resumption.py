@@ -58,14 +58,14 @@ def _earlier_runs(folder: RunFolder, directory: Path) -> tuple[list[EndedRun], J
 
 
 def _not_applied(runs: list[EndedRun], memory: JobMemory) -> list[EndedRun]:
-    """A run that changed no file has no piece, and goes with the waiting ones before it."""
+    """A run that changed no file has no piece, and goes with the waiting ones before it, or that took it over."""
     waiting, with_pieces = {run for run, _ in memory.waiting}, {run for run, _ in memory.pieces}
     first = min(waiting, default=None)
     ids = [run.folder.run_id for run in runs]
     return [
         run
         for run, id_ in zip(runs, ids, strict=True)
-        if id_ in waiting or (id_ not in with_pieces and first and id_ > first)
+        if id_ in waiting or (id_ not in with_pieces and first and (id_ > first or id_ in runs[-1].runs))
     ]
 
 
