@@ -30,6 +30,8 @@ def three_way(now: Content | None, old: Content | None, new: Content | None, scr
         return Merged(now)
     if now and old and (end := _new_line_end(now, old)):
         old, new = _ending_in(end, old), new and _ending_in(end, new)
+    elif now and old and new and now.data != old.data and (end := _new_line_end(new, old)):
+        old, now = _ending_in(end, old), _ending_in(end, now)
     if now is None or new is None:
         if same(now, old):
             return Merged(new)
@@ -56,10 +58,10 @@ def has_markers(content: Content | None) -> bool:
     return content is not None and b"<<<<<<< workspace" in content.data and b">>>>>>> agy" in content.data
 
 
-def _new_line_end(now: Content, old: Content) -> bytes:
+def _new_line_end(later: Content, old: Content) -> bytes:
     """The one to which the whole text has been converted since, as git does on Windows. Empty if it has not."""
-    ends, former = (set(_LINE_END.findall(content.data)) for content in (now, old))
-    return ends.pop() if len(ends) == 1 and former - ends and _is_text(now) and _is_text(old) else b""
+    ends, former = (set(_LINE_END.findall(content.data)) for content in (later, old))
+    return ends.pop() if len(ends) == 1 and former - ends and _is_text(later) and _is_text(old) else b""
 
 
 def _ending_in(end: bytes, content: Content) -> Content:
