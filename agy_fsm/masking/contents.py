@@ -9,12 +9,13 @@ from . import guessed_spans
 from .secret_files import is_env_file
 from .settings import is_opaque, secrets_of, settings_in
 
+_BATCH_SETTING = r'(?im)^[ \t@]*set +"(\w+)=(.*)"'
 _PGPASS = r"(?m)^(?!#)(?:(?:\\.|[^:\\\n])*+:){4}([^\r\n]+)"  # host:port:database:user:password
 
 
 def values_in(path: str, data: bytes) -> set[str]:
     """Those of secret-named keys, and credentials inside other values, such as the password in a URL."""
-    text = text_of(data)
+    text = re.sub(_BATCH_SETTING, r'\1="\2"', text_of(data))
     settings = [*(_of_env_file(text) if is_env_file(path) else settings_in(text))]
     named = {secret for name, value in settings for secret in secrets_of(name, value)}
     named |= {value for name, value in settings if is_env_file(path) and is_opaque(name, value)}

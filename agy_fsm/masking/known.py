@@ -24,7 +24,7 @@ class Secrets:
         self.files: frozenset[bytes] = frozenset()  # the content of secret files
         self.key = os.urandom(16)  # for digests that tell contents apart, and from which none can be guessed
         # For secret files that are new or have changed, in the folders that it is given too.
-        self.look_again: Callable[..., None] = lambda *folders: None
+        self.look_again: Callable[..., None] = lambda *folders, **files: None
         self._learning = threading.Lock()
         self.learn(values_in_environment())
 

@@ -2,12 +2,14 @@
 
 import re
 
-_ENV = r"\.?env(?:rc)?|\.env[._-].*|.*\.env(?:\.[\w-]+)?|\.flaskenv|\.dev\.vars(?:\..*)?"
+_ENV = (
+    r"\.?env(?:rc)?|\.env[._-].*|.*\.env(?:\.[\w-]+)?|\.flaskenv|(?:set)?env\.(?:sh|bat|cmd|ps1)|\.dev\.vars(?:\..*)?"
+)
 _OTHER = (
     r"id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|.*\.(?:pem|key|p8|p12|pfx|jks|keystore|tfvars|secrets?|token)"
     r"|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)|pgpass\.conf|auth\.json|\.?token(?:\.json|\.txt)?"
     r"|(?:.*[._-])?(?:secrets?|credentials?|passwords?|service[_-]?account)"
-    r"(?:(?:[._-].*)?\.(?:json|ya?ml|toml|ini|cfg|conf|properties|txt|local))?"
+    r"(?:(?:[._-].*)?\.(?:json|ya?ml|toml|ini|cfg|conf|properties|txt|local|sh|bat|cmd|ps1))?"
 )
 _TEMPLATE = r"(?:^|[._-])(?:example|sample|template|dist)(?:$|[._-])"
 SECRET_NAME = re.compile(f"(?:{_ENV}|{_OTHER})\\Z", re.IGNORECASE)

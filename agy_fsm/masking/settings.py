@@ -27,7 +27,7 @@ def values_in_environment() -> Iterator[str]:
 
 
 def settings_in(text: str) -> Iterator[tuple[str, str]]:
-    for name, quoted, *other in re.findall(_SETTING, text):
+    for name, quoted, *other in re.findall(_SETTING, text.replace("$env:", "")):
         yield name, quoted or "".join(other)
         if "\\" in quoted:
             with suppress(ValueError):  # No JSON, or half of a surrogate pair, which no output could hold.

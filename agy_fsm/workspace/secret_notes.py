@@ -78,7 +78,8 @@ def recall(folder: Path, workspace: Path) -> None:
         if changes := Changes.load(folder):
             learn_kept(((file.path, file.before) for file in changes.ignored), Vault(folder))
             for path in filter(is_secret_file, changes.no_longer_ignored):
-                _learn_file(path, content_of(changes.root(workspace) / path))
+                _learn_file(path, content_of(file := changes.root(workspace) / path))
+                known().look_again(once_ignored=[file])
 
 
 def shown_patch(patch: bytes, folder: Path) -> bytes:

@@ -40,8 +40,9 @@ class SecretSearch:
             if b"@" in (config := content_of(checkout / ".git" / "config")) and b"://" in config:  # a remote's password
                 learn_values(self._secrets, "config", config)
 
-    def look_again(self, *more: Path, elsewhere: Iterable[Path] = ()) -> None:
+    def look_again(self, *more: Path, elsewhere: Iterable[Path] = (), once_ignored: Iterable[Path] = ()) -> None:
         with self._looking:
+            self._found.update(map(os.path.realpath, once_ignored))
             self._roots.update(roots := [*map(os.path.realpath, more)])
             for folder, stamp in [*self._folders.items()]:
                 if _stamp(folder) != stamp:

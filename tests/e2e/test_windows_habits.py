@@ -98,3 +98,22 @@ def test_without_the_right_to_make_links_a_junction_or_a_copy_stands_in(tmp_path
         file_copies.link_to(tmp_path / name, tmp_path / f"to-{name}")
 
     assert [(tmp_path / path).read_text() for path in ("to-folder/a.txt", "to-small.txt")] == ["a", "small"]
+
+
+def test_an_edit_of_yours_and_agys_other_line_ends_are_no_conflict(host):
+    repository(host.workspace, {"a.txt": "a\r\nb\r\nc\r\n"})
+    run = host.run(writing({"a.txt": "A\nb\nc\n"}), *EDITS, "--isolate")["run_id"]
+    lay_out(host.workspace, {"a.txt": "a\r\nb\r\nC\r\n"})
+
+    assert (host.call("apply", run)["status"], (host.workspace / "a.txt").read_bytes()) == ("APPLIED", b"A\nb\nC\n")
+    assert (host.call("undo", run)["status"], (host.workspace / "a.txt").read_bytes()) == ("UNDONE", b"a\r\nb\r\nC\r\n")
+
+
+def test_the_values_in_ignored_scripts_that_set_secrets_are_masked(host):
+    repository(host.workspace, {".gitignore": "*.bat\n*.ps1\n"})
+    scripts = {"env.bat": '@set "DB_PASSWORD=correcthorse"\r\n', "secrets.ps1": "$env:API_KEY = 'batterystaple'\r\n"}
+    lay_out(host.workspace, scripts)
+
+    reply = host.run([INIT, ("say", "Tried correcthorse and batterystaple."), ("result",)])
+
+    assert "Tried [secret] and [secret]." in reply.handoff

@@ -110,6 +110,7 @@ class Oracle:
         redone = [name for name in lines_in(keys, "unproven") if self._place_of(name) in self._saved_by_user]
         left = [*lines_in(keys, "still_changed"), *redone * (self._shown.get("job_state") == "unapplied")]
         self._excuses += left
+        self._excuses += re.findall(r"Changed during the check: (.*?)\.(?: |$)", keys.get("reason", ""))
         self._left_in_copy += lines_in(keys, "left_in_copy")
         if status == "VERIFY_FAILED":
             self._demand_named("restored", changed, left, "the rollback is silent on")

@@ -86,6 +86,22 @@ PINNED = {
         "isolated",
         (Turn((Deed("delete", "alias.txt"),)), Command("apply", insists=True), UNDO),
     ),
+    "the first of three turns changes only an ignored file of its copy": Case(
+        Workspace(),
+        "isolated",
+        (
+            *(Turn((Deed("append", path),), is_cut_off=True) for path in ("data/new/2.csv", "a.txt", "new.txt")),
+            Command("apply"),
+        ),
+    ),
+    "the env file is committed, and gains a secret in a later turn": Case(
+        Workspace(),
+        "edits",
+        (
+            Turn((Deed("overwrite", ".gitignore"), Deed("commit all")), is_cut_off=True),
+            Turn(user=(Deed("add a secret", ".env"),), then=(Deed("tell"),)),
+        ),
+    ),
     "a later turn reverts what the user saved during an earlier one": Case(
         Workspace(),
         "edits",
