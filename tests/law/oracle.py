@@ -111,15 +111,14 @@ class Oracle:
         left = [*lines_in(keys, "still_changed"), *redone * (self._shown.get("job_state") == "unapplied")]
         self._excuses += left
         self._excuses += re.findall(r"Changed during the check: (.*?)\.(?: |$)", keys.get("reason", ""))
-        self._left_in_copy += lines_in(keys, "left_in_copy")
+        self._left_in_copy += lines_in(keys, "left_in_copy", "conflict")
         if status == "VERIFY_FAILED":
             self._demand_named("restored", changed, left, "the rollback is silent on")
             self._left_by_checks |= changed
         elif status == "UNDONE" and is_whole:
             self._demand_named("restored", self._not_restored(), left, "undo is silent on")
         elif status == "APPLIED" and keys["job_state"] == "applied" and is_whole and self._last_sight:
-            behind = [*self._left_in_copy, *lines_in(keys, "conflict")]
-            self._demand_named("delivered", self._not_delivered(), behind, "apply is silent on")
+            self._demand_named("delivered", self._not_delivered(), self._left_in_copy, "apply is silent on")
 
     # What the product said
 
