@@ -18,7 +18,7 @@ settings.load_profile("mutants" if MUTATING else "seeded")
 PLATFORM_MARKS = {"posix": os.name == "posix", "linux": sys.platform == "linux", "windows": os.name == "nt"}
 ON_EXFAT = os.environ.get("AGY_FSM_TEST_DISK") == "exfat"
 PLATFORM_MARKS |= dict.fromkeys(("links", "native"), os.name == "posix" and not ON_EXFAT)
-PLATFORM_MARKS |= {"signals": os.name == "posix", "beyond_wine": not ON_WINE}
+PLATFORM_MARKS |= {"signals": os.name == "posix", "beyond_wine": not ON_WINE, "trusted_index": not ON_EXFAT}
 PLATFORM_MARKS["ignores_case"] = ON_EXFAT or sys.platform in ("win32", "darwin")
 
 

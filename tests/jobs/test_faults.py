@@ -93,6 +93,7 @@ class Scene:
             said += self.call()
         assert self.true_state() == self.goal
         said += str(self._status.keys)
+        said = said.replace("\\\\", "\\")  # as they were before `str` quoted the keys
         named = [folder for folder in self.host.store.glob("runs/*/set-aside-*") if str(folder) in said]
         kept = [text for folder in (self.host.workspace, *named) for text in texts_in(folder).values()]
         assert SAVED in "".join(kept) or not self.has_saved, said

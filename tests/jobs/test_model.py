@@ -163,7 +163,7 @@ class JobModel(RuleBasedStateMachine):
     def user_saves(self, path, text):
         self.lines = frozenset(line for line in self.lines if line[0] != path) | lines_of({path: text})
         self.contested.add(path)
-        (self.workspace / path).write_text(text)
+        (self.workspace / path).write_text(text, newline="")
 
     @has_job
     @rule()

@@ -89,9 +89,14 @@ def test_crlf_is_exact(folder, watch, autocrlf, attributes):
         ("f filter=rot13", b"secret\n"),
         ("f ident", b"$Id: 123 $\n"),
         ("f text", b"mixed\r\nends\n"),
-        ("f working-tree-encoding=UTF-16LE", "text".encode("utf-16-le")),
+        pytest.param(
+            "f working-tree-encoding=UTF-16LE",
+            "text".encode("utf-16-le"),
+            marks=pytest.mark.beyond_wine("a git with iconv"),
+        ),
     ],
 )
+@pytest.mark.trusted_index
 def test_a_file_that_git_stores_converted_is_never_restored_wrongly(folder, watch, attributes, data, any_size):
     git(folder, "init", "-q")
     git(folder, "config", "filter.rot13.clean", "tr a-z n-za-m")

@@ -202,7 +202,11 @@ def save_in_place(file):
 
 def save_by_rename(file):
     (draft := file.with_name("editor's draft")).write_bytes(b"saved")
-    os.replace(draft, file)
+    try:
+        os.replace(draft, file)
+    except PermissionError:  # On Windows, while we have the file open. The editor then falls back on its other way.
+        draft.unlink()
+        save_in_place(file)
 
 
 SAVES = {
