@@ -18,7 +18,7 @@ ENV = f"DEBUG=true\nPHRASE={SECRET}\n"
 
 @pytest.fixture(autouse=True)
 def project(host):
-    rules = ".env node_modules .venv __pycache__ *.log *.bin *.sqlite3 *.o data out lib app"
+    rules = ".env node_modules .venv __pycache__ *.log *.bin *.sqlite3 *.o *.dll data out lib app"
     repository(host.workspace, {"a.txt": "1\n", ".gitignore": rules.replace(" ", "\n")})
     lay_out(host.workspace, {".env": ENV, "node_modules/x/index.js": "1", "__pycache__/a.pyc": "1", "test.log": "1"})
     (host.workspace / ".env").chmod(0o600)
@@ -122,9 +122,10 @@ def test_changed_packages_are_a_warning_and_undo_names_them(host, command, name)
 
 @pytest.mark.parametrize("by", ["agy", "agy in plan mode", "the check"])
 def test_an_ordinary_build_is_a_line_in_the_handoff_and_leaves_no_copy(host, project, by):
-    lay_out(project, {"app": "old", "a.o": "1", "out/main-1.js": "1"})
+    app = "app.dll" if os.name == "nt" else "app"  # There what a linker makes is known by its name.
+    lay_out(project, {app: "old", "a.o": "1", "out/main-1.js": "1"})
     compiled = shutil.copy(shutil.which("ls") or sys.executable, host.folder / "compiled")
-    build = f"echo 2 | tee -a test.log new.log a.o __pycache__/a.pyc out/main-2.js; rm app; cp '{compiled}' app"
+    build = f"echo 2 | tee -a test.log new.log a.o __pycache__/a.pyc out/main-2.js; rm {app}; cp '{compiled}' {app}"
 
     if by == "the check":
         reply = host.run(GOOD, "--verify", f"rm out/*; {build}")
@@ -132,7 +133,7 @@ def test_an_ordinary_build_is_a_line_in_the_handoff_and_leaves_no_copy(host, pro
         reply = host.run(running(build), *PLAN) if "plan" in by else host.run(running(f"rm out/*; {build}"))
 
     assert (reply.verdict, reply.warnings, holders_of_the_secret(host)) == (("SUCCESS", 0), set(), [])
-    assert all(name in changes_in(reply) for name in ("app", "test.log", "new.log", "a.o", "out/main-2.js"))
+    assert all(name in changes_in(reply) for name in (app, "test.log", "new.log", "a.o", "out/main-2.js"))
 
 
 def test_undo_names_a_new_ignored_file_while_it_is_there(host, project):
