@@ -76,12 +76,12 @@ _SIGN_IN = (
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not is_harmless_name(name)
+    return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
 
 
 def is_harmless_name(name: str) -> bool:
-    """Whether it says that its value is something else than a secret."""
-    return bool(_HARMLESS_NAME.search(name))
+    """Whether it says that its value is something else than a secret, and has no word that suggests one."""
+    return bool(_HARMLESS_NAME.search(name)) and not _SECRET_NAME.search(name)
 
 
 def _is_value(match: re.Match[str]) -> bool:

@@ -139,6 +139,7 @@ def test_the_password_of_a_url_in_our_environment_is_known_unless_it_is_a_word(m
 
 
 def test_a_random_value_in_an_env_file_is_a_secret_unless_its_name_says_otherwise():
+    secret = {"STRIPE_SK": "Zx81kLmQ09vbNw3E", "API_KEY_STORAGE": "Qw7Er2Ty9Ui4Op1A"}
     harmless = ["CLIENT_ID=b7Xq02LmNp49RtVz1", "GIT_SHA=9f86d081884c7d659a2f", "MODEL=gpt-4o-mini-2024-07-18"]
 
-    assert values_in(".env", "\n".join(["STRIPE_SK=Zx81kLmQ09vbNw3E", *harmless]).encode()) == {"Zx81kLmQ09vbNw3E"}
+    assert values_in(".env", "\n".join([*map("=".join, secret.items()), *harmless]).encode()) == {*secret.values()}
