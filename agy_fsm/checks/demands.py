@@ -38,7 +38,7 @@ def _asks_a_service(step: Invocation) -> bool:
     name, *arguments = step.tool
     if name not in _CONTAINER_CLIENTS:
         return name in _CLIENTS and "--batch" not in arguments
-    volumes = [word for word in arguments if re.match(r"(-v|--volume=)?[./$`].*:|.*\btype=bind\b", word)]
+    volumes = [word for word in arguments if re.match(r"(-v|--volume=)?([./$`]|\w:\\).*:|.*\btype=bind\b", word)]
     if volumes or not (name.endswith("compose") or "compose" in arguments):
         return bool(volumes)
     named = [step.folder / word.rpartition("=")[2] for word in arguments if word.endswith((".yml", ".yaml"))]

@@ -61,7 +61,7 @@ def test_a_client_is_named_if_its_service_would_read_the_workspace(folder, comma
     ],
 )
 def test_what_a_check_removes_is_known(folder, command, removed):
-    assert demands_of(command, folder, {}).removed == tuple(f"{folder}/{path}" for path in removed)
+    assert demands_of(command, folder, {}).removed == tuple(str(folder / path) for path in removed)
 
 
 @pytest.mark.parametrize(
