@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 from . import simulator
+from .files import ON_WINE
 from .host import ROOT, Host
-from .needs import ON_WINE
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.register_profile("mutants", settings.get_profile("seeded"), phases=[Phase.generate])  # No need to shrink.

@@ -1,11 +1,12 @@
 """Laying out workspaces."""
 
+import ctypes
 import os
 import shlex
 import shutil
 import subprocess
 
-from .needs import ON_WINE
+ON_WINE = os.name == "nt" and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 
 
 def git(folder, *arguments, **options):

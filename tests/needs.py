@@ -1,12 +1,9 @@
 """What some tests need from the machine. Without it they skip with a reason; in CI they fail."""
 
-import ctypes
 import os
 import shutil
 
 import pytest
-
-ON_WINE = os.name == "nt" and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 
 
 def need(found, what):
