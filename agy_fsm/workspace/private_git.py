@@ -1,6 +1,5 @@
 """A private git directory that looks at the user's files through a frozen copy of their index."""
 
-import hashlib
 import io
 import os
 import re
@@ -16,6 +15,7 @@ from ..files import remove_tree, write_private
 from ..frozen import Frozen
 from ..paths import listed_within
 from .git import NO_CONFIG, Repository, Uncomparable, adopted_settings, as_input, git, locate, make_git_dir, names
+from .object_ids import object_id
 from .versions import LARGEST_KEPT
 
 PLAIN_FOLDER_ENTRIES = 10_000
@@ -196,7 +196,7 @@ class PrivateGit(Frozen):
     def _empty(self, kind: str) -> str:
         """The id of the empty blob or tree."""
         algorithm = "sha256" if "sha256" in Path(self.git_dir, "config").read_text() else "sha1"
-        return hashlib.new(algorithm, f"{kind} 0\0".encode(), usedforsecurity=False).hexdigest()
+        return object_id(b"", algorithm, kind).hex()
 
     def _from_root(self, path: str) -> str:
         return path if self.folder == self.root else f"{Path(self.folder).relative_to(self.root).as_posix()}/{path}"

@@ -4,7 +4,6 @@ The note says where in the saved bytes a secret lies, and never what it is. So i
 what it points to goes when those bytes do.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -19,6 +18,7 @@ from ..masking.known import known
 from ..masking.patches import holds_secret, mask_patch, searchable
 from ..masking.secret_files import is_secret_file, is_template
 from .changes import Changes, FileChange, patch_file
+from .object_ids import object_id
 from .secret_search import LARGEST_SECRET_FILE, content_of, is_installed, learn_values
 from .versions import Vault, Version
 
@@ -87,7 +87,7 @@ def shown_patch(patch: bytes, folder: Path) -> bytes:
 
     @cache
     def by_id(length: int) -> dict[str, Path]:
-        return {_blob_id(file.read_bytes())[:length]: file for file in (folder / "vault").glob("*")}
+        return {object_id(file.read_bytes()).hex()[:length]: file for file in (folder / "vault").glob("*")}
 
     return mask_patch(patch, lambda name: file.read_bytes() if (file := by_id(len(name)).get(name)) else None)
 
@@ -142,7 +142,3 @@ def _data(version: Version | None, vault: Vault) -> bytes:
 
 def _read(file: Path) -> bytes:
     return file.read_bytes() if file.is_file() else b""
-
-
-def _blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from .. import files
 from ..paths import reachable, unlimited
+from .object_ids import blob_id_of_file
 
 LARGEST_KEPT = 16 * 1024**2
 KEPT_PER_SCAN = 256 * 1024**2
@@ -222,6 +223,4 @@ def _reserve(reserve: BinaryIO, place: str, size: int, is_link: bool) -> str:
 
 
 def _has_blob_id(file: Path, size: int, blob: str) -> bool:
-    digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
-    with file.open("rb") as source:
-        return hashlib.file_digest(source, lambda: digest).hexdigest() == blob
+    return blob_id_of_file(file, size, "sha1" if len(blob) == 40 else "sha256").hex() == blob

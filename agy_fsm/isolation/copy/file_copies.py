@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ...files import AS_IT_IS, SLICE
 from ...paths import is_link, reachable, real_entry, typed, unlimited
-from .git_index import Copied, blob_id, described
+from ...workspace.object_ids import object_id
+from .git_index import Copied, described
 
 _MAY_LACK_LINKS = os.name == "nt"
 
@@ -22,7 +23,7 @@ def copy_files(root: Path, destination: Path, paths: Iterable[str], algorithm: s
         if small := _read_if_small(there + path):
             data, status = small
             copy = _write(here + path, data, status)
-            yield here + path, described(status, copy, blob_id(data, algorithm) if algorithm else None)
+            yield here + path, described(status, copy, object_id(data, algorithm) if algorithm else None)
         else:
             with suppress(FileNotFoundError):  # The user has removed it since.
                 _copy_other(there + path, here + path, root)

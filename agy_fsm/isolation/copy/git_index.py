@@ -17,7 +17,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...files import SLICE, write_private
+from ...files import write_private
+from ...workspace.object_ids import blob_id_of_file
 from .git_config import Setting
 
 OVERLOOK_CHANGE_TIME = Setting("core.trustctime", "false")
@@ -48,10 +49,6 @@ def described(original: os.stat_result | None, copy: os.stat_result, blob: bytes
         (seconds, rest, copy.st_dev & _WORD, copy.st_ino & _WORD, copy.st_uid, copy.st_gid, copy.st_size & _WORD),
         blob,
     )
-
-
-def blob_id(data: bytes, algorithm: str) -> bytes:
-    return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).digest()
 
 
 def fit_index(
@@ -118,11 +115,7 @@ def _look_at(path: str, copy: Path, original: Path | None, algorithm: str) -> Co
     try:
         status, blob = os.lstat(file := f"{copy}/{path}"), None
         if algorithm and stat.S_ISREG(status.st_mode):
-            digest = hashlib.new(algorithm, b"blob %d\0" % status.st_size, usedforsecurity=False)
-            with open(file, "rb", buffering=0) as source:
-                while piece := source.read(SLICE):
-                    digest.update(piece)
-            blob = digest.digest()
+            blob = blob_id_of_file(file, status.st_size, algorithm)
         return described(os.lstat(f"{original}/{path}") if original else None, status, blob)
     except OSError:
         return None
