@@ -12,6 +12,8 @@ from .git import git_in, make_git_dir, names
 from .secret_notes import take_note, with_copies_withheld
 from .versions import Vault, Version, git_mode
 
+# Git would start another process to unpack a few objects.
+_IMPORT = ("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--force")
 _DIFF = ("-c", f"core.attributesFile={os.devnull}", "diff-tree", "-r", "before", "after")
 
 
@@ -47,7 +49,7 @@ def _write_patch(folder: Path, files: list[FileChange], lead: str) -> list[FileC
     after = _commit("after", {path: file.after for path, file in shown.items()}, vault)
     try:
         make_git_dir(git_dir)
-        git_in(git_dir, "fast-import", "--quiet", "--force", cwd=git_dir, stdin=b"".join([*before, *after]))
+        git_in(git_dir, *_IMPORT, cwd=git_dir, stdin=b"".join([*before, *after]))
         write_private(patch_file(folder), git_in(git_dir, *_DIFF, "--patch", "--binary", "-M", cwd=git_dir))
         rows = names(git_in(git_dir, *_DIFF, "--numstat", "-z", cwd=git_dir))
     finally:
