@@ -44,6 +44,7 @@ def chain(first: FileChange, second: FileChange, vault: Vault) -> FileChange:
     return second._replace(
         before=start,
         late=first.late or second.late,
+        respelt=first.respelt or second.respelt,
         by=_joined([first, second]),
     )
 

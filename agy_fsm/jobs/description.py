@@ -11,7 +11,7 @@ from ..machine.findings import Findings
 from ..masking.known import known
 from ..request import scope
 from ..text import counted, one_line
-from ..workspace.changes import CHECK, UNSURE, Changes, FileChange, patch_file
+from ..workspace.changes import AUTHOR_NAMES, CHECK, UNSURE, Changes, FileChange, patch_file
 from ..workspace.secret_notes import paths_with_secrets
 from . import ignored_changes
 from .authorship import may_be_agys
@@ -19,7 +19,7 @@ from .composition import authors
 from .stored import StoredChanges, digest_of
 
 SAMPLE = 40  # entries of each list that reach the receipt; the stored changes have them all
-_AUTHORS = {CHECK: "by the check", UNSURE: "by a command or someone else"}
+_AUTHORS = {author: f"by {AUTHOR_NAMES[author]}" for author in (CHECK, UNSURE)}
 
 
 def describe(job: StoredChanges) -> Findings:

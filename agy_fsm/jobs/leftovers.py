@@ -11,7 +11,7 @@ from ..machine.job.events import Adopted, Checked, Undo, Worked
 from ..machine.job.places import JobPlace
 from ..problem import Problem
 from ..text import listed, one_line
-from ..workspace.changes import Changes, FileChange
+from ..workspace.changes import AUTHOR_NAMES, UNSURE, Changes, FileChange
 from ..workspace.comparing import git_changes
 from ..workspace.natures import bystanders_place
 from ..workspace.versions import Vault, Version, same, stamp_of, status_of
@@ -26,7 +26,7 @@ from .stored import StoredChanges
 from .tool_writes import is_scratch, untouched_since
 from .transfers import keep_aside
 
-_PERHAPS_THE_USERS = " (by a command or someone else)"
+_PERHAPS_THE_USERS = f" (by {AUTHOR_NAMES[UNSURE]})"
 
 
 class Leftovers:

@@ -14,6 +14,7 @@ from .versions import TOO_LARGE, Version
 
 # Who made a change. A comparison cannot tell, and says AGY; a job knows better.
 AGY, CHECK, UNSURE = "agy", "check", "unsure"
+AUTHOR_NAMES = {AGY: "agy", CHECK: "the check", UNSURE: "a command or someone else"}
 
 
 class FileChange(NamedTuple):
@@ -31,11 +32,14 @@ class FileChange(NamedTuple):
     nature: Nature = Nature.DATA
     within: str = ""  # the ignored folder, or the link's target, under which it is summed up
     more: int = 0  # how many others of its kind and nature in that folder it stands for
+    respelt: bool = False  # new, with the name of a removed one in another case, so it may be in that one's way
 
     @property
     def is_restorable(self) -> bool:
         """Of an ignored file: whether we have its old bytes, and undo should bring them back."""
-        return bool(self.before and self.before.kept) and (self.nature is Nature.DATA or self.after is None)
+        if self.before is None:
+            return self.respelt
+        return bool(self.before.kept) and (self.nature is Nature.DATA or self.after is None)
 
     @property
     def kind(self) -> str:

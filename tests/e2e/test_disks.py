@@ -104,6 +104,21 @@ def test_a_renamed_folder_keeps_its_ignored_files_and_the_users_own_spelling_is_
     assert everything(host.workspace) == before
 
 
+@pytest.mark.parametrize("edit", [(), (("write", "NOTES.log", "new\n"),)], ids=["alone", "with an edit"])
+def test_ignored_files_and_folders_get_the_case_of_their_names_back(host, edit):
+    ignored = {"notes.log": "mine\n", "data/Rows.csv": "1\n", "Dumps/a.sql": "2\n"}
+    lay_out(repository(host.workspace, {".gitignore": "*.log\ndata\n[Dd]umps\n"}), ignored)
+    before = everything(host.workspace)
+    renames = renaming(("notes.log", "NOTES.log"), ("data/Rows.csv", "data/rows.csv"), ("Dumps", "dumps"))
+
+    reply = host.run(doing(renames, *edit), *EDITS)
+
+    assert all(name in reply.handoff for name in ignored)
+    undone = host.call("undo", reply["run_id"])
+    assert (undone.verdict, undone["job_state"], undone.get("still_changed")) == (UNDONE, "unapplied", None)
+    assert everything(host.workspace) == before
+
+
 def test_a_rename_of_case_is_seen_outside_a_repository_too(host):
     lay_out(host.workspace, before := {"Button.js": "text\n"})
 

@@ -14,13 +14,12 @@ from ...jobs import ignored_changes
 from ...jobs.composition import authors
 from ...jobs.description import SAMPLE, summed_up, why_not_in_patch
 from ...text import counted
-from ...workspace.changes import AGY, CHECK, UNSURE, Changes, FileChange, GitChange
+from ...workspace.changes import AGY, AUTHOR_NAMES, Changes, FileChange, GitChange
 from .chapter import Chapter
 from .diff import FileDiff
 from .fate import IN_THE_COPY, OUT_OF_REACH, UNKNOWN, Fate, Fates, Presence
 from .job_view import JobView
 
-_AUTHORS = {AGY: "agy", CHECK: "the check", UNSURE: "a command or someone else"}
 _DIFFSTAT_ROW = re.compile(r"(added|modified|deleted) +(.*) \| (.*)")
 _COMMIT = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,52}\b")
 _IGNORED = "Files that git ignores"
@@ -176,7 +175,7 @@ class ChangeList:
         for field, note in places.items():
             for path in _named(self.patches, field):
                 if listed.isdisjoint((path, path.rpartition("/workspace/")[2])):  # A copy's are named from the store.
-                    writes.setdefault(path, Item(path, "written", _AUTHORS[AGY], OUT_OF_REACH, note))
+                    writes.setdefault(path, Item(path, "written", AUTHOR_NAMES[AGY], OUT_OF_REACH, note))
         return Group("Written beyond the patch, where undo does not reach", "other write", list(writes.values()))
 
     def _uncounted(self) -> dict[str, list[str]]:
@@ -228,12 +227,12 @@ def _renamed(old: Item, new: Item) -> Item:
 
 def _authors_of(*changes: FileChange | GitChange) -> str:
     everyone = sorted({author for change in changes for author in authors(change)})
-    return " and ".join(_AUTHORS.get(author, author) for author in everyone)
+    return " and ".join(AUTHOR_NAMES.get(author, author) for author in everyone)
 
 
 def _authors_in(details: str) -> str:
     """From a row of a receipt's diffstat, which names every author but agy."""
-    others = [words for words in _AUTHORS.values() if f"by {words}" in details]
+    others = [words for words in AUTHOR_NAMES.values() if f"by {words}" in details]
     if not others:
-        return _AUTHORS[AGY]
+        return AUTHOR_NAMES[AGY]
     return ("partly " if "partly by" in details else "") + " and ".join(others)

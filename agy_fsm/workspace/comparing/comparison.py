@@ -81,8 +81,9 @@ class _Comparison:
 
     def _add_ignored_changes(self, changes: Changes, written: set[str]) -> None:
         ignored, tops = self._ignored, [path for each in self._each for path in each.ignored_now()]
-        new_git_dirs = {f"{prefix}.git" for each in self._each for prefix in each.new_repositories()}
-        for file in ignored.changes(tops, new_git_dirs, changes.files, written, self._is_watched):
+        skipped = {f"{prefix}.git" for each in self._each for prefix in each.new_repositories()}
+        skipped |= {path for each in self._each for path in each.ignored_and_renamed()}
+        for file in ignored.changes(tops, skipped, changes.files, written, self._is_watched):
             (changes.ignored if file.is_restorable else changes.unkept).append(file)
         unlisted = {path: why for each in self._each for path, why in each.unlisted.items()}
         changes.not_looked_at = ignored.unseen | unlisted

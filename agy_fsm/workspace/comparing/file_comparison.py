@@ -1,6 +1,7 @@
 """The files of one repository, held against its baseline."""
 
 import os
+import posixpath
 import stat
 from array import array
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -58,7 +59,8 @@ class FileComparison:
         self.unlisted: dict[str, str] = {}  # the folders that git could not open, and why
         self._dirty, self._untracked, self._created, self._ignored = self._survey()
         self._respelt = self._renames_of_case()
-        self._old = {*baseline.irregular, *(baseline.spelt or {}).values(), *self._respelt.values()}
+        watched = (now for path, now in self._respelt.items() if path not in self._hidden)
+        self._old = {*baseline.irregular, *(baseline.spelt or {}).values(), *watched}
         hidden = {*self._hidden, *(self._respelt[path] for path in self._hidden & self._respelt.keys())}
         self._new = {path for path in self._untracked if path not in self._old and not lies_in(path, hidden)}
 
@@ -73,8 +75,13 @@ class FileComparison:
     def ignored_now(self) -> list[str]:
         """Git does not tell what a new repository ignores, so such a one is given whole."""
         created = (path.rstrip("/") for path in self._created)
-        known_as = {now: path for path, now in self._respelt.items()}
+        known_as = {now: _in_folder_of(path, now) for path, now in self._respelt.items()}
         return [self.baseline.prefix + known_as.get(path, path) for path in (*outermost(self._ignored), *created)]
+
+    def ignored_and_renamed(self) -> list[str]:
+        """The old names of ignored paths whose own case has changed. They are gone, although the disk finds them."""
+        renamed = (path for path, now in self._respelt.items() if path != _in_folder_of(path, now))
+        return [self.baseline.prefix + path for path in renamed if path in self._hidden]
 
     def no_longer_ignored(self, kept: Callable[[], Container[str]]) -> list[str]:
         """Those of the kept ignored files that a rule no longer ignores, or that have been added to the index."""
@@ -207,3 +214,8 @@ class FileComparison:
 
 def _differing(changes: Iterable[FileChange]) -> list[FileChange]:
     return [change for change in changes if not same(change.before, change.after)]
+
+
+def _in_folder_of(old: str, new: str) -> str:
+    """A folder whose case changes takes its ignored files along, so of those only a new name of their own counts."""
+    return posixpath.join(posixpath.dirname(old), posixpath.basename(new))

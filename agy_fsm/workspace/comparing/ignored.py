@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
+from ...paths import folded
 from ..changes import FileChange
 from ..natures import Nature, is_compiled, nature_of
 from ..versions import Vault, Version, parents, same, size_date_and_inode
@@ -56,7 +57,7 @@ class IgnoredComparison:
                 change = self._with_bytes(change, old) if old.kept else change
             if not same(change.before, change.after):
                 found.add(change)
-        return found.changes()
+        return self._with_renames_of_case(found.changes())
 
     def described(self, change: FileChange) -> FileChange:
         """With its nature, and the folder under which it is summed up."""
@@ -80,6 +81,16 @@ class IgnoredComparison:
             yield from released.differences(self._snapshot.released, self._root, patch)
         else:
             yield from differences(self._inventory, ignored_now, self._walk, self._old_bytes)
+
+    def _with_renames_of_case(self, changes: list[FileChange]) -> list[FileChange]:
+        """Undo leaves new ignored files, but not one that many disks would take for the file that it restores."""
+        removed = {folded(change.path) for change in changes if change.is_restorable and change.after is None}
+        return [
+            change._replace(respelt=True, after=self._new_bytes.capture(self._root, change.path))
+            if change.before is None and folded(change.path) in removed
+            else change
+            for change in changes
+        ]
 
     def _with_bytes(self, change: FileChange, old: Version) -> FileChange:
         """Output that was built anew is not put back, since that would pass for the build of the restored source."""
