@@ -57,7 +57,7 @@ def checkouts(place: Path, git_dirs: Path, exclude: Sequence[Path], prefix: str 
     folder = Path(git.folder)
     with ThreadPoolExecutor() as pool:
         asked_dirty, asked_ignored = pool.submit(git.dirty), pool.submit(git.ignored_with_holders)
-        listing, tops = git.listing_and_untracked_tops()
+        listing, tops, _ = git.survey("--directory")
     dirty, excluded = asked_dirty.result(), relative_to(folder, exclude)
     # Among the tops, git leaves out a folder that has taken the place of a tracked file.
     folders = [path for path in tops if path.endswith("/")] + [path for path in dirty if is_folder(folder / path)]

@@ -58,27 +58,23 @@ class PrivateGit(Frozen):
         """A nested repository is one entry, which ends in a slash."""
         return self._others(*_all_but(apart_from))
 
-    def untracked_and_unlisted(self) -> tuple[list[str], dict[str, str]]:
-        """Also the folders that git could not open, and why. It says so only in a warning."""
-        done = self._run("ls-files", "-z", "--others", "--exclude-standard")
+    def survey(self, *options: str) -> "Survey":
+        """From one process. With `--directory`, a folder without tracked files is one untracked entry."""
+        done = self._run("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard", *options)
+        untracked, start = [], 0
+        while done.stdout.startswith(b"? ", start):  # Git lists them first.
+            end = done.stdout.index(b"\0", start)
+            untracked.append(os.fsdecode(done.stdout[start + 2 : end]))
+            start = end + 1
         inside = "".join(f"{name}/" for name in Path(self.folder).relative_to(self.root).parts)
-        unlisted = _UNLISTED.findall(os.fsdecode(done.stderr))
-        return names(done.stdout), {path.removeprefix(inside): why.strip() for path, why in unlisted}
+        warned = _UNLISTED.findall(os.fsdecode(done.stderr))
+        unlisted = {path.removeprefix(inside): why.strip() for path, why in warned}
+        return Survey(Listing(done.stdout[start:]), untracked, unlisted)
 
     def present(self) -> set[str]:
         """The tracked files that are on disk, and the untracked ones."""
         listed = names(self._git("ls-files", "-z", "-t", "--cached", "--deleted", "--others", "--exclude-standard"))
         return {row[2:] for row in listed} - {row[2:] for row in listed if row[0] in "RS"}
-
-    def listing_and_untracked_tops(self) -> tuple["Listing", list[str]]:
-        """Both from one process. The tops are like `untracked`, but a folder without tracked files is one entry."""
-        output = self._git("ls-files", "-z", "-v", "--stage", "--others", "--directory", "--exclude-standard")
-        tops, start = [], 0
-        while output.startswith(b"? ", start):  # Git lists them first.
-            end = output.index(b"\0", start)
-            tops.append(os.fsdecode(output[start + 2 : end]))
-            start = end + 1
-        return Listing(output[start:]), tops
 
     def untracked_inside(self, repositories: Sequence[str]) -> list[str]:
         """The files of nested repositories, as if those were plain folders. A deeper one is one entry again."""
@@ -246,6 +242,12 @@ class Listing:
         """The entries whose changes `dirty` would not show, with their modes."""
         found = _UNWATCHED.findall(b"\0" + self._output)
         return {os.fsdecode(path): (mode or submodule).decode() for mode, submodule, path in found}
+
+
+class Survey(NamedTuple):
+    listing: Listing
+    untracked: list[str]
+    unlisted: dict[str, str]  # the folders that git could not open, and why; it says so only in a warning
 
 
 def _all_but(paths: Sequence[str]) -> list[str]:

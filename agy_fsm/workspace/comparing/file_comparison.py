@@ -114,13 +114,14 @@ class FileComparison:
     def _survey(self) -> tuple[dict[str, str], list[str], list[str], list[str]]:
         """The dirty files with their blob ids, the untracked files, the new repositories, and the ignored paths."""
         if not self._is_there:
-            return self._git.listing().blobs_by_path(), [], [], []
+            self._listing = self._git.listing()
+            return self._listing.blobs_by_path(), [], [], []
         with ThreadPoolExecutor() as pool:
-            listed, ignored = pool.submit(self._git.untracked_and_unlisted), pool.submit(self._git.ignored_with_holders)
+            listed, ignored = pool.submit(self._git.survey), pool.submit(self._git.ignored_with_holders)
             dirty = self._git.dirty()
         # Git does not list a repository that has taken the place of a tracked file.
         replacing = [f"{path}/" for path in dirty if os.path.lexists(self.baseline.folder / path / ".git")]
-        untracked, unlisted = listed.result()
+        self._listing, untracked, unlisted = listed.result()
         self.unlisted = {self.baseline.prefix + path: why for path, why in unlisted.items()}
         found = [*untracked, *replacing]
         files: list[str] = []
@@ -135,7 +136,7 @@ class FileComparison:
 
     @cached_property
     def _tracked(self) -> dict[str, _Tracked]:
-        listing, numbers = self._git.listing(), array("q", self.baseline.modes_and_sizes.read_bytes())
+        listing, numbers = self._listing, array("q", self.baseline.modes_and_sizes.read_bytes())
         tracked, position = {}, self.baseline.tracked_at
         rows = zip(listing.paths(), listing.blob_ids(), numbers[::2], numbers[1::2], strict=True)
         for path, blob, mode, size in rows:
