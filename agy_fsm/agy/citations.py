@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from ..paths import of_uri
 
-_RANGE = r"\d{1,9}+(?:[-\u2013]L?\d{1,9}+)?+"
+_RANGE = r"\d{1,9}+(?>[-\u2013]L?\d{1,9}+)?+"
 _SUFFIX = rf"(?::L?{_RANGE}(?::\d+)?|\#L{_RANGE})(?!\w)"
 _LINES = rf"(?:[Ll]ines?\ |L){_RANGE}(?!\w)"
 _FENCE = r"(?ms:^[ \t]*(?P<fence>```+|~~~+)[^\n`]*\n.*?(?:^[ \t]*(?P=fence)|\Z))"

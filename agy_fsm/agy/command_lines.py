@@ -33,7 +33,7 @@ def redirect_targets(line: str, shell: Shell = SHELL) -> list[str]:
 
 @cache
 def _token(shell: Shell) -> re.Pattern[str]:
-    word = rf"""(?:{shell.quoted}|[^\s'";|&<>()])++"""
+    word = rf"""(?>{shell.quoted}|[^\s'";|&<>()])++"""
     operator = r"[\d*]?>[>&]?" if shell is POWERSHELL else r"&>>?|\d*(?:<<<|<<-?|<[>&]?|>[>|&]?)"
     return re.compile(
         rf"""(?P<blank>{shell.blank})

@@ -107,7 +107,7 @@ TOOL_REFUSALS = (
     (Phase.SOFT_DENIED, re.compile(r"user denied permission|headless mode cannot prompt")),
     (Phase.VETOED, re.compile(r"^permission check failed")),
 )
-REFUSED_ACTION = re.compile(r'permission check failed for (\w{1,40}) ("(?:[^"\\]|\\.)*+")')
+REFUSED_ACTION = re.compile(r'permission check failed for (\w{1,40}) ("(?>[^"\\]|\\.)*+")')
 # With an API key, lines such as `Created At:` come first.
 EXIT_CODE = re.compile(r"(?:\s*\w+ At: [^\n]*\n){0,5}\s*Command exited with code (-?\d{1,10})\b")
 DENIED_ACTION = re.compile(r'required the "(\w+)" permission')

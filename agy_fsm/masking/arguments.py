@@ -7,8 +7,8 @@ from .shapes import HARMLESS_VALUE, IDENTIFIER, Shape
 _ENDINGS = ("token", "secret", "password", "passwd", "passphrase", "pass", "pwd", "key", "auth")
 _SPELLED = tuple(spelling for ending in _ENDINGS for spelling in (ending, ending.title(), ending.upper()))
 # The match begins at the end of the name, so that the engine can skip ahead to it.
-_SET = rf"""(?P<name>{"|".join(_SPELLED)})(?P<sign>\\?["']? ?[:=] ?| )(?:Bearer |Basic )?+"""
-_QUOTED = r"""\\?(?P<quote>["'])(?P<secret>(?:(?!\\?(?P=quote)).){1,4096}+)"""
+_SET = rf"""(?P<name>{"|".join(_SPELLED)})(?P<sign>\\?["']? ?[:=] ?| )(?>Bearer |Basic )?+"""
+_QUOTED = r"""\\?(?P<quote>["'])(?P<secret>(?>(?!\\?(?P=quote)).){1,4096}+)"""
 _BARE = r"""(?P<secret>[^\s"'`\\=-][^\s"'`\\]*+)"""
 _SECRET_NAME = (
     r"(?i)(?:token|secret|passw(?:or)?d|passphrase|[._-](?:pass|pwd|auth)"
@@ -94,7 +94,7 @@ _USER = r"""[^\s"':]{0,200}+:"""
 SHAPES = (
     Shape(_SPELLED, _SET + _QUOTED, _is_credential),
     Shape(_SPELLED, _SET + _BARE, _is_credential),
-    Shape(_LOGINS, rf"""{_LOGIN}(?P<quote>["']){_USER}(?P<secret>(?:(?!(?P=quote)).){{1,4096}}+)""", _is_login),
+    Shape(_LOGINS, rf"""{_LOGIN}(?P<quote>["']){_USER}(?P<secret>(?>(?!(?P=quote)).){{1,4096}}+)""", _is_login),
     Shape(_LOGINS, _LOGIN + _USER + _QUOTED, _is_login),
     Shape(_LOGINS, rf"""{_LOGIN}{_USER}(?!//)(?P<secret>[^\s"'`\\]++)""", _is_login),
     Shape(_OPTIONS, _SHORT_OPTION + _QUOTED, _is_short_option),

@@ -10,7 +10,7 @@ from .secret_files import is_env_file
 from .settings import is_opaque, secrets_of, settings_in
 
 _BATCH_SETTING = r'(?im)^[ \t@]*set +"(\w+)=(.*)"'
-_PGPASS = r"(?m)^(?!#)(?:(?:\\.|[^:\\\n])*+:){4}([^\r\n]+)"  # host:port:database:user:password
+_PGPASS = r"(?m)^(?!#)(?:(?>\\.|[^:\\\n])*+:){4}([^\r\n]+)"  # host:port:database:user:password
 
 
 def values_in(path: str, data: bytes) -> set[str]:

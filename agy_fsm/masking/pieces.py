@@ -8,7 +8,7 @@ SHORTEST_PIECE = 8
 _SURE = 12  # characters, of which no word, number or digest has as many in common with a random value by chance
 # What a value shares with other values and with ordinary text.
 _ORDINARY = (
-    r"^(?:[a-z]{1,10}\d{0,2}[_.-])++"  # the family of a key, as in `sk-ant-api03-`
+    r"^(?>[a-z]{1,10}\d{0,2}[_.-])++"  # the family of a key, as in `sk-ant-api03-`
     r"|eyJ[\w-]{1,200}+\.(?=eyJ)"  # the header of a JSON web token
     r"|\w{0,20}://(?:[^/@]*+@)?[^/]*+"  # a URL up to its path
     r"|(?<![^\s_./:=,-])(?:[A-Z]?[a-z]{5,15}|[A-Z]{5,15})\d{0,4}(?![^\s_./:=,-])"  # a word

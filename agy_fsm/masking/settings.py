@@ -12,7 +12,7 @@ from .shapes import is_harmless_name, is_secret_name
 # A setting of JSON, YAML, TOML or INI; and in an env file, one that is commented out or cannot be parsed.
 _SETTING = (
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*[:=][ \t]*"""
-    r"""(?:"((?:\\.|[^"\\\n])*+)"|'([^'\n]*+)'|(\[\s*+["'][^\[\]{]*+\])|["']?([^\s{\[]\S*+))"""
+    r"""(?:"((?>\\.|[^"\\\n])*+)"|'([^'\n]*+)'|(\[\s*+["'][^\[\]{]*+\])|["']?([^\s{\[]\S*+))"""
 )
 # In a URL; or in a connection string without a scheme, as Go's `app:PASSWORD@tcp(db)` and Oracle's `app/PASSWORD@db`.
 _SIGN_IN = r"(?:://[^/\s:@]*:|^(?!mailto:|sips?:)[\w.-]+[:/])([^/\s]+)@(?!sha256:|v?\d[\d.]*$)"

@@ -69,7 +69,7 @@ _OPAQUE = r"(?P<secret>(?=[a-z_.-]{0,40}[A-Z\d])[\w.~+/-]{16,}+=*+)(?![(\[])"
 IDENTIFIER = r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+|\d+(?:\.\d+)+"
 _IN_URL = r"""[^\s"'<>`\\]"""
 _PEM = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-_PEM_LINE = r"(?:\s|\\+[rn]){1,40}+(?:[>E+-] *+)??(?:[A-Za-z\d+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]+)"
+_PEM_LINE = r"(?>\s|\\+[rn]){1,40}+(?:[>E+-] *+)??(?:[A-Za-z\d+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]+)"
 _SIGN_IN = (
     r"^accounts\.google\.|^accounts\.[^/]*/[^?]*(?:auth|sign-?in)|^antigravity\.google/[^?]*auth|[?&]code_challenge="
 )
@@ -123,10 +123,10 @@ SHAPES = (
     *(_key_shape(prefix, rest) for prefix, rest in KEY_SHAPES.items()),
     Shape(
         ("-----BEGIN",),
-        rf"{_PEM}(?:(?:(?!-----)[\s\S]){{1,{LONGEST_SECRET}}}+-----END [A-Z ]{{1,50}}-----|(?:{_PEM_LINE})+)",
+        rf"{_PEM}(?:(?>(?!-----)[\s\S]){{1,{LONGEST_SECRET}}}+-----END [A-Z ]{{1,50}}-----|(?:{_PEM_LINE})+)",
     ),
     Shape(_NAME_PARTS, rf"""{_NAME}=(?!=)(?P<secret>[^\s"'`\\]++)""", _is_named_value),
-    Shape(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?:(?!\\?\2).){{1,4096}}+)""", _is_named_value),
+    Shape(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?>(?!\\?\2).){{1,4096}}+)""", _is_named_value),
     Shape(_NAME_PARTS, f"{_NAME}{_IS}{_OPAQUE}", _is_named_literal),
     *(Shape((field,), f"{field}{_IS}{_OPAQUE}", _is_value) for field in _FIELDS),
     Shape(("Bearer",), f"Bearer {_OPAQUE}"),
@@ -153,7 +153,7 @@ SHAPES = (
 # What may yet become a match of a shape, when it ends a stream's last line. The group `secret` is held back.
 UNFINISHED = (
     Shape(tuple(KEY_SHAPES), rf"(?:(?<![\w-])|(?<=\\n))(?:{'|'.join(map(re.escape, KEY_SHAPES))})[\w.-]*+\Z"),
-    Shape(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?:(?!\2).)*+)\Z""", _has_secret_name),
+    Shape(_NAME_PARTS, rf"""{_NAME}=\\?(["'])(?P<secret>(?>(?!\2).)*+)\Z""", _has_secret_name),
     Shape(_NAME_PARTS, rf"""{_NAME}{_IS}(?P<secret>[^\s"']*+)\Z""", _has_secret_name),
     Shape(_FIELDS, rf"(?:{'|'.join(_FIELDS)}){_IS}(?P<secret>[\w.~+/=-]*+)\Z"),
     Shape(("Bearer", *_AUTHORIZATION), rf"(?:Bearer |{_AUTHORIZES}(?:[\w-]{{3,7}} )?)(?P<secret>[\w.~+/=:-]*+)\Z"),
@@ -161,4 +161,4 @@ UNFINISHED = (
     Shape(("://",), r"://(?P<secret>\S*+)\Z"),
     Shape(("?", "&"), r"[?&][\w-]{1,40}+=(?P<secret>\S*+)\Z"),
 )
-UNFINISHED_PEM = Shape(("-----BEGIN",), rf"{_PEM}(?:(?!-----)[\s\S])*+(?:-----[A-Z ]{{0,54}}-{{0,4}})?\Z")
+UNFINISHED_PEM = Shape(("-----BEGIN",), rf"{_PEM}(?>(?!-----)[\s\S])*+(?:-----[A-Z ]{{0,54}}-{{0,4}})?\Z")

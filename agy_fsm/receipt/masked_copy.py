@@ -127,4 +127,4 @@ def _of_json(text: str, how: Callable[[str], str]) -> str:
             return match[0] if masked == value else json.dumps(masked, ensure_ascii=False)
         return how(match[0])
 
-    return re.sub(r'"(?:[^"\\]++|\\.)*+"', string, text)
+    return re.sub(r'"(?>[^"\\]++|\\.)*+"', string, text)
