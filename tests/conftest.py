@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from contextlib import nullcontext
 from unittest import mock
@@ -19,12 +20,12 @@ PLATFORM_MARKS = {"posix": os.name == "posix", "linux": sys.platform == "linux",
 ON_EXFAT = os.environ.get("AGY_FSM_TEST_DISK") == "exfat"
 PLATFORM_MARKS |= dict.fromkeys(("links", "native"), os.name == "posix" and not ON_EXFAT)
 PLATFORM_MARKS |= {"signals": os.name == "posix", "beyond_wine": not ON_WINE, "trusted_index": not ON_EXFAT}
+PLATFORM_MARKS["change_times"] = not ON_EXFAT
 PLATFORM_MARKS["ignores_case"] = ON_EXFAT or sys.platform in ("win32", "darwin")
 
 
 def pytest_addoption(parser):
     parser.addoption("--part", default="1/1", metavar="K/N", help="every Nth test from the Kth, for one of N runs")
-    parser.addoption("--first-cases", action="store_true", help="only the first case of a test that has a host")
 
 
 @pytest.hookimpl(trylast=True)
@@ -32,8 +33,6 @@ def pytest_collection_modifyitems(config, items):
     """Tests for another platform or disk, and those that spend real tokens, are left out rather than skipped."""
     applies = PLATFORM_MARKS | {"live": config.option.markexpr == "live"}
     kept = [item for item in items if all(applies.get(mark.name, True) for mark in item.iter_markers())]
-    if config.option.first_cases:
-        kept = _first_cases(kept)
     number, parts = map(int, config.option.part.split("/"))
     kept = kept[number - 1 :: parts]
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
@@ -42,17 +41,11 @@ def pytest_collection_modifyitems(config, items):
         items.sort(key=lambda item: item.path.name == "test_stateful.py")
 
 
-def _first_cases(items):
-    firsts = {}
-    for item in items:
-        is_one_of_many = "host" in item.fixturenames and not item.get_closest_marker("every_case")
-        firsts.setdefault(item.function if is_one_of_many else item, item)
-    return list(firsts.values())
-
-
 @pytest.fixture(scope="session")
 def windows_sh(tmp_path_factory):
-    return simulator.windows_program(tmp_path_factory.mktemp("sh") / "sh.exe", ROOT / "tests/windows_sh.py")
+    sh = simulator.windows_program(tmp_path_factory.mktemp("sh") / "sh.exe", ROOT / "tests/windows_sh.py")
+    shutil.copy(sh, sh.with_name("bash.exe"))
+    return sh
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +53,7 @@ def _shell(request):
     env = {}
     if os.name == "nt" and request.node.get_closest_marker("sh"):
         env["COMSPEC"] = str(request.getfixturevalue("windows_sh"))
-    if ON_WINE:  # Its git came without one.
+    if ON_WINE:  # Its git came without a shell.
         env["PATH"] = f"{os.environ['PATH']};{request.getfixturevalue('windows_sh').parent}"
     with mock.patch.dict(os.environ, env) if env else nullcontext():
         yield

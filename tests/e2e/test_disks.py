@@ -15,7 +15,7 @@ from agy_fsm.workspace.changes import Changes
 from ..files import git, lay_out, repository
 from .steps import EDITS, LINES, PLAN, doing, python
 
-pytestmark = [pytest.mark.git, pytest.mark.every_case]
+pytestmark = pytest.mark.git
 SUCCESS, UNDONE, APPLIED = ("SUCCESS", 0), ("UNDONE", 0), ("APPLIED", 0)
 LONG_NAME = "a-folder-with-a-long-name" * 2
 

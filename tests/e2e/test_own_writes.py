@@ -16,7 +16,7 @@ from ..host import COMMAND, INIT
 from ..needs import need, program
 from .steps import EDITS, PLAN, doing
 
-pytestmark = [pytest.mark.git, pytest.mark.sh, pytest.mark.every_case]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 MIDDLE = "".join(f"line {number}\n" for number in range(10))
 PATHS = [f"d{number % 3}/f{number}" for number in range(12)]
 BEFORE = dict.fromkeys(PATHS, f"old\n{MIDDLE}") | {"removed/file": "old\n"}

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -12,6 +13,7 @@ from agy_fsm.workspace.versions import LARGEST_KEPT, TOO_LARGE
 from agy_fsm.workspace.writing.transfer import Refused
 
 from ..files import git, in_a_script, lay_out, remove, repository
+from ..host import until
 from .transfers import undo
 from .trees import contents
 
@@ -125,6 +127,23 @@ def test_the_index_cannot_hide_a_change(folder, watch, flag):
     append(folder / "a", b"agy\n")
 
     assert watched.changed_lines == [b"+agy"]
+
+
+@pytest.mark.change_times
+@pytest.mark.usefixtures("any_size")
+def test_nor_can_a_date_that_is_set_back(folder, watch):
+    repository(folder, {".gitignore": "*.db\n", "edited": "1\n", "touched": "1\n"})
+    lay_out(folder, {"touched.db": "1\n"})
+    dates = {name: (folder / name).stat().st_mtime_ns for name in ("edited", "touched", "touched.db")}
+    until(lambda: time.time() > (folder / "touched").stat().st_ctime + 1.1)  # Git compares whole seconds.
+    watched = watch(folder)
+
+    lay_out(folder, {"edited": "2\n"})
+    for name, date in dates.items():
+        os.utime(folder / name, ns=(date, date))
+
+    assert watched.changes == {"edited": "modified"}
+    assert watched.found.ignored == []
 
 
 @pytest.mark.usefixtures("any_size")

@@ -40,17 +40,16 @@ def withheld(changes):
     return [file.path for file in changes.files if file.withheld]
 
 
-@pytest.mark.native
 def test_git_clean_is_reported_and_what_cannot_be_rebuilt_is_kept(project, watch):
     (project / ".env").chmod(0o600)
-    watched = watch(project)
+    mode, watched = (project / ".env").stat().st_mode, watch(project)
 
     git(project, "clean", "-fdxq")
 
     kept = [".env", "build/a.py", "debug.log", "keys/deep/id", "scratch.py"]
     named = [".coverage", ".pytest_cache/v/last", "__pycache__/a.pyc", "b.pyc", "node_modules/x/index.js"]
     assert (kinds(watched), [file.path for file in watched.found.unkept]) == (dict.fromkeys(kept, "deleted"), named)
-    assert Vault(watched.store).content(watched.found.ignored[0].before) == (0o100600, ENV.encode())
+    assert Vault(watched.store).content(watched.found.ignored[0].before) == (mode, ENV.encode())
     assert (watched.changes, patch_file(watched.store).exists()) == ({}, False)
 
 
@@ -63,7 +62,7 @@ def test_what_is_written_again_as_it_was_is_no_change_and_no_copy_stays(project,
     assert not any(SECRET.encode() in file.read_bytes() for file in watched.store.rglob("*") if file.is_file())
 
 
-@pytest.mark.native
+@pytest.mark.change_times
 def test_an_edit_is_seen_even_if_size_and_date_are_kept(project, watch):
     status, watched = (project / ".env").stat(), watch(project)
 

@@ -31,7 +31,8 @@ class _Comparison:
         self._root, self._baselines, self._vault = snapshot.root, snapshot.baselines, Vault(folder)
         if not self._root.is_dir():
             raise Uncomparable(f"{self._root} no longer exists")
-        self._each = [FileComparison(baseline, self._root, self._vault) for baseline in self._baselines]
+        since_ns = snapshot.taken_at_ns
+        self._each = [FileComparison(baseline, self._root, self._vault, since_ns) for baseline in self._baselines]
         self._ignored = IgnoredComparison(snapshot, self._vault)
 
     def changes(self, written: Sequence[Path]) -> Changes:

@@ -28,6 +28,7 @@ from ..versions import (
     stamp_of,
     status_of,
 )
+from .backdating import perhaps_backdated
 from .git_index import newly_tracked
 from .snapshot import Baseline
 
@@ -46,7 +47,7 @@ class _Tracked(NamedTuple):
 class FileComparison:
     """The paths that it gives start at `root`, and those that it works with at the baseline's folder."""
 
-    def __init__(self, baseline: Baseline, root: Path, vault: Vault) -> None:
+    def __init__(self, baseline: Baseline, root: Path, vault: Vault, since_ns: int) -> None:
         self.baseline, self._root, self._vault = baseline, root, vault
         self._hidden = set(baseline.hidden)
         self._is_there = is_folder(baseline.folder)
@@ -58,6 +59,8 @@ class FileComparison:
         )
         self.unlisted: dict[str, str] = {}  # the folders that git could not open, and why
         self._dirty, self._untracked, self._created, self._ignored = self._survey()
+        suspects = perhaps_backdated(baseline.folder, self._taken_for_clean, since_ns)
+        self._dirty |= {path: self._tracked[path].blob for path in suspects}
         self._respelt = self._renames_of_case()
         watched = (now for path, now in self._respelt.items() if path not in self._hidden)
         self._old = {*baseline.irregular, *(baseline.spelt or {}).values(), *watched}
@@ -145,6 +148,9 @@ class FileComparison:
             if reserved_at is not None:
                 position = reserved_at + size
         return tracked
+
+    def _taken_for_clean(self) -> list[str]:
+        return [path for path, file in self._tracked.items() if stat.S_ISREG(file.mode) and path not in self._dirty]
 
     def _clean(self, path: str) -> Version:
         return Version(self._tracked[path].mode, blob=self._tracked[path].blob)

@@ -1,5 +1,6 @@
 """Turning the files that differ from an inventory into changes: those that undo restores, and those that it names."""
 
+import os
 import stat
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from ..changes import FileChange
 from ..natures import Nature, is_compiled, nature_of
 from ..versions import Vault, Version, parents, same, size_date_and_inode
 from . import released
+from .backdating import perhaps_backdated
 from .inventory import ROOM, Inventory, copies_in, differences
 from .snapshot import Snapshot
 from .walk import Walk
@@ -79,8 +81,14 @@ class IgnoredComparison:
     ) -> Iterator[tuple[str, Version | None, Version | None]]:
         if self._snapshot.released:
             yield from released.differences(self._snapshot.released, self._root, patch)
-        else:
-            yield from differences(self._inventory, ignored_now, self._walk, self._old_bytes)
+            return
+        unchanged = set(self.copies) if os.name == "nt" else set()
+        for path, before, after in differences(self._inventory, ignored_now, self._walk, self._old_bytes):
+            unchanged.discard(path)
+            yield path, before, after
+        for path in perhaps_backdated(self._root, lambda: unchanged, self._snapshot.taken_at_ns):
+            if self.described(FileChange(path, copy := self.copies[path], copy)).nature is Nature.DATA:
+                yield path, copy, copy  # Its bytes are read, as those of any data that may have changed.
 
     def _with_renames_of_case(self, changes: list[FileChange]) -> list[FileChange]:
         """Undo leaves new ignored files, but not one that many disks would take for the file that it restores."""

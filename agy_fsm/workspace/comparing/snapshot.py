@@ -6,7 +6,7 @@ import os
 import stat
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...codec import decode, encode
@@ -62,6 +62,7 @@ class Snapshot:
     baselines: list[Baseline]  # the workspace's own repository, and then those nested in it
     inventory: Inventory | None = None
     released: ReleasedIgnored | None = None  # in place of the inventory
+    taken_at_ns: int = 0  # the date of its record, by the clock that dates files
 
     @property
     def root(self) -> Path:
@@ -97,7 +98,7 @@ def has_snapshot(folder: Path) -> bool:
 def load_snapshot(folder: Path) -> Snapshot:
     record = json.loads(_record_in(folder).read_bytes())
     loaded: Snapshot = decode(Snapshot, migrated(record) if isinstance(record, list) else record)
-    return loaded
+    return replace(loaded, taken_at_ns=_record_in(folder).stat().st_mtime_ns)
 
 
 def _record_in(folder: Path) -> Path:
