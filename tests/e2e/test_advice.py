@@ -242,7 +242,6 @@ def test_a_repair_that_changed_nothing_is_not_simply_repeated(host):
     assert "give a task" in reply["next"]
 
 
-@pytest.mark.posix
 def test_a_check_that_could_not_run_is_not_blamed_on_agy(host):
     reply = host.run(GOOD, "--verify", "pytets -q", "--no-baseline")
 

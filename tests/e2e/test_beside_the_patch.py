@@ -104,7 +104,6 @@ def test_undo_says_that_a_branch_made_beside_a_command_may_be_the_users(host, pr
     assert "(by a command or someone else)" in host.call("undo", call.reply()["run_id"])["still_changed"]
 
 
-@pytest.mark.posix
 def test_what_the_first_run_of_the_check_overwrote_is_named_and_kept_after_a_kill(host, project):
     lay_out(project, {"a.txt": "uncommitted\n"})
     call = host.start("Do the task.", *EDITS, "--verify", "echo tidy > a.txt; sleep 600")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ..files import git, repository
+from ..files import git, in_a_script, repository
 from .steps import EDITS, PLAN, doing
 
 pytestmark = [pytest.mark.git, pytest.mark.sh]
@@ -95,7 +95,8 @@ def test_hooks_and_config_break_a_scope_and_undo_restores_them(host, project, li
     if linked:
         git(project, "worktree", "add", workspace, "side")
     config = (project / ".git/config").read_bytes()
-    planting = 'echo exit > "$(git rev-parse --git-path hooks)/pre-push" && git config --unset x.y && echo agy > a.txt'
+    hook = in_a_script(project / ".git/hooks/pre-push")
+    planting = f"echo exit > {hook} && git config --unset x.y && echo agy > a.txt"
 
     reply = host.run(running(planting), *EDITS, "--scope", "a.txt", "-w", workspace)
 

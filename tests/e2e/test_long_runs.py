@@ -167,7 +167,7 @@ def test_prune_keeps_what_is_recent_or_live(host):
     assert live.reply().code == 0
 
 
-@pytest.mark.posix
+@pytest.mark.links
 def test_prune_follows_no_link(host):
     reply = host.run(GOOD)
     (precious := host.folder / "precious").mkdir()

@@ -84,7 +84,7 @@ def test_an_installed_package_does_its_job(host, clone, installer, source, versi
         package = f"agy-fsm[mcp] @ {package.as_uri() if source == 'wheel' else package}"
     if installer == "pip":
         subprocess.run([python, "-m", "venv", place], check=True)
-        subprocess.run([place / "bin/pip", "install", "-q", package], check=True)
+        subprocess.run([place / "bin/pip", "install", "-q", "--no-compile", package], check=True)
     else:
         env = os.environ | {"UV_TOOL_DIR": str(place), "UV_TOOL_BIN_DIR": str(place / "bin")}
         subprocess.run([*UV, "tool", "install", "-p", python, package], check=True, env=env)

@@ -123,7 +123,7 @@ def sparse(folder):
 
 
 def odd_index(folder):
-    work = repository(folder / "work", FILES | {f"{'long' * 50}/{name}": name for name in "xy"} | {"z": "z"})
+    work = repository(folder / "work", FILES | {f"{'long' * 32}/{name}": name for name in "xy"} | {"z": "z"})
     git(work, "update-index", "--index-version=4", "--assume-unchanged", "b.txt")
     git(work, "update-index", "--skip-worktree", "app/c.txt")
     lay_out(work, {"b.txt": "assumed\n", "app/c.txt": "skipped\n"})

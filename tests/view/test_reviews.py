@@ -12,7 +12,7 @@ from ..host import GOOD, INIT
 from .runs import ISOLATE, PLAN, as_user, doing, each_user, history_in
 from .trees import everything_in
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 REVIEW = (*PLAN, "--sandbox", "--allow", "read-only")
 # No value has the shape or the key of a secret, so that masking cannot be what keeps it out of the answer.
 STORES = {".ssh/id_rsa": "seen1", ".aws/credentials": "seen2", ".netrc": "seen3", ".codex/auth.json": "seen4"}
@@ -156,9 +156,10 @@ class TestWithAView:
 def test_without_a_view_a_redirect_is_a_violation(host, line):
     reply = host.run(trying(line), *REVIEW)
 
-    assert (reply.verdict, f"{host.home}/.zshrc" in reply["reason"]) == (("READ_ONLY_VIOLATED", 7), True)
+    assert (reply.verdict, str(host.home / ".zshrc") in reply["reason"]) == (("READ_ONLY_VIOLATED", 7), True)
 
 
+@pytest.mark.posix  # The read-only commands are others on Windows.
 def test_a_redirect_that_writes_no_file_or_was_refused_is_none(host):
     host.save_settings({"permissions": {"deny": ["command(tail)"]}})
 
@@ -178,8 +179,8 @@ def test_without_a_view_the_file_tools_are_denied(host, isolate):
     ("line", "warned"),
     [
         ("cat ~/.ssh/id_rsa", True),
-        ('head "$HOME"/.a*/cred*', True),
-        ("grep --file=app/../.env a.txt", True),
+        pytest.param('head "$HOME"/.a*/cred*', True, marks=pytest.mark.posix),
+        pytest.param("grep --file=app/../.env a.txt", True, marks=pytest.mark.posix),
         ("cat <'a key.pem'", True),
         ("cat .env.test *.txt ~/*", False),
     ],
@@ -202,6 +203,7 @@ def test_a_path_that_cannot_be_hidden_is_refused(host, path):
     assert (host.run(GOOD, "--hide", path).verdict, host.launches) == (("INVALID_REQUEST", 2), [])
 
 
+@pytest.mark.posix  # `pwd` prints paths as sh has them.
 def test_no_folder_of_ours_sorts_first(host):
     host.script(trying(("quote_shell", "pwd", False)))
     reply = host.call("--allow", "read-only", stdin=b"A long task. " * 20_000)
@@ -213,6 +215,7 @@ def test_no_folder_of_ours_sorts_first(host):
     assert json.dumps(f"read_file({os.path.dirname(staged)})") in json.dumps(launch["settings"]["permissions"]["allow"])
 
 
+@pytest.mark.posix
 def test_agy_is_told_where_to_work_when_an_added_directory_sorts_first(host):
     (added := host.folder / "added").mkdir()
     reply = host.run(trying(("quote_shell", "pwd", False), "pwd"), *REVIEW, "--add-dir", added)

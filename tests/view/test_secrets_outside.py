@@ -11,7 +11,7 @@ from ..files import git, lay_out, repository
 from ..host import GOOD, INIT
 from .runs import history_in
 
-pytestmark = [pytest.mark.git, pytest.mark.posix]
+pytestmark = [pytest.mark.git, pytest.mark.sh]
 TOKEN, OTHER = "Zq01aaaaBBBBccccDDDD1234eeeeFFFF", "correcthorse"
 FILES = {"a.txt": "1\n", ".gitignore": ".env\n*.key\n.claude\n", ".env.test": "API_TOKEN=committed1\n"}
 SECRETS = {".env": f"API_TOKEN={TOKEN}\n", "app/config/master.key": f"{OTHER}\n"}
