@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.main import get_command
 
 from .. import __version__
 from ..api.reply import of_problem, problem_of
@@ -15,6 +16,7 @@ from ..machine.status import Status
 from ..problem import Problem, invalid
 from ..report.outcomes import exit_code
 from . import output
+from .plain_values import take_text_as_given
 
 EXAMPLES = """\
 Examples:
@@ -84,11 +86,12 @@ def _dispatch(arguments: list[str]) -> int:
 
         refuse_lone_word(first, WORDS)
         arguments = ["run", *arguments]
-    app = build(arguments[0] if arguments else "")
+    command = get_command(build(arguments[0] if arguments else ""))
+    take_text_as_given(command)
     gc.freeze()
     gc.set_threshold(_COLLECT_AFTER)
     gc.enable()
-    code = app(
+    code = command(
         arguments,
         prog_name="agy-fsm",
         standalone_mode=False,

@@ -2,11 +2,12 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from ..host import GOOD, INIT, until
+from ..host import COMMAND, GOOD, INIT, until
 
 BAD_INPUT = {
     "empty task": (["  "], "empty"),
@@ -162,3 +163,13 @@ def test_a_dry_run_starts_and_writes_nothing(host):
     assert (reply["transport"], reply["host_timeout"]) == ("stdin", "33m")
     assert host.launches == host.questions == [*host.workspace.iterdir()] == []
     assert not host.store.exists()
+
+
+def test_a_job_gets_by_without_loading_pydantic(host):
+    listing_imports = {"command": [sys.executable, "-X", "importtime", *COMMAND[1:]]}
+
+    run = host.run(GOOD, "--allow", "read-only", "--timeout", "5m", **listing_imports)
+    waited = host.call("wait", run["run_id"], **listing_imports)
+
+    for reply in (run, waited):
+        assert (reply["status"], " typer" in reply.stderr, "pydantic" in reply.stderr) == ("SUCCESS", True, False)
