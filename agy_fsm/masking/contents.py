@@ -10,6 +10,7 @@ from .secret_files import is_env_file
 from .settings import is_opaque, secrets_of, settings_in
 
 _BATCH_SETTING = r'(?im)^[ \t@]*set +"(\w+)=(.*)"'
+_IN_BACKTICKS = r"(?m)^[ \t]*(\w+)[ \t]*=[ \t]*`([^`]+)`"  # which are quotes to Node's dotenv
 _PGPASS = r"(?m)^(?!#)(?:(?>\\.|[^:\\\n])*+:){4}([^\r\n]+)"  # host:port:database:user:password
 
 
@@ -37,6 +38,7 @@ def text_of(data: bytes) -> str:
 def _of_env_file(text: str) -> Iterator[tuple[str, str]]:
     from dotenv.parser import parse_stream  # Unlike `dotenv_values`, it logs nothing, and keeps a repeated key.
 
+    yield from re.findall(_IN_BACKTICKS, text)
     for binding in parse_stream(io.StringIO(text, newline=None)):
         if binding.key and binding.value:
             yield binding.key, binding.value

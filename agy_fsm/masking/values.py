@@ -1,9 +1,11 @@
 """Which values are worth masking wherever they appear, and how they may be spelled there."""
 
+import html
 import json
 import os
 import re
-from urllib.parse import quote
+import unicodedata
+from urllib.parse import quote, quote_plus
 
 from .shapes import HARMLESS_VALUE, LONGEST_SECRET
 
@@ -33,13 +35,21 @@ def is_word(value: str) -> bool:
 
 
 def spellings(value: str) -> set[str]:
-    """As it is; as JSON, Python, a URL, XML, a shell and a Makefile write it; and each long line of several."""
+    """As it is; as JSON, Python, a URL, XML, SQL, a shell and a Makefile write it; and each long line of several."""
+    data, markup = value.encode(errors="replace"), html.escape(value)
     return {
         value,
-        json.dumps(value)[1:-1],
+        *(unicodedata.normalize(form, value) for form in ("NFC", "NFD")),
+        as_json := json.dumps(value)[1:-1],
+        json.dumps(as_json)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
         repr(value)[1:-1],
-        quote(value, safe="", errors="surrogateescape"),
-        value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
+        repr(data)[2:-1],
+        "".join(chr(byte) if byte < 128 else f"\\{byte:o}" for byte in data),
+        *(encode(data, safe) for encode in (quote, quote_plus) for safe in ("", "!'()*")),
+        html.escape(value, quote=False),
+        *(markup.replace("&#x27;", apostrophe) for apostrophe in ("'", "&#x27;", "&#39;", "&apos;")),
+        *(value.replace("'", apostrophe) for apostrophe in ("''", r"\'", r"'\''", """'"'"'""")),
         re.sub(r'([$`"\\])', r"\\\1", value),
         re.sub(r"([^\w@%+=:,./-])", r"\\\1", value),
         value.replace("$", "$$"),

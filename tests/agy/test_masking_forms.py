@@ -1,8 +1,12 @@
 """A known value is masked in the pieces and forms in which programs show it, and ordinary text is not."""
 
+import html
 import json
 import random
+import shlex
 import string
+import unicodedata
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -93,6 +97,28 @@ def test_a_piece_or_a_part_of_a_value_is_masked(shown):
     text, *secrets = shown
 
     assert however_split(text.format(*secrets)) == {text.replace("{}", "[secret]")}
+
+
+QUOTINGS = {
+    "shlex": lambda value: shlex.quote(value)[1:-1],
+    "bash": lambda value: value.replace("'", "'\\''"),
+    "sql": lambda value: value.replace("'", "''"),
+    "html": html.escape,
+    "form": quote_plus,
+    "javascript": lambda value: quote(value, safe="!'()*"),
+    "bytes": lambda value: repr(value.encode())[2:-1],
+    "decomposed": lambda value: unicodedata.normalize("NFD", value),
+    "json in json": lambda value: json.dumps(json.dumps(value))[3:-3],
+}
+
+
+@pytest.mark.parametrize("quoting", QUOTINGS)
+@pytest.mark.parametrize("line", ['''"Su'24!x Q@"''', '"Gr\u00fc\u00dfe 2!x"', "`k9 #Lm2 p!`"])
+def test_a_value_is_masked_however_a_program_quotes_it(line, quoting):
+    with knowing() as secrets:
+        secrets.learn(values_in(".env", f"DB_PASSWORD={line}\n".encode()))
+
+        assert however_split(f"got {QUOTINGS[quoting](line[1:-1])}.") == {"got [secret]."}
 
 
 @pytest.mark.usefixtures("_known")
