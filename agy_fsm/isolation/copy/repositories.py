@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...files import is_linkless
 from ...frozen import Frozen
-from ...paths import reachable, unlimited
+from ...paths import Spellings, ignores_case, reachable, unlimited
 from ...workspace.checkouts import Checkout, checkouts
 from ...workspace.git import Repository, Uncomparable, locate, make_git_dir
 from ...workspace.private_git import without_holders
@@ -74,17 +74,25 @@ def copy_to(original: Original, destination: Path, workspace: Path) -> Made:
     copied: dict[str, Copied] = {}
     try:
         place.mkdir(parents=True, exist_ok=True)
+        # Where case counts, git would miss a file that is not spelt as in its index.
+        disk = Spellings(original.root) if ignores_case(original.root) and ignores_case(destination) else None
         for part in original.parts:
-            for folder in {*part.folders, *(path.rpartition("/")[0] for path in part.files)}:
+            files, folders = _spelt(part.files, disk), _spelt(part.folders, disk)
+            for folder in {*folders, *(path.rpartition("/")[0] for path in files)}:
                 (unlimited(destination) / folder).mkdir(parents=True, exist_ok=True)
             algorithm = part.repository.object_format if part.repository else ""
-            copied.update(copy_files(original.root, destination, part.files, algorithm))
+            copied.update(copy_files(original.root, destination, files, algorithm))
             # Or git would take the copy for part of a repository around our store.
             if part.repository is None and not part.prefix:
                 make_git_dir(destination / part.prefix / ".git")
         return Made(place, original.git_dirs_in(destination).copy(copied))
     except OSError as error:
         raise Uncomparable(f"the copy failed: {error}") from error
+
+
+def _spelt(paths: list[str], disk: Spellings | None) -> list[str]:
+    spelt = disk.differing(paths) if disk else {}
+    return list(dict.fromkeys(spelt.get(path, path) for path in paths))
 
 
 def _checkouts_of(workspace: Path, git_dirs: Path, exclude: Sequence[Path]) -> list[Checkout]:
