@@ -39,6 +39,7 @@ def attribute(changes: Changes, root: Path, suspects: Suspects) -> Shares:
         change._replace(by=authors_of_git_files.get(change.path) or judge.author_of(change)) for change in changes.git
     ]
     files, ignored, unkept = map(judge.marked, (changes.files, changes.ignored, changes.unkept))
+    files, ignored = map(_under_the_users_spelling, (files, ignored))
     marked = replace(changes, files=files, ignored=ignored, unkept=unkept, git_files=git_files, git=git)
     could_be_ours = (*files, *ignored, *unkept) if suspects.commands or suspects.check else ()
     presumed_others = [file.path for file in could_be_ours if file.by == _OTHERS]
@@ -103,6 +104,15 @@ class _Judge:
             return True
         twin = self._written_by_folded_name.get(folded(str(path)))
         return twin is not None and is_same(twin, path)
+
+
+def _under_the_users_spelling(files: list[FileChange]) -> list[FileChange]:
+    """A file that agy wrote, and whose case someone else changed, is edited and not new."""
+    removed = {folded(file.path): file.before for file in files if file.by == _OTHERS and file.after is None}
+    return [
+        file._replace(before=removed.get(folded(file.path))) if file.by == AGY and file.before is None else file
+        for file in files
+    ]
 
 
 def _share(changes: Changes, wanted: Callable[[str], bool]) -> Changes:

@@ -22,6 +22,7 @@ from .composition import is_empty
 from .description import changed_by_agy, describe, names_in, outside_scope, sample_of, shown, summed_up
 from .inheritance import Inheritance
 from .ledger import Account, Ledger
+from .set_aside import copy_aside, perhaps_overwritten
 from .stored import StoredChanges, digest_of
 
 RETRY_PAUSES = (0.25, 1.0, 2.0)  # seconds; a disk that a build has filled often has room again at once
@@ -90,11 +91,22 @@ class Inspection:
             changed_by_agy=sample_of(changed_by_agy(account.turn if self._earlier.edits_were_allowed else account.job)),
             changed_by_others=sample_of(others),
             taken_back=sample_of(shown(path, account.job) for path in account.taken_back),
+            old_content_kept=sample_of(self._keep_old_content(account)),
             ignored_by_others=sample_of(beside),
             out_of_scope=sample_of(self._out_of_scope(account)),
             ignored_writes=sample_of([*unseen, *self._left_in_the_copy(account)]),
             stray_writes=unseen,
         )
+
+    def _keep_old_content(self, account: Account) -> list[str]:
+        written, folder = set(self._written), self._folder
+        files = (
+            file
+            for changes in account.by_others
+            for file in perhaps_overwritten(changes, account.turn, lambda path: self._root / path in written)
+        )
+        copies = {file.path: copy_aside(folder.old_content, file.path, file.before, folder.changes) for file in files}
+        return [f"{shown(path, account.job)}: its old content is in {copy}" for path, copy in copies.items()]
 
     def _changed_behind_links(self, account: Account) -> list[str]:
         """A copy's links lead where the original's do, so without a view a write through one is real."""
@@ -183,6 +195,7 @@ class Inspection:
             stray_writes=joined(() if was_allowed else earlier.stray_writes, findings.stray_writes),
             original_writes=joined(earlier.original_writes, findings.original_writes),
             taken_back=sample_of([*earlier.taken_back, *findings.taken_back]),
+            old_content_kept=sample_of([*earlier.old_content_kept, *findings.old_content_kept]),
             changed_late=sample_of([*earlier.changed_late, *findings.changed_late]),
             late_patch_path=findings.late_patch_path or earlier.late_patch_path,
         )

@@ -127,6 +127,8 @@ class Leftovers:
                 yield f"{path} (agy wrote it where no patch reaches)"
         for path in findings.taken_back:
             yield f"{path}: a later turn reverted a change that may have been the user's; see the earlier run's patch"
+        for line in findings.old_content_kept:
+            yield f"{line} (someone else removed it; or renamed it, and agy overwrote it)"
         for path in findings.changed_late:
             yield f"{path}: it was written after the run had ended"
         for folder in findings.not_looked_at:

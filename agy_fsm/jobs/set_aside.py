@@ -1,14 +1,14 @@
 """Keeping plain copies of what may be the user's, in a folder that a reply names."""
 
 import os
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from ..files import make_folder, write_private
-from ..workspace.changes import Changes
+from ..workspace.changes import Changes, FileChange
 from ..workspace.natures import Nature
 from ..workspace.versions import Vault, Version
-from .ignored_changes import losses
+from .ignored_changes import all_in, losses
 
 
 def copy_aside(folder: Path, path: str, version: Version | None, source: Path) -> Path:
@@ -21,6 +21,20 @@ def copy_aside(folder: Path, path: str, version: Version | None, source: Path) -
         folder /= "later"
     write_private(make_folder(copy.parent) / copy.name, content.data)
     return copy
+
+
+def perhaps_overwritten(by_others: Changes, turn: Changes, was_written: Callable[[str], bool]) -> list[FileChange]:
+    """Files that seem removed by someone else, who may have renamed them before or after agy's tools wrote to them.
+
+    Then agy has replaced content that is in no change of the job's, and that `undo` cannot bring back.
+    """
+    theirs, agys = ([*changes.files, *all_in(changes)] for changes in (by_others, turn))
+    has_new_files = any(file.before is None and was_written(file.path) for file in agys)
+    safe = {file.before.kept for file in agys if file.before}
+    safe |= {file.after.kept for file in theirs if file.after}
+    removed = (file for file in theirs if file.after is None and file.nature is Nature.DATA)
+    kept = (file for file in removed if file.before and file.before.kept and file.before.kept not in safe)
+    return [file for file in kept if has_new_files or was_written(file.path)]
 
 
 def keep_what_was_destroyed(changes: Changes, source: Path, folder: Path, but: Container[str] = ()) -> list[str]:

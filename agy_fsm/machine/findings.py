@@ -24,6 +24,7 @@ class Findings(Frozen):
     changed_by_check: tuple[str, ...] = ()
     changed_by_others: tuple[str, ...] = ()
     taken_back: tuple[str, ...] = ()  # a later turn reverted a change that may have been the user's
+    old_content_kept: tuple[str, ...] = ()  # of files that others may have renamed, and agy overwritten; and where
     # Touched after a run had ended and before it was compared, so that its part cannot be told. Not in the patch.
     changed_late: tuple[str, ...] = ()
     late_patch_path: str = ""

@@ -45,6 +45,7 @@ def _listed_paths(findings: Findings) -> dict[str, Sequence[str]]:
         "Not looked through": findings.not_looked_at,
         "Reverted by a later turn, though the change may have been the user's": findings.taken_back,
         "Changed by others, and left out": findings.changed_by_others,
+        "Removed by others, or renamed by them and overwritten by agy": findings.old_content_kept,
         "Ignored files that others changed": findings.ignored_by_others,
         "Touched after the run had ended, and left out, since agy's part cannot be told": findings.changed_late,
         "Written, but ignored by git": findings.ignored_writes,

@@ -118,6 +118,11 @@ class RunFolder(Frozen):
         return self.path / "set-aside"
 
     @property
+    def old_content(self) -> Path:
+        """Of files that someone else may have renamed during the run, and agy overwritten."""
+        return self.path / "set-aside-old"
+
+    @property
     def journal(self) -> Path:
         """Only the first run of a job, or of an isolated copy, has one."""
         return self.path / "journal.md"

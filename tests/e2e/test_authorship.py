@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ..files import git, lay_out, repository
-from ..host import INIT
+from ..host import GOOD, INIT
 from .steps import EDITS, PLAN, dirty_repository, doing
 
 pytestmark = [pytest.mark.git, pytest.mark.sh]
@@ -133,3 +133,31 @@ def test_an_isolated_run_on_home_itself_copies_none_of_agys_state(host, dotfiles
     reply = host.run(doing(("write", ".zshrc", "new")), *EDITS, "--isolate", "-w", host.home)
 
     assert (reply["changed_files"], [*host.store.rglob("token")]) == ("1", [])
+
+
+@pytest.mark.parametrize(("old", "new"), [("draft.md", "final.md"), (".env", "env.old")])
+@pytest.mark.parametrize("written", ["before", "after"])
+def test_what_agy_overwrote_of_a_file_that_you_renamed_is_kept_and_named(host, old, new, written):
+    repository(host.workspace, {".gitignore": "*env*\n"})
+    lay_out(host.workspace, {old: "mine\n"})
+    steps = {"before": [], "after": [], written: [("write", old if written == "before" else new, "agy's\n")]}
+    call = host.hold([INIT, *steps["before"]], *EDITS, after=[*steps["after"], *GOOD[1:]])
+    (host.workspace / old).rename(host.workspace / new)
+    host.release()
+    reply = call.reply()
+
+    undone = host.call("undo", reply["run_id"])
+
+    kept = call.receipt_path.parent / "set-aside-old" / old
+    assert (kept.read_text(), str(kept) in reply.handoff, str(kept) in undone.stdout) == ("mine\n", True, True)
+
+
+def test_a_file_that_you_only_renamed_is_not_kept(host):
+    repository(host.workspace, {"draft.md": "mine\n"})
+    call = host.hold([INIT, ("write", "other.md", "agy's\n")], *EDITS)
+    (host.workspace / "draft.md").rename(host.workspace / "final.md")
+    host.release()
+
+    undone = host.call("undo", call.reply()["run_id"])
+
+    assert (undone["status"], undone.get("still_changed")) == ("UNDONE", None)
