@@ -9,7 +9,8 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -94,6 +95,12 @@ def mentions(folder: str | Path, text: str) -> set[str]:
 def folded(name: str) -> str:
     """Equal for any two names that some disk takes for one."""
     return unicodedata.normalize("NFC", name.casefold())
+
+
+def without_twins(paths: Collection[str]) -> set[str]:
+    """Those that no disk would take for another of them."""
+    counts = Counter(map(folded, paths))
+    return {path for path in paths if counts[folded(path)] == 1}
 
 
 def is_kernels_own(path: Path) -> bool:

@@ -23,7 +23,7 @@ from ..workspace.writing import transfer
 from ..workspace.writing.merge import has_markers
 from ..workspace.writing.transfer_record import conflicts_in
 from . import announcements, ignored_changes
-from .composition import files_of, is_empty, with_files
+from .composition import edits_since, files_of, is_empty, with_files
 from .description import names_in, shown
 from .job import Job, paths_in
 from .left_in_copy import LeftInCopy
@@ -166,10 +166,7 @@ class Application:
     def _keep_rewrites(self, applied: Changes) -> str:
         """Stores what a formatter, or the user, made of the applied files. Returns the record's name, if any."""
         folder, scratch = self._job.journal.folder, self._job.scratch()
-        now = (
-            FileChange(file.path, file.after, Vault(scratch).capture(self._job.root, file.path))
-            for file in applied.files
-        )
+        now = edits_since(applied.files, self._job.root, Vault(scratch))
         if not (rewritten := [file for file in now if not same(file.before, file.after)]):
             return ""
         name = folder.name_for(len(self._job.journal.entries), "rewrites")

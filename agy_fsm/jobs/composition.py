@@ -6,10 +6,11 @@ which would take in the user's edit. It starts from B' with the job's lines take
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..paths import Spellings, without_twins
 from ..workspace.changes import Changes, FileChange, GitChange
 from ..workspace.versions import Content, Vault, Version, parents, same
 from .lines import without_job
@@ -67,14 +68,29 @@ def between(seen: Changes, now: Changes) -> Changes:
 def brought_up_to_date(changes: Changes, root: Path, vault: Vault) -> Changes:
     """What is left of the changes in the files as they are now, since the user may have edited or undone them."""
     files = files_of(changes)
-    for path, file in files.items():
-        now = vault.capture(root, path)
-        if same(file.after, now):
+    for path, now in vault.capture_each(root, files).items():
+        if same((file := files[path]).after, now):
             continue
         # Where lines cannot be told apart, the change stays as it was, so that undo names the file as in the way.
         if now is None or file.after is None or same(file.before, now) or _texts(file, now, vault):
             files[path] = file._replace(before=_start(file, now, vault), after=now)
     return with_files(changes, files)
+
+
+def edits_since(files: Sequence[FileChange], root: Path, vault: Vault) -> list[FileChange]:
+    """From each file as the change left it to that file now."""
+    now = vault.capture_each(root, [file.path for file in files])
+    return [FileChange(file.path, file.after, now[file.path]) for file in files]
+
+
+def as_spelt_now(changes: Changes, root: Path) -> Changes:
+    """Follows the user's renames of case, on a disk that still finds the files under their old names."""
+    spelt = Spellings(root).differing(path for path in without_twins(files_of(changes)) if not os.path.isabs(path))
+
+    def followed(files: list[FileChange]) -> list[FileChange]:
+        return [file._replace(path=spelt.get(file.path, file.path)) for file in files]
+
+    return replace(changes, files=followed(changes.files), ignored=followed(changes.ignored))
 
 
 def rooted_at(changes: Changes, prefix: str) -> Changes:

@@ -17,7 +17,7 @@ from ..workspace.comparing.comparison import changes_since
 from ..workspace.versions import Vault
 from . import announcements
 from .authorship import Suspects, attribute
-from .composition import authors, between, brought_up_to_date, files_of, followed_by, kept_names
+from .composition import as_spelt_now, authors, between, brought_up_to_date, files_of, followed_by, kept_names
 from .ignored_changes import still_standing
 from .lent_folders import LentFolders
 
@@ -42,7 +42,7 @@ class Ledger:
         """Opens the account with the job's earlier runs, whose bytes are in `source`. Call it before agy starts."""
         vault, root = Vault(self._snapshot), earlier.root(self._directory)
         vault.fetch(kept_names(earlier), [Vault(source)])
-        standing = brought_up_to_date(earlier, root, vault)
+        standing = brought_up_to_date(as_spelt_now(earlier, root), root, vault)
         standing = replace(standing, git=git_changes.still_changed(root, standing.git))
         left = {file.path for file in still_standing(standing.unkept, root)} | self._lent.written_earlier()
         standing = replace(standing, unkept=[file for file in standing.unkept if file.path in left])

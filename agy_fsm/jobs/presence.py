@@ -15,9 +15,9 @@ AS_LEFT, AS_BEFORE, EDITED = "as the job left it", "as before the job", "edited 
 
 def conditions_of(stored: StoredChanges, root: Path, scratch: Path) -> dict[str, str]:
     """How each changed file stands, as a whole."""
-    conditions = {}
-    for path, file in files_of(stored.changes).items():
-        now = Vault(scratch).capture(root, path)
+    conditions, files = {}, files_of(stored.changes)
+    for path, now in Vault(scratch).capture_each(root, files).items():
+        file = files[path]
         conditions[path] = AS_LEFT if same(file.after, now) else AS_BEFORE if same(file.before, now) else EDITED
     return conditions
 
@@ -35,4 +35,4 @@ def still_in(stored: StoredChanges, root: Path, scratch: Path) -> set[str]:
     vault = Vault(scratch)
     vault.fetch(kept_names(stored.changes), [Vault(stored.folder)])
     left = files_of(brought_up_to_date(stored.changes, root, vault))
-    return {path for path, file in left.items() if same(file.after, vault.capture(root, path))}
+    return {path for path, now in vault.capture_each(root, left).items() if same(left[path].after, now)}

@@ -12,7 +12,7 @@ from ..workspace.natures import Nature
 from ..workspace.versions import Vault
 from ..workspace.writing import transfer
 from .authorship import is_proven
-from .composition import files_of
+from .composition import edits_since, files_of
 from .description import shown
 from .job import Job, paths_in
 from .leftovers import Leftovers, is_as_left
@@ -116,7 +116,7 @@ class Reversal:
 
     def _edits_since(self, landed: StoredChanges) -> StoredChanges:
         scratch, files = self._job.scratch(), landed.only(self._giving_way).changes.files
-        edits = [FileChange(file.path, file.after, Vault(scratch).capture(self._job.root, file.path)) for file in files]
+        edits = edits_since(files, self._job.root, Vault(scratch))
         return StoredChanges.of(Changes(edits), self._job.scratch(), [landed.folder, scratch])
 
     def _rewritten(self) -> set[str]:

@@ -5,14 +5,14 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from .. import files
-from ..paths import reachable, unlimited
+from ..paths import Spellings, reachable, unlimited, without_twins
 from .object_ids import blob_id_of_file
 
 LARGEST_KEPT = 16 * 1024**2
@@ -102,6 +102,12 @@ class Vault:
             return Version(status.st_mode, lost=UNREADABLE, stamp=stamp, owner=owner)
         # Outside the `try`: a vault that cannot be written is our failure, and says nothing about the file.
         return self.keep(content)._replace(stamp=stamp, owner=owner)
+
+    def capture_each(self, folder: Path, paths: Collection[str]) -> dict[str, Version | None]:
+        """Where case does not count, a file that is found under two of the paths is only that of its own spelling."""
+        twins = {*paths} - without_twins(paths)
+        anothers = {path for path, listed in Spellings(folder).differing(twins).items() if listed in twins}
+        return {path: None if path in anothers else self.capture(folder, path) for path in paths}
 
     def content(self, version: Version | None) -> Content | None:
         if version is None:

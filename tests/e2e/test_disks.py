@@ -13,7 +13,8 @@ from agy_fsm.jobs.lent_folders import LentFolders
 from agy_fsm.workspace.changes import Changes
 
 from ..files import git, lay_out, repository
-from .steps import EDITS, LINES, PLAN, doing, python
+from ..host import GOOD, INIT
+from .steps import EDITS, LINES, PLAN, blocked_after, doing, python
 
 pytestmark = pytest.mark.git
 SUCCESS, UNDONE, APPLIED = ("SUCCESS", 0), ("UNDONE", 0), ("APPLIED", 0)
@@ -90,8 +91,7 @@ def test_a_failed_check_takes_back_a_rename_of_case_and_a_passing_one_keeps_it(h
 @pytest.mark.ignores_case
 def test_a_renamed_folder_keeps_its_ignored_files_and_the_users_own_spelling_is_no_change(host):
     lay_out(repository(host.workspace, BEFORE), {"Src/mine.log": "ignored\n"})
-    for old, new in (("Button.js", "third"), ("third", "BUTTON.js")):
-        os.rename(host.workspace / old, host.workspace / new)
+    rename(host.workspace, "Button.js", "BUTTON.js")
     before = everything(host.workspace)
 
     reply = host.run(doing(renaming(("Src", "src")), ("write", "BUTTON.js", "new\n")), *EDITS)
@@ -116,6 +116,71 @@ def test_ignored_files_and_folders_get_the_case_of_their_names_back(host, edit):
     assert all(name in reply.handoff for name in ignored)
     undone = host.call("undo", reply["run_id"])
     assert (undone.verdict, undone["job_state"], undone.get("still_changed")) == (UNDONE, "unapplied", None)
+    assert everything(host.workspace) == before
+
+
+def rename(folder, old, new):
+    os.rename(folder / old, folder / "third")
+    os.rename(folder / "third", folder / new)
+
+
+@pytest.mark.parametrize("isolate", [False, True], ids=["in place", "isolated"])
+@pytest.mark.parametrize("back", [False, True], ids=["kept", "renamed back"])
+def test_a_rename_of_case_lasts_through_a_resume(host, isolate, back):
+    lay_out(repository(host.workspace, BEFORE), {"Notes.md": "untracked\n", "My.log": "ignored\n"})
+    before = everything(host.workspace)
+    pairs = [("Button.js", "button.js"), ("Notes.md", "notes.md"), *[("My.log", "my.log")] * (not isolate)]
+    first = host.run(blocked_after(renaming(*pairs)), *EDITS, *["--isolate"] * isolate)
+    host.script(doing(("write", "other.txt", "new\n"), *[renaming(*map(reversed, pairs))] * back))
+
+    run = host.call("resume", first["run_id"], "Go on.")["run_id"]
+
+    assert ("rename from Button.js\nrename to button.js\n" in host.call("diff", run).stdout) != back
+    if isolate:
+        assert host.call("apply", run).verdict == APPLIED
+    assert ("button.js" in everything(host.workspace)) != back
+    undone = host.call("undo", run)
+    assert (undone.verdict, "had left the job" in undone.stdout) == (UNDONE, False)
+    assert everything(host.workspace) == before
+
+
+@pytest.mark.ignores_case
+def test_a_job_follows_your_rename_of_case_between_its_turns(host):
+    repository(host.workspace, {"Button.js": "old\n"})
+    first = host.run(blocked_after(("write", "Button.js", "first\n")), *EDITS)
+    rename(host.workspace, "Button.js", "button.js")
+    host.script(doing(("write", "button.js", "second\n")))
+
+    second = host.call("resume", first["run_id"], "Go on.")
+
+    assert (second["changed_files"], host.call("undo", second["run_id"]).verdict) == ("1", UNDONE)
+    assert everything(host.workspace) == {"button.js": "old\n"}
+
+
+def test_undo_restores_a_file_whose_case_you_changed_during_the_run(host):
+    lay_out(repository(host.workspace, {"Src/a.txt": "a\n"}), {"Src/draft.txt": "mine\n"})
+    call = host.hold([INIT], *EDITS, after=[("write", "src/draft.txt", "agy's\n"), *GOOD[1:]])
+    rename(host.workspace, "Src", "src")
+    host.release()
+
+    assert host.call("undo", call.reply()["run_id"]).verdict == UNDONE
+    assert everything(host.workspace) == {"src/a.txt": "a\n", "src/draft.txt": "mine\n"}
+
+
+@pytest.mark.ignores_case
+def test_a_copy_spells_names_as_the_disk_does_and_not_as_the_index(host):
+    repository(host.workspace, {"Src/Button.js": "old\n", "Src/gone.js": "gone\n"})
+    rename(host.workspace, "Src/Button.js", "Src/button.js")
+    rename(host.workspace, "Src", "src")
+    before = everything(host.workspace)
+    check = python("assert 'src' in os.listdir() and 'button.js' in os.listdir('src')")
+    steps = doing(("write", "src/button.js", "new\n"), ("shell", python("os.remove('src/gone.js')")))
+
+    reply = host.run(steps, *EDITS, "--isolate", "--verify", check)
+
+    assert (reply.verdict, host.call("apply", reply["run_id"]).verdict) == (SUCCESS, APPLIED)
+    assert everything(host.workspace) == {"src/button.js": "new\n"}
+    assert host.call("undo", reply["run_id"]).verdict == UNDONE
     assert everything(host.workspace) == before
 
 
@@ -279,8 +344,7 @@ def test_what_is_noted_of_lent_folders_needs_no_link(tmp_path):
 @pytest.mark.ignores_case
 def test_a_hidden_folder_counts_as_tracked_however_git_spells_it(tmp_path):
     folder = repository(tmp_path.resolve() / "repo", BEFORE)
-    for old, new in (("Src", "third"), ("third", "src")):
-        os.rename(folder / old, folder / new)
+    rename(folder, "Src", "src")
 
     assert _git_dirs_that_track([folder / "src/Ui"]) == [folder / ".git"]
     assert _git_dirs_that_track([folder / "src/other"]) == []
