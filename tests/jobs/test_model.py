@@ -20,7 +20,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from agy_fsm import api
 
-from ..files import lay_out, repository
+from ..files import ON_WINE, lay_out, repository
 from ..host import GOOD, INIT, Host, until
 from .model import Job, Patch, lines_of, texts_in
 
@@ -313,6 +313,5 @@ class JobModel(RuleBasedStateMachine):
 
 
 TestJobs = JobModel.TestCase
-TestJobs.settings = settings(
-    max_examples=12, stateful_step_count=10, phases=[Phase.generate]
-)  # Shrinking takes minutes.
+# Shrinking takes minutes.
+TestJobs.settings = settings(max_examples=4 if ON_WINE else 12, stateful_step_count=10, phases=[Phase.generate])

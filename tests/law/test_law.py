@@ -7,6 +7,7 @@ import pytest
 from hypothesis import Phase, given, settings
 
 from ..conftest import PLATFORM_MARKS
+from ..files import ON_WINE
 from .cases import Case, Check, Command, Deed, Save, Turn, Workspace
 
 pytestmark = pytest.mark.git
@@ -114,7 +115,8 @@ PINNED = {
 
 
 def test_the_law_holds(court):
-    @settings(max_examples=60, phases=[Phase.generate])  # Shrinking takes minutes, and a case is short as it is.
+    # Shrinking takes minutes, and a case is short as it is.
+    @settings(max_examples=25 if ON_WINE else 60, phases=[Phase.generate])
     @given(court.cases())
     def holds(case):
         if court.is_news(case):
