@@ -37,6 +37,7 @@ class ToolSteps:
     def __init__(self, original: str = "", exposed: Sequence[str] = (), hidden: Sequence[Path] = ()) -> None:
         """`original` is the workspace that an isolated run must leave alone; `exposed` is what agy was given."""
         self.cwd = ""  # as agy reports it
+        self.knows_the_secrets = False  # of all that agy has said so far; one look serves the steps that came together
         self._exposed, self._reach = exposed, Reach(exposed, hidden)
         self._original = original
         self._last: ToolStep | None = None
@@ -66,7 +67,8 @@ class ToolSteps:
         is_new_command = name == "run_command" and target != earlier.target
         if is_new_command:
             learn_from_command(target)
-        if is_new_command or phase is not Phase.ACTIVE:
+        if (is_new_command or phase is not Phase.ACTIVE) and not self.knows_the_secrets:
+            self.knows_the_secrets = True
             known().look_again()  # agy or the user may have written an env file, which agy goes on to quote.
         read_only, output = self._only_reads(name, target, earlier), info.get("output")
         shown = earlier.step.target if target == earlier.target else for_the_record(target)

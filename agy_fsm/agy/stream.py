@@ -45,6 +45,7 @@ class Stream:
         self._usage: Usage | None = None
 
     def stdout(self, chunk: bytes) -> list[Event]:
+        self._tools.knows_the_secrets = False
         stray = []
         for line in self._stdout.feed(chunk).split("\n"):
             if self._more_text and (delta := self._more_text.delta_in(line)) is not None:
