@@ -166,9 +166,12 @@ def test_an_env_file_behind_a_link_or_above_the_workspace_counts(host, project, 
 
 def test_an_env_file_that_agy_makes_and_deletes_counts(host):
     making = ("write", "private/.env", "TOKEN=made-on-the-way\n")
-    steps = [making, ("write", "a.txt", "made-on-the-way\n"), ("shell", "rm -r private .env")]
+    steps = [("write", "a.txt", "made-on-the-way\n"), ("shell", "rm -r private .env")]
+    call = host.hold([INIT, making], *EDITS, after=[*steps, ("say", f"made-on-the-way {WORD}"), RESULT])
+    call.until_recorded('"wrote"')  # A model takes longer over a step than the simulator.
+    host.release()
 
-    run = host.run([INIT, *steps, ("say", f"made-on-the-way {WORD}"), RESULT], *EDITS, "--json")
+    run = host.call("wait", call.reply()["run_id"], "--json")
 
     assert (run["response"], changed_lines(host, run)) == ("[secret] [secret]", ["-1", "+[secret]"])
 
